@@ -1,0 +1,63 @@
+# `make deps run` serves the demo; `make deps test` runs the tests. docs/development.md has the rest.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+MAKEFLAGS += -j$(shell nproc) --no-print-directory
+
+# FMA is written out in the kernels: left to the compiler, gcc and clang would round differently.
+PROJECT_CFLAGS = -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-errno \
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror) \
+    $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+ENGINE_INCLUDES = -Iengine/include -Iengine
+SERVER_INCLUDES = -Iengine/include -Iserver
+ENGINE_LIBS = -lprotobuf-nanopb -lopenblas -lz -lm
+SERVER_LIBS = -lmicrohttpd -luv -ljansson -linih -lsystemd
+COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
+
+# The sources in kernels/simd are compiled once for each instruction set, and only they get its flags.
+ISAS = generic $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),avx2)
+ISA_FLAGS_generic = -DNNS_SIMD_GENERIC
+ISA_FLAGS_avx2 = -DNNS_SIMD_AVX2 -mavx2 -mfma
+
+SIMD_SOURCES := $(wildcard engine/kernels/simd/*.c)
+ENGINE_SOURCES := $(filter-out $(SIMD_SOURCES),$(sort $(shell find engine -name '*.c')))
+SERVER_SOURCES := $(sort $(shell find server -name '*.c'))
+ENGINE_OBJECTS = $(ENGINE_SOURCES:%.c=$(BUILD)/%.o) \
+    $(foreach isa,$(ISAS),$(SIMD_SOURCES:%.c=$(BUILD)/%.$(isa).o))
+SERVER_OBJECTS = $(SERVER_SOURCES:%.c=$(BUILD)/%.o)
+
+# Under -j, `make deps run` must still install before it compiles.
+AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
+
+.PHONY: all clean
+all: $(BUILD)/nnservd
+
+$(BUILD)/nnservd: $(SERVER_OBJECTS) $(BUILD)/libnnservd.a
+	$(LINK) -o $@ $^ $(SERVER_LIBS) $(ENGINE_LIBS)
+
+$(BUILD)/libnnservd.a: $(ENGINE_OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/engine/%.o: engine/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D) && echo "CC $<"
+	@$(COMPILE) $(ENGINE_INCLUDES) -c -o $@ $<
+
+$(BUILD)/server/%.o: server/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D) && echo "CC $<"
+	@$(COMPILE) $(SERVER_INCLUDES) -c -o $@ $<
+
+define SIMD_RULE
+$$(BUILD)/engine/%.$(1).o: engine/%.c | $$(AFTER_DEPS)
+	@mkdir -p $$(@D) && echo "CC $$< ($(1))"
+	@$$(COMPILE) $$(ENGINE_INCLUDES) $$(ISA_FLAGS_$(1)) -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call SIMD_RULE,$(isa))))
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard make/*.mk)
+-include $(shell find $(BUILD)/engine $(BUILD)/server $(BUILD)/tests $(BUILD)/bench -name '*.d' 2>/dev/null)

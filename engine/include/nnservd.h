@@ -1,0 +1,412 @@
+/*
+ * The nnservd engine: loads saved neural networks, runs them, and explains them.
+ *
+ * An engine owns a memory budget and a pool of workers. Models are loaded on the caller's thread
+ * and run on a worker. Every function may be called from any thread, except that a function which
+ * takes an nns_worker must be called from the job that was handed that worker.
+ *
+ * Structs that the caller fills may gain fields: zero them first, as designated initializers do.
+ */
+#ifndef NNSERVD_H
+#define NNSERVD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define NNS_VERSION "0.1.0"
+
+/* ---- Errors ---- */
+
+typedef enum nns_status {
+    NNS_OK = 0,
+    NNS_BAD_INPUT,   /* the request's names, types, shapes or values */
+    NNS_BAD_MODEL,   /* a file that is cut, corrupt or mismatched */
+    NNS_UNSUPPORTED, /* a valid model that needs what the engine lacks */
+    NNS_NOT_FOUND,   /* a file that is missing or cannot be read */
+    NNS_TOO_LARGE,   /* can never fit the memory budget */
+    NNS_NO_MEMORY,   /* does not fit now; may fit later */
+    NNS_CHANGED,     /* the model's file was needed again and no longer holds what was loaded */
+    NNS_CANCELLED,   /* the request's own callback asked to stop */
+    NNS_INTERNAL,    /* the operating system refused, or a fault of ours */
+} nns_status;
+
+/* The message may quote names from a model file or a request: treat it as untrusted bytes. */
+typedef struct nns_error {
+    nns_status status;
+    char message[1024];
+} nns_error;
+
+/* Fills `err` and returns `status`. */
+nns_status nns_fail(nns_error *err, nns_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Puts "CONTEXT: " before the message already in `err`, and returns its status. */
+nns_status nns_fail_within(nns_error *err, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* ---- Tensors ---- */
+
+typedef enum nns_dtype {
+    NNS_DTYPE_UNKNOWN = 0,
+    NNS_BOOL, /* one byte, 0 or 1 */
+    NNS_UINT8,
+    NNS_UINT16,
+    NNS_UINT32,
+    NNS_UINT64,
+    NNS_INT8,
+    NNS_INT16,
+    NNS_INT32,
+    NNS_INT64,
+    NNS_FP16,
+    NNS_BF16,
+    NNS_FP32,
+    NNS_FP64,
+} nns_dtype;
+
+/* Names are those of the Open Inference Protocol: "FP32", "INT64". */
+const char *nns_dtype_name(nns_dtype dtype);
+nns_dtype nns_dtype_from_name(const char *name);
+size_t nns_dtype_size(nns_dtype dtype);
+bool nns_dtype_is_float(nns_dtype dtype);
+
+#define NNS_MAX_RANK 8
+
+/* In descriptions only, `rank` may be one of these, and a dimension may be -1: open. */
+#define NNS_RANK_UNKNOWN (-1)
+#define NNS_RANK_OMITTED (-2) /* an optional operand that was left out */
+
+typedef struct nns_shape {
+    int rank;
+    int64_t dims[NNS_MAX_RANK];
+} nns_shape;
+
+/*
+ * The one check for every size that comes from outside. Refuses a bad rank, a negative dimension
+ * and a size past 2^46 bytes, so that arithmetic on a shape that passed cannot overflow.
+ * `count` and `bytes` may be NULL.
+ */
+nns_status nns_shape_size(const nns_shape *shape, nns_dtype dtype, size_t *count, size_t *bytes,
+                          nns_error *err);
+
+/* "[1, 3, 48, 192]", returned by value so that it can stand in a printf argument list. */
+typedef struct nns_shape_text {
+    char text[NNS_MAX_RANK * 22 + 3];
+} nns_shape_text;
+nns_shape_text nns_shape_format(const nns_shape *shape);
+
+/* Dense, row-major, and aligned to its element size. */
+typedef struct nns_tensor {
+    nns_dtype dtype;
+    nns_shape shape;
+    void *data;
+} nns_tensor;
+
+/* Convert `count` elements, which lie `stride` apart from element `first` on, of any type. */
+void nns_tensor_read_reals(const nns_tensor *tensor, int64_t first, int64_t stride, int64_t count,
+                           double *reals);
+void nns_tensor_write_reals(const nns_tensor *tensor, int64_t first, int64_t stride, int64_t count,
+                            const double *reals);
+
+typedef struct nns_named_tensor {
+    const char *name;
+    nns_tensor tensor;
+} nns_named_tensor;
+
+/* A tensor without its data. `name` is NULL for an omitted operand. */
+typedef struct nns_tensor_info {
+    const char *name;
+    nns_dtype dtype;
+    nns_shape shape;
+} nns_tensor_info;
+
+/* ---- Engine ---- */
+
+typedef enum nns_isa {
+    NNS_ISA_BEST = 0,
+    NNS_ISA_GENERIC,
+    NNS_ISA_AVX2,
+    NNS_ISA_AVX512,
+    NNS_ISA_NEON,
+} nns_isa;
+
+const char *nns_isa_name(nns_isa isa);
+bool nns_isa_from_name(const char *name, nns_isa *isa);
+
+#define NNS_MAX_THREADS 1024
+
+typedef struct nns_engine_options {
+    int threads;             /* 0: the CPUs that affinity and the cgroup's quota allow */
+    nns_isa isa;             /* a cap: the best kernels at or below it that this CPU runs */
+    bool no_optimize;        /* reference kernels, unfused */
+    size_t max_memory_bytes; /* 0: three quarters of what the cgroup or the machine allows */
+} nns_engine_options;
+
+typedef struct nns_engine nns_engine;
+
+/* Also sets OpenBLAS, for the whole process, to one thread. */
+nns_status nns_engine_create(const nns_engine_options *options, nns_engine **engine,
+                             nns_error *err);
+
+/* Waits for submitted jobs. Release every model, report and allocation first. */
+void nns_engine_destroy(nns_engine *engine);
+
+/* The options in force, with every default resolved. */
+nns_engine_options nns_engine_settings(const nns_engine *engine);
+
+/* Bytes now charged to the budget. */
+size_t nns_engine_memory_used(const nns_engine *engine);
+
+/* Uninitialized memory, aligned to 64 bytes and charged to the budget. NULL fills `err`. */
+void *nns_engine_alloc(nns_engine *engine, size_t bytes, nns_error *err);
+void nns_free(void *memory);
+
+/* Nanoseconds on the monotonic clock that every time in this header uses. */
+uint64_t nns_now_ns(void);
+
+typedef struct nns_worker nns_worker;
+
+/* Embed this in your own struct. The engine does not touch it once `run` has been called. */
+typedef struct nns_job {
+    void (*run)(struct nns_job *job, nns_worker *worker);
+    struct nns_job *next; /* the engine's */
+} nns_job;
+
+/* Jobs start in the order given. The queue has no limit of its own. */
+void nns_engine_submit(nns_engine *engine, nns_job *job);
+
+/* Runs `function` as a job and waits for it. Not for use from a job. */
+void nns_engine_call(nns_engine *engine, void (*function)(void *context, nns_worker *worker),
+                     void *context);
+
+/* ---- Models ---- */
+
+/* Immutable and reference-counted. */
+typedef struct nns_model nns_model;
+
+typedef struct nns_unsupported {
+    const char *type;
+    size_t count;
+    const char *reason; /* NULL if the type is unknown; else what its first use needs */
+} nns_unsupported;
+
+typedef struct nns_model_info {
+    const char *format; /* "paddle" */
+    const nns_tensor_info *inputs;
+    size_t input_count;
+    const nns_tensor_info *outputs;
+    size_t output_count;
+    const nns_unsupported *unsupported;
+    size_t unsupported_count;
+} nns_model_info;
+
+/* Whether `path` is named like a model file, or is a folder that holds one. Reads no file. */
+bool nns_model_is_at(const char *path);
+
+/*
+ * `path` is a model file, a Paddle prefix, or a folder that holds one model. A model with operators
+ * that the engine lacks still loads, for its summary. Messages name files without their folder.
+ */
+nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **model, nns_error *err);
+nns_model *nns_model_retain(nns_model *model);
+void nns_model_release(nns_model *model);
+
+/* Declared names and shapes, valid as long as the model. */
+const nns_model_info *nns_model_describe(const nns_model *model);
+
+/* NNS_UNSUPPORTED, with every missing operator in the message, if the model cannot run. */
+nns_status nns_model_check_runnable(const nns_model *model, nns_error *err);
+
+/* Weights, plans and descriptions. */
+size_t nns_model_memory_bytes(const nns_model *model);
+
+/* ---- Running ---- */
+
+typedef struct nns_request {
+    const nns_named_tensor *inputs; /* any order; never written to */
+    size_t input_count;
+    const char *const *outputs; /* of the model or of any layer; none means the model's */
+    size_t output_count;
+    bool live; /* count this run in the model's kernel counters and live profile */
+    bool (*cancelled)(void *context); /* optional; asked between kernels, so keep it cheap */
+    void *context;
+} nns_request;
+
+/*
+ * Borrowed from the worker, the model and the request: valid until the job ends or runs anything
+ * else, and only while the model and the request's names and inputs live.
+ */
+typedef struct nns_result {
+    const nns_named_tensor *outputs;
+    size_t output_count;
+} nns_result;
+
+/* Checks names, types and ranks, plans on the first sight of these shapes, and runs. */
+nns_status nns_model_run(nns_model *model, nns_worker *worker, const nns_request *request,
+                         nns_result *result, nns_error *err);
+
+typedef struct nns_named_shape {
+    const char *name;
+    nns_shape shape;
+} nns_named_shape;
+
+/*
+ * Makes up one tensor for each of the model's inputs, in their order: floats seeded, in [0, 1),
+ * and integers 1. An input that `shapes` leaves out has its declared shape, with 1 for an open
+ * batch and a trial size for other open dimensions. Free the array with nns_free.
+ */
+nns_status nns_model_make_inputs(nns_model *model, const nns_named_shape *shapes,
+                                 size_t shape_count, nns_named_tensor **inputs, nns_error *err);
+
+/* ---- Summary ---- */
+
+#define NNS_COST_UNKNOWN (-1)
+
+typedef enum nns_attribute_kind {
+    NNS_ATTRIBUTE_BOOL, /* held in `integers` */
+    NNS_ATTRIBUTE_INTEGER,
+    NNS_ATTRIBUTE_FLOAT32, /* held in `reals`; print it with a float's digits */
+    NNS_ATTRIBUTE_FLOAT64,
+    NNS_ATTRIBUTE_STRING,
+} nns_attribute_kind;
+
+typedef struct nns_attribute {
+    const char *name;
+    nns_attribute_kind kind;
+    bool is_list; /* if not, `count` is 1 */
+    size_t count;
+    const int64_t *integers;
+    const double *reals;
+    const char *const *strings;
+} nns_attribute;
+
+/* Over the finite elements; NaN where there are none. */
+typedef struct nns_value_stats {
+    bool known;
+    double min, max, mean;
+    uint64_t non_finite;
+} nns_value_stats;
+
+typedef struct nns_layer_summary {
+    const char *name;
+    const char *type;
+    const nns_attribute *attributes;
+    size_t attribute_count;
+    const nns_tensor_info *inputs;
+    size_t input_count;
+    const nns_tensor_info *outputs;
+    size_t output_count;
+    const nns_value_stats *output_stats; /* one for each output, or NULL if nothing was run */
+    int64_t parameters;
+    int64_t parameter_bytes;
+    int64_t macs;                           /* or NNS_COST_UNKNOWN */
+    const char *note;                       /* why something is unknown, or NULL */
+    const struct nns_layer_summary *layers; /* of a nested network */
+    size_t layer_count;
+} nns_layer_summary;
+
+typedef struct nns_summary {
+    nns_model_info model; /* with the shapes of this summary in place of the declared ones */
+    const nns_layer_summary *layers;
+    size_t layer_count;
+    int64_t parameters;
+    int64_t parameter_bytes;
+    int64_t macs;                  /* or NNS_COST_UNKNOWN */
+    int64_t peak_activation_bytes; /* layer by layer, unfused; or NNS_COST_UNKNOWN */
+    const char *const *assumed;    /* inputs whose open dimensions were filled in */
+    size_t assumed_count;
+    const char *note; /* the first layer's note, or NULL */
+} nns_summary;
+
+/* Runs nothing. Shapes that the caller gave and the model cannot take are NNS_BAD_INPUT. */
+nns_status nns_model_summarize(nns_model *model, const nns_named_shape *shapes, size_t shape_count,
+                               nns_summary **summary, nns_error *err);
+
+/* Runs the request's inputs, and adds the range of every layer's outputs. */
+nns_status nns_model_summarize_run(nns_model *model, nns_worker *worker, const nns_request *request,
+                                   nns_summary **summary, nns_error *err);
+
+void nns_summary_free(nns_summary *summary);
+
+/* ---- Profile ---- */
+
+#define NNS_MAX_PROFILE_RUNS 10000
+
+typedef struct nns_time_stats {
+    uint64_t min, median, mean, p99;
+} nns_time_stats;
+
+typedef struct nns_kernel_profile {
+    const char *name;           /* "conv" */
+    const char *implementation; /* "f32_igemm_6x16_avx2", or "reference" */
+    const char *const *layers;
+    size_t layer_count;
+    uint64_t calls; /* in one run */
+    const nns_shape *input_shapes;
+    size_t input_count;
+    const nns_shape *output_shapes;
+    size_t output_count;
+    nns_time_stats time_ns;
+    uint64_t last_start_ns, last_duration_ns; /* in the latest run, from its start: for traces */
+    int64_t macs;
+    int64_t bytes_moved;
+    double gflops;
+    double peak_fraction; /* of the limit that `memory_bound` names, on the threads it may use */
+    bool memory_bound;
+    int64_t bytes_added, total_bytes, tensors_added, total_tensors; /* live activations */
+} nns_kernel_profile;
+
+typedef struct nns_profile {
+    uint64_t runs;
+    int threads;
+    nns_isa isa;
+    nns_time_stats total_ns;
+    int64_t peak_bytes, new_bytes, new_tensors;
+    const char *const *kernel_names; /* distinct, in order of first use */
+    size_t kernel_name_count;
+    const nns_kernel_profile *kernels;
+    size_t kernel_count;
+    const char *const *layers_without_kernel; /* views, and what was folded away or not needed */
+    size_t layers_without_kernel_count;
+} nns_profile;
+
+/*
+ * Warms up, then times every kernel over `runs` runs. It stops early, after at least one run, once
+ * `max_ns` have passed; 0 sets no limit.
+ */
+nns_status nns_model_profile(nns_model *model, nns_worker *worker, const nns_request *request,
+                             int runs, uint64_t max_ns, nns_profile **profile, nns_error *err);
+
+/*
+ * From the latest timed runs of `live` requests; `runs` is 0 before the first. An engine's first
+ * profile measures the CPU's limits for some milliseconds, so keep this off an event loop.
+ */
+nns_status nns_model_live_profile(nns_model *model, nns_profile **profile, nns_error *err);
+
+void nns_profile_free(nns_profile *profile);
+
+/* Totals over `live` requests. They never fall. Calls and MACs are exact; times are sampled. */
+typedef struct nns_kernel_counter {
+    const char *kernel;
+    const char *layer; /* the first that the kernel stands for, or ""; NULL unless `by_layer` */
+    uint64_t calls;
+    uint64_t macs;
+    uint64_t ns;
+} nns_kernel_counter;
+
+/*
+ * One counter for each kernel name, or for each pair of kernel name and layer. It is quick and
+ * draws on no budget. Names live as long as the model; free the array with nns_free.
+ */
+nns_status nns_model_kernel_counters(nns_model *model, bool by_layer, nns_kernel_counter **counters,
+                                     size_t *count, nns_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
