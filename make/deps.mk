@@ -1,0 +1,35 @@
+# `deps` installs only what the other goals on the command line need.
+
+VENV ?= .venv
+PYTHON = $(VENV)/bin/python
+VENV_READY = $(VENV)/.installed
+
+BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
+    libinih-dev zlib1g-dev libnanopb-dev libsystemd-dev
+UNIT_PACKAGES = check pkg-config
+PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
+LINT_PACKAGES = clang-format clang-tidy
+
+UNIT_GOALS = test-unit $(PYTEST_GOALS) lint
+PYTEST_GOALS = test test-python test-sanitizers test-full
+PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
+
+if_goal = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
+PACKAGES = $(BUILD_PACKAGES) \
+    $(call if_goal,run $(PYTEST_GOALS),curl) \
+    $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
+    $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
+    $(call if_goal,lint format,$(LINT_PACKAGES))
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+.PHONY: deps
+deps:
+	@make/install-packages $(PACKAGES)
+	@$(call if_goal,$(PYTEST_GOALS),make/install-promtool $(VENV)/bin)
+
+# Debian's interpreter, because the pins are those that its version can install.
+$(VENV_READY): requirements-dev.txt | $(AFTER_DEPS)
+	test -x $(PYTHON) || /usr/bin/python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --requirement $<
+	@touch $@

@@ -1,0 +1,35 @@
+C_FILES = $(sort $(shell find engine server tests -name '*.[ch]'))
+TIDY_RUNS := $(addprefix tidy/,$(filter-out $(SIMD_SOURCES),$(filter %.c,$(C_FILES))))
+TIDY = clang-tidy --quiet $(1) -- $(PROJECT_CFLAGS) -fno-caret-diagnostics $(TEST_INCLUDES)
+
+.PHONY: lint lint-format lint-tidy lint-python format $(TIDY_RUNS)
+
+lint: lint-format lint-tidy lint-python
+
+lint-format: | $(AFTER_DEPS)
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-tidy: $(TIDY_RUNS)
+
+$(TIDY_RUNS): tidy/%: | $(AFTER_DEPS)
+	@echo "TIDY $*"
+	@$(call TIDY,$*)
+
+define SIMD_TIDY_RULE
+.PHONY: tidy-$(1)/$(2)
+lint-tidy: tidy-$(1)/$(2)
+tidy-$(1)/$(2): | $$(AFTER_DEPS)
+	@echo "TIDY $(2) ($(1))"
+	@$$(call TIDY,$(2)) $$(ISA_FLAGS_$(1))
+endef
+$(foreach isa,$(ISAS),$(foreach file,$(SIMD_SOURCES),$(eval $(call SIMD_TIDY_RULE,$(isa),$(file)))))
+
+lint-python: $(VENV_READY)
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m mypy
+
+format: $(VENV_READY) | $(AFTER_DEPS)
+	@clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff check --select I --fix
+	$(PYTHON) -m ruff format

@@ -1,0 +1,9 @@
+.PHONY: run bench
+
+run: $(BUILD)/nnservd
+	$< serve examples/digits
+
+# One recipe, so that nothing else runs beside a measurement.
+bench: $(BUILD)/nnservd $(BUILD)/kernel_harness $(VENV_READY)
+	NNSERVD=$< $(PYTHON) -m bench $(if $(MODELS),--models=$(MODELS)) $(BENCH_FLAGS)
+	$(BUILD)/kernel_harness --gemm

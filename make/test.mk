@@ -1,0 +1,50 @@
+# MODELS=DIR adds the suites on published models. PYTEST_FLAGS reaches pytest: PYTEST_FLAGS='-k pool'.
+
+TEST_INCLUDES = -Iengine/include -Iengine -Iserver -Itests/unit -Itests
+objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+UNIT_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+SERVER_UNIT_PROGRAMS = $(filter $(BUILD)/tests/unit/server_%,$(UNIT_PROGRAMS))
+UNIT_RUNS = $(UNIT_PROGRAMS:$(BUILD)/tests/unit/%=test-unit-%)
+
+$(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
+	@mkdir -p $(@D) && echo "CC $<"
+	@$(COMPILE) $(TEST_INCLUDES) -c -o $@ $<
+
+$(UNIT_PROGRAMS): %: %.o $(call objects_of,tests/unit/support/*.c) $(BUILD)/libnnservd.a
+	@echo "LINK $@"
+	@$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(UNIT_LIBS) $(ENGINE_LIBS) \
+	    $$(pkg-config --libs check)
+
+$(SERVER_UNIT_PROGRAMS): $(filter-out %/main.o,$(SERVER_OBJECTS))
+$(SERVER_UNIT_PROGRAMS): UNIT_LIBS = $(SERVER_LIBS)
+
+$(BUILD)/kernel_harness: $(call objects_of,tests/kernels/*.c) $(BUILD)/libnnservd.a
+	@echo "LINK $@"
+	@$(LINK) -o $@ $^ $(ENGINE_LIBS)
+
+.PHONY: test test-unit $(UNIT_RUNS) test-kernels test-python test-sanitizers test-full
+
+test: test-unit test-python
+
+test-unit: $(UNIT_RUNS) test-kernels
+
+# Check's own limit of four seconds would fail good tests on a busy machine.
+$(UNIT_RUNS): test-unit-%: $(BUILD)/tests/unit/%
+	@CK_DEFAULT_TIMEOUT=300 $<
+
+test-kernels: $(BUILD)/kernel_harness
+	@$<
+
+SUITES = tests
+test-python: $(BUILD)/nnservd $(VENV_READY)
+	NNSERVD=$< $(PYTHON) -m pytest $(SUITES) $(if $(MODELS),--models=$(MODELS)) \
+	    $(if $(FULL),--full) $(PYTEST_FLAGS)
+
+SANITIZED_SUITES = tests/server tests/soak
+test-sanitizers: $(VENV_READY) | $(AFTER_DEPS)
+	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)'
+	$(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(SANITIZED_SUITES)'
+
+test-full: | $(AFTER_DEPS)
+	$(MAKE) test FULL=1
+	$(MAKE) test-sanitizers FULL=1
