@@ -1,0 +1,50 @@
+"""Options and fixtures of every suite."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support.daemon import Daemon
+
+
+def pytest_addoption(parser):
+    parser.addoption("--models", type=Path, help="folder of published models, by format")
+    parser.addoption("--full", action="store_true", help="every size and model, and long soaks")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full: runs only with --full")
+    config.addinivalue_line("markers", "published: runs only with --models")
+    models = config.getoption("models")
+    if models and not models.is_dir():
+        raise pytest.UsageError(f"--models: {models} is not a folder")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        needs_models = item.get_closest_marker("published") or "models_dir" in item.fixturenames
+        if needs_models and not config.getoption("models"):
+            return False
+        return config.getoption("full") or not item.get_closest_marker("full")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture(scope="session")
+def full(request):
+    return request.config.getoption("full")
+
+
+@pytest.fixture(scope="session")
+def models_dir(request):
+    """The --models folder. A test that uses this runs only when one is given."""
+    return request.config.getoption("models").resolve()
+
+
+@pytest.fixture
+def serve():
+    """Starts daemons, with the arguments of Daemon, that end with the test."""
+    with ExitStack() as daemons:
+        yield lambda *arguments, **options: daemons.enter_context(Daemon(*arguments, **options))
