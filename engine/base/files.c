@@ -1,0 +1,161 @@
+#include "base/files.h"
+
+#include "base/names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* A model with a file per parameter has hundreds; those past this many are reopened by name. */
+#define MAX_HELD 4
+
+struct nns_files {
+    nns_region region;
+    int folder;
+    nns_names opened; /* to an index in `held`, or MAX_HELD */
+    int held[MAX_HELD];
+    int held_count;
+    bool rereading;
+    uint32_t checksum;
+};
+
+nns_status nns_files_open(nns_budget *budget, const char *folder, nns_files **files, nns_error *err)
+{
+    nns_region region = {.budget = budget};
+    nns_files *opened = NNS_NEW(&region, nns_files, 1, err);
+    NNS_NEED(opened, err);
+    opened->region = region;
+    opened->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (opened->folder < 0) {
+        nns_status status = nns_fail(err, NNS_NOT_FOUND, "cannot open the model's folder: %m");
+        nns_region_free(&region);
+        return status;
+    }
+    *files = opened;
+    return NNS_OK;
+}
+
+void nns_files_close(nns_files *files)
+{
+    if (!files)
+        return;
+    for (int i = 0; i < files->held_count; i++)
+        close(files->held[i]);
+    close(files->folder);
+    nns_region_free(&files->region);
+}
+
+uint32_t nns_files_checksum(const nns_files *files)
+{
+    return files->checksum;
+}
+
+void nns_files_rewind(nns_files *files)
+{
+    files->rereading = true;
+    files->checksum = 0;
+}
+
+static bool stays_in_folder(const char *name)
+{
+    if (name[0] == '/')
+        return false;
+    for (const char *dots = strstr(name, ".."); dots; dots = strstr(dots + 1, ".."))
+        if ((dots == name || dots[-1] == '/') && (dots[2] == '/' || dots[2] == '\0'))
+            return false;
+    return true;
+}
+
+bool nns_files_contain(const nns_files *files, const char *name)
+{
+    if (files->rereading)
+        return nns_names_get(&files->opened, name) != NNS_NONE;
+    struct stat info;
+    return stays_in_folder(name) && fstatat(files->folder, name, &info, 0) == 0 &&
+           S_ISREG(info.st_mode);
+}
+
+static nns_status remember(nns_file *file, nns_error *err)
+{
+    nns_files *files = file->files;
+    const char *name = nns_region_string(&files->region, file->name, err);
+    NNS_NEED(name, err);
+    NNS_TRY(nns_names_set(&files->opened, &files->region, name, files->held_count, err));
+    file->held = files->held_count < MAX_HELD;
+    if (file->held)
+        files->held[files->held_count++] = file->descriptor;
+    return NNS_OK;
+}
+
+nns_status nns_file_open(nns_files *files, const char *name, nns_file *file, nns_error *err)
+{
+    if (!stays_in_folder(name))
+        return nns_fail(err, NNS_BAD_MODEL, "the file name '%s' leads out of the model's folder",
+                        name);
+    int known = nns_names_get(&files->opened, name);
+    *file = (nns_file){.files = files, .name = name, .held = known >= 0 && known < MAX_HELD};
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    file->descriptor = file->held ? files->held[known]
+                                  : openat(files->folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file->descriptor < 0)
+        return nns_fail(err, NNS_NOT_FOUND, "cannot open %s: %m", name);
+
+    struct stat info;
+    nns_status status = NNS_OK;
+    if (fstat(file->descriptor, &info) != 0 || !S_ISREG(info.st_mode))
+        status = nns_fail(err, NNS_BAD_MODEL, "%s is not a regular file", name);
+    else if (known == NNS_NONE)
+        status = remember(file, err);
+    if (status != NNS_OK) {
+        nns_file_close(file);
+        return status;
+    }
+    file->size = (uint64_t)info.st_size;
+    return NNS_OK;
+}
+
+void nns_file_close(nns_file *file)
+{
+    if (!file->held)
+        close(file->descriptor);
+}
+
+nns_status nns_file_read(nns_file *file, void *destination, size_t bytes, nns_error *err)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t got = pread(file->descriptor, (char *)destination + done, bytes - done,
+                            (off_t)(file->position + done));
+        if (got < 0 && errno != EINTR)
+            return nns_fail(err, NNS_NOT_FOUND, "cannot read: %m");
+        if (got == 0)
+            return nns_fail(err, NNS_BAD_MODEL,
+                            "the file is cut: it ends at byte %" PRIu64 ", %zu bytes short",
+                            file->position + done, bytes - done);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    file->position += bytes;
+    if (bytes)
+        file->files->checksum = crc32_z(file->files->checksum, destination, bytes);
+    return NNS_OK;
+}
+
+nns_status nns_files_read_whole(nns_files *files, const char *name, nns_budget *budget,
+                                uint8_t **contents, size_t *size, nns_error *err)
+{
+    nns_file file;
+    NNS_TRY(nns_file_open(files, name, &file, err));
+    uint8_t *memory = nns_alloc(budget, file.size, err);
+    bool read = memory && nns_file_read(&file, memory, file.size, err) == NNS_OK;
+    nns_file_close(&file);
+    if (!read) {
+        nns_free(memory);
+        return nns_fail_within(err, "%s", name);
+    }
+    *contents = memory;
+    *size = file.size;
+    return NNS_OK;
+}

@@ -1,0 +1,26 @@
+/* The layer table: a file's operators in its own words, for summaries, profiles and messages. */
+#ifndef NNS_IR_LAYER_H
+#define NNS_IR_LAYER_H
+
+#include <nnservd.h>
+
+typedef struct nns_layer_operand {
+    nns_tensor_info declared; /* the file's name (NULL if omitted), and its type and shape if any */
+    const char *value;        /* its name in the top-level net; NULL if it is not a tensor there */
+} nns_layer_operand;
+
+typedef struct nns_layer {
+    const char *name;
+    const char *type;
+    int index; /* in its table */
+    const nns_attribute *attributes;
+    size_t attribute_count;
+    const nns_layer_operand *inputs;
+    size_t input_count;
+    const nns_layer_operand *outputs;
+    size_t output_count;
+    bool unsupported;               /* then a placeholder stands for it in the net */
+    const char *unsupported_reason; /* NULL if the whole type is unknown */
+} nns_layer;
+
+#endif

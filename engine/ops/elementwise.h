@@ -1,0 +1,42 @@
+/* Operators that work element by element, with NumPy's broadcasting. */
+#ifndef NNS_OPS_ELEMENTWISE_H
+#define NNS_OPS_ELEMENTWISE_H
+
+#include "base/functions.h"
+#include "ir/operator.h"
+
+/* (x) */
+extern const nns_op_type nns_op_unary;
+
+typedef struct nns_unary_attributes {
+    nns_function function;
+    double alpha, beta;
+} nns_unary_attributes;
+
+/* (a, b), of one type. */
+extern const nns_op_type nns_op_binary;
+
+typedef struct nns_binary_attributes {
+    nns_function function;
+    bool aligned; /* the operand of lower rank starts at `axis`, not at NumPy's place */
+    int64_t axis;
+} nns_binary_attributes;
+
+/* (condition, if_true, if_false) */
+extern const nns_op_type nns_op_where;
+
+/* (x) */
+extern const nns_op_type nns_op_cast;
+
+typedef struct nns_cast_attributes {
+    nns_dtype dtype;
+} nns_cast_attributes;
+
+/* "relu", "add": the name that a profile shows. */
+const char *nns_function_name(nns_function function);
+
+/* The axis of a binary operator's result on which an operand's first axis lies. */
+int nns_binary_first_axis(const nns_binary_attributes *attributes, int operand_rank,
+                          int result_rank);
+
+#endif

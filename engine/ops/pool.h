@@ -1,0 +1,24 @@
+#ifndef NNS_OPS_POOL_H
+#define NNS_OPS_POOL_H
+
+#include "ops/window.h"
+
+/* (x) */
+extern const nns_op_type nns_op_pool;
+
+typedef enum nns_pool_rounding {
+    NNS_POOL_FLOOR,
+    NNS_POOL_CEIL,
+    NNS_POOL_TRUNCATE, /* as floor, but a window that overhangs by less than a stride still fits */
+} nns_pool_rounding;
+
+typedef struct nns_pool_attributes {
+    bool average; /* else the maximum */
+    nns_window window;
+    int64_t size[NNS_MAX_SPATIAL];
+    nns_pool_rounding rounding;
+    bool counts_padding; /* an average also divides by the padded cells in its window */
+    bool adaptive; /* `size` is the output's, and only the window's rank counts; all 1 is global */
+} nns_pool_attributes;
+
+#endif

@@ -1,0 +1,16 @@
+/* Operators whose result is their input read with other strides: views, in an optimized plan. */
+#ifndef NNS_OPS_STRIDE_H
+#define NNS_OPS_STRIDE_H
+
+#include "ir/operator.h"
+
+/* (x, permutation) */
+extern const nns_op_type nns_op_transpose;
+
+/* (x, starts, ends, axes?, steps?): bounds wrap when negative, then clamp, as Python's do. */
+extern const nns_op_type nns_op_slice;
+
+/* (x, shape): x broadcast against the shape, in which -1 counts as 1. Of a scalar, a fill. */
+extern const nns_op_type nns_op_expand;
+
+#endif
