@@ -38,6 +38,17 @@ class Response:
         return decode_outputs(json.loads(self.body[:json_length]), self.body[json_length:])
 
 
+def send(
+    connection: HTTPConnection, method: str, path: str, body: Any = None, headers: Headers = None
+) -> Response:
+    """One request on an open connection. A dict or a list is sent as JSON."""
+    if isinstance(body, dict | list):
+        body = json.dumps(body)
+    connection.request(method, path, body, dict(headers or {}))
+    response = connection.getresponse()
+    return Response(response.status, response.headers, response.read())
+
+
 class Client:
     def __init__(self, host: str, port: int) -> None:
         self.host = host
@@ -51,13 +62,8 @@ class Client:
     def request(
         self, method: str, path: str, body: Any = None, headers: Headers = None
     ) -> Response:
-        """One request on a new connection. A dict or a list is sent as JSON."""
-        if isinstance(body, dict | list):
-            body = json.dumps(body)
         with closing(self.connect()) as connection:
-            connection.request(method, path, body, dict(headers or {}))
-            response = connection.getresponse()
-            return Response(response.status, response.headers, response.read())
+            return send(connection, method, path, body, headers)
 
     def get(self, path: str, headers: Headers = None) -> Response:
         return self.request("GET", path, None, headers)

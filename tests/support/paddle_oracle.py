@@ -21,10 +21,6 @@ def find_files(folder: Path) -> tuple[Path, Path | None]:
     return program, first("*.pdiparams", "__params__", "params")
 
 
-def read_program(folder: Path) -> Any:
-    return paddle.base.core.ProgramDesc(find_files(folder)[0].read_bytes())
-
-
 def make_config(folder: Path) -> Any:
     program, parameters = find_files(folder)
     if program.name == "__model__" and not parameters:
@@ -59,5 +55,8 @@ class PaddleOracle:
     def run(self, inputs: Tensors, outputs: Sequence[str] = ()) -> dict[str, Tensor]:
         """The model's outputs, in its order, or else the named variables of the program."""
         results = predict(self._predictor, inputs)
-        inner = {name: self._predictor.get_output_handle(name).copy_to_cpu() for name in outputs}
-        return inner or results
+        return {name: self.variable(name) for name in outputs} or results
+
+    def variable(self, name: str) -> Tensor:
+        """A parameter, or what the latest run left in a variable."""
+        return np.asarray(self._predictor.get_output_handle(name).copy_to_cpu())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Shape = tuple[int, ...]
 Tensor = NDArray[Any]
 Tensors = Mapping[str, Tensor]
 
