@@ -1,0 +1,1 @@
+"""Times nnservd beside other engines. `make bench` runs it."""
