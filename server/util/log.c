@@ -1,0 +1,65 @@
+#include "util/log.h"
+
+#include "util/text.h"
+
+#include <stdio.h>
+#include <time.h>
+
+static log_format chosen_format = LOG_FORMAT_COMMAND;
+
+void log_set_format(log_format format)
+{
+    chosen_format = format;
+}
+
+static figure timestamp(void)
+{
+    struct timespec now;
+    struct tm utc;
+    clock_gettime(CLOCK_REALTIME, &now);
+    gmtime_r(&now.tv_sec, &utc);
+
+    figure stamp;
+    size_t length = strftime(stamp.text, sizeof stamp.text, "%FT%T", &utc);
+    snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ",
+             (int)(now.tv_nsec / 1000000));
+    return stamp;
+}
+
+static void write_json(buffer *line, const char *level, json_t *fields, const char *message)
+{
+    json_t *event = json_pack("{ss ss so}", "time", timestamp().text, "level", level, "message",
+                              json_of_text(message));
+    json_object_update(event, fields);
+    json_write(line, event);
+}
+
+static void write_text(buffer *line, const char *level, const char *message)
+{
+    if (chosen_format == LOG_FORMAT_COMMAND)
+        buffer_puts(line, "nnservd: ");
+    else
+        buffer_printf(line, "%s %s: ", timestamp().text, level);
+    text_append_printable(line, message);
+}
+
+void log_event(const char *level, json_t *fields, const char *format, ...)
+{
+    buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+
+    buffer line = {0};
+    if (chosen_format == LOG_FORMAT_JSON)
+        write_json(&line, level, fields, buffer_text(&message));
+    else
+        write_text(&line, level, buffer_text(&message));
+    buffer_puts(&line, "\n");
+    buffer_free_scratch(&message, &line);
+
+    fputs(line.status == NNS_OK ? line.data : "nnservd: no memory for a log line\n", stderr);
+    buffer_free(&line);
+    json_decref(fields);
+}

@@ -1,0 +1,142 @@
+#include "util/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+enum {
+    LAST_CODE_POINT = 0x10FFFF,
+};
+
+void text_init(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+/* The length of the first character, or 0 if it is not UTF-8. */
+static size_t decode(const char *bytes, size_t size, wchar_t *character)
+{
+    mbstate_t state = {0};
+    size_t length = mbrtowc(character, bytes, size, &state);
+    return length <= size && *character <= LAST_CODE_POINT ? length : 0;
+}
+
+static bool is_printable(wchar_t character)
+{
+    bool reorders_text = (character >= 0x202A && character <= 0x202E) ||
+                         (character >= 0x2066 && character <= 0x2069);
+    return iswprint((wint_t)character) && !reorders_text;
+}
+
+static void append_escaped(buffer *out, const char *bytes, bool printable_only)
+{
+    for (const char *end = bytes + strlen(bytes); bytes < end;) {
+        wchar_t character;
+        size_t length = decode(bytes, (size_t)(end - bytes), &character);
+        if (length > 0 && (!printable_only || is_printable(character))) {
+            buffer_append(out, bytes, length);
+            bytes += length;
+        } else {
+            buffer_printf(out, "\\x%02x", (unsigned char)*bytes++);
+        }
+    }
+}
+
+void text_append_valid(buffer *out, const char *bytes)
+{
+    append_escaped(out, bytes, false);
+}
+
+void text_append_printable(buffer *out, const char *bytes)
+{
+    append_escaped(out, bytes, true);
+}
+
+size_t text_width(const char *text, size_t size)
+{
+    size_t width = 0;
+    for (size_t at = 0, length; at < size; at += length) {
+        wchar_t character;
+        length = decode(text + at, size - at, &character);
+        if (length == 0)
+            break;
+        width += (size_t)wcwidth(character);
+    }
+    return width;
+}
+
+bool text_read_count(const char **cursor, uint64_t *count)
+{
+    if (!isdigit((unsigned char)**cursor))
+        return false;
+    char *end;
+    errno = 0;
+    *count = strtoull(*cursor, &end, 10);
+    *cursor = end;
+    return errno == 0;
+}
+
+bool text_to_count(const char *text, uint64_t *count)
+{
+    return text_read_count(&text, count) && *text == '\0';
+}
+
+const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+figure figure_count(int64_t count)
+{
+    if (count < 0)
+        return (figure){"unknown"};
+
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRId64, count);
+    figure result = {0};
+    char *at = result.text;
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            *at++ = ',';
+        *at++ = digits[i];
+    }
+    return result;
+}
+
+/* Three significant digits, in the largest of `units` that keeps the value at 1 or more. */
+static figure scaled(double value, double step, const char *const *units)
+{
+    size_t unit = 0;
+    for (; value >= step && units[unit + 1]; unit++)
+        value /= step;
+    int decimals = unit == 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2;
+    figure result;
+    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, units[unit]);
+    return result;
+}
+
+figure figure_bytes(int64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+    return bytes < 0 ? figure_count(bytes) : scaled((double)bytes, 1024, units);
+}
+
+figure figure_duration(uint64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s", NULL};
+    return scaled((double)ns, 1000, units);
+}
+
+figure figure_share(double part, double whole)
+{
+    figure result = {0};
+    if (part > 0 && whole > 0)
+        snprintf(result.text, sizeof result.text, "%.1f%%", 100 * part / whole);
+    return result;
+}

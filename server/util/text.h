@@ -1,0 +1,38 @@
+/* Untrusted bytes as text, and figures as people read them. */
+#ifndef SERVER_UTIL_TEXT_H
+#define SERVER_UTIL_TEXT_H
+
+#include "util/buffer.h"
+
+/* Has the C library read UTF-8. Call it once, before any thread starts. */
+void text_init(void);
+
+/* Appends `bytes` with \xNN in place of whatever is not UTF-8. */
+void text_append_valid(buffer *out, const char *bytes);
+
+/* The same, and also in place of whatever could steer a terminal or start a new line. */
+void text_append_printable(buffer *out, const char *bytes);
+
+/* The terminal columns that `size` bytes of printable text take. */
+size_t text_width(const char *text, size_t size);
+
+/* Reads the digits at `*cursor` and moves past them. False if there are none, or too many. */
+bool text_read_count(const char **cursor, uint64_t *count);
+
+/* Whether `text` is digits and nothing else. */
+bool text_to_count(const char *text, uint64_t *count);
+
+/* "s", unless there is one. */
+const char *text_plural(uint64_t count);
+
+/* Returned by value, so that they can stand in a printf argument list. */
+typedef struct figure {
+    char text[32];
+} figure;
+
+figure figure_count(int64_t count);             /* "1,234,567"; "unknown" if negative */
+figure figure_bytes(int64_t bytes);             /* "1.18 MiB"; "unknown" if negative */
+figure figure_duration(uint64_t ns);            /* "12.3 ms" */
+figure figure_share(double part, double whole); /* "12.3%"; "" unless both are positive */
+
+#endif
