@@ -1,0 +1,36 @@
+/*
+ * The JSON of an infer request, parsed without its inputs' `data` arrays. jansson would take longer
+ * over those than the model does, needs many times their size, and refuses NaN.
+ */
+#ifndef SERVER_CODEC_ENVELOPE_H
+#define SERVER_CODEC_ENVELOPE_H
+
+#include "util/json.h"
+
+/* What is left for jansson is bounded, since its heap can be 80 times the text. */
+#define ENVELOPE_MAX_BYTES (256 * 1024)
+#define ENVELOPE_MAX_DEPTH 32
+
+typedef struct data_span {
+    size_t input; /* the position in `inputs` */
+    const char *text;
+    size_t size;
+} data_span;
+
+typedef struct envelope {
+    json_t *root; /* an object, with [] in place of each span */
+    buffer spans; /* of data_span, by input */
+} envelope;
+
+/*
+ * Spans point into `text`, which a NUL must follow, at `size` or later. Release `self` with
+ * envelope_free, also after a failure.
+ */
+nns_status envelope_parse(envelope *self, const char *text, size_t size, nns_error *err);
+
+/* NULL if that input has no `data` array. */
+const data_span *envelope_data(const envelope *self, size_t input);
+
+void envelope_free(envelope *self);
+
+#endif

@@ -1,0 +1,296 @@
+#include "codec/infer.h"
+
+#include "codec/tensor_json.h"
+#include "util/fail.h"
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct decoder {
+    infer_request *request;
+    nns_engine *engine;
+    const char *binary; /* the raw bytes that no input has taken yet */
+    size_t binary_size;
+    nns_error *err;
+} decoder;
+
+static const char *const kind_names[] = {
+    [JSON_OBJECT] = "an object",      [JSON_ARRAY] = "an array",
+    [JSON_STRING] = "a string",       [JSON_INTEGER] = "a whole number",
+    [JSON_REAL] = "a decimal number", [JSON_TRUE] = "a boolean",
+    [JSON_FALSE] = "a boolean",       [JSON_NULL] = "null",
+};
+
+static bool is_kind(const json_t *value, json_type kind)
+{
+    return value && (kind == JSON_TRUE ? json_is_boolean(value) : json_typeof(value) == kind);
+}
+
+static const char *kind_name(const json_t *value)
+{
+    return value ? kind_names[json_typeof(value)] : "nothing";
+}
+
+/* JSON_TRUE stands for either boolean. */
+static nns_status required(const json_t *object, const char *key, json_type kind, json_t **value,
+                           nns_error *err)
+{
+    *value = json_object_get(object, key);
+    if (is_kind(*value, kind))
+        return NNS_OK;
+    return nns_fail(err, NNS_BAD_INPUT, "expected \"%s\" to be %s, got %s", key, kind_names[kind],
+                    kind_name(*value));
+}
+
+/* Sets `value` to NULL if the member is absent or null, as generated clients leave it. */
+static nns_status optional(const json_t *object, const char *key, json_type kind, json_t **value,
+                           nns_error *err)
+{
+    json_t *member = json_object_get(object, key);
+    *value = NULL;
+    return !member || json_is_null(member) ? NNS_OK : required(object, key, kind, value, err);
+}
+
+static nns_status parameter(const json_t *object, const char *key, json_type kind, json_t **value,
+                            nns_error *err)
+{
+    json_t *parameters;
+    TRY(optional(object, "parameters", JSON_OBJECT, &parameters, err));
+    return optional(parameters, key, kind, value, err);
+}
+
+static nns_status read_name(const json_t *item, const char **name, nns_error *err)
+{
+    if (!json_is_object(item))
+        return nns_fail(err, NNS_BAD_INPUT, "expected an object, got %s", kind_name(item));
+    json_t *value;
+    TRY(required(item, "name", JSON_STRING, &value, err));
+    *name = json_string_value(value);
+    return NNS_OK;
+}
+
+static nns_status read_datatype(const json_t *input, nns_dtype *dtype, nns_error *err)
+{
+    json_t *name;
+    TRY(required(input, "datatype", JSON_STRING, &name, err));
+    *dtype = nns_dtype_from_name(json_string_value(name));
+    if (*dtype != NNS_DTYPE_UNKNOWN)
+        return NNS_OK;
+    return nns_fail(err, NNS_BAD_INPUT,
+                    "expected \"datatype\" to be BOOL, UINT8/16/32/64, INT8/16/32/64, FP16/32/64 "
+                    "or BF16, got \"%.40s\"",
+                    json_string_value(name));
+}
+
+static nns_status read_shape(const json_t *input, nns_shape *shape, nns_error *err)
+{
+    json_t *dims;
+    TRY(required(input, "shape", JSON_ARRAY, &dims, err));
+    if (json_array_size(dims) > NNS_MAX_RANK)
+        return nns_fail(err, NNS_BAD_INPUT, "expected at most %d dimensions, got %zu", NNS_MAX_RANK,
+                        json_array_size(dims));
+
+    shape->rank = (int)json_array_size(dims);
+    for (int i = 0; i < shape->rank; i++) {
+        const json_t *dim = json_array_get(dims, (size_t)i);
+        if (!json_is_integer(dim))
+            return nns_fail(err, NNS_BAD_INPUT, "expected shape[%d] to be a whole number, got %s",
+                            i, kind_name(dim));
+        shape->dims[i] = json_integer_value(dim);
+    }
+    return NNS_OK;
+}
+
+static nns_status check_booleans(const uint8_t *bytes, size_t count, nns_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (bytes[i] > 1)
+            return nns_fail(err, NNS_BAD_INPUT, "data[%zu]: expected byte 0 or 1, got %d", i,
+                            bytes[i]);
+    }
+    return NNS_OK;
+}
+
+static nns_status take_binary(decoder *self, size_t index, json_int_t declared_size)
+{
+    nns_tensor *tensor = &self->request->inputs[index].tensor;
+    size_t size;
+    TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &size, self->err));
+    if (declared_size != (json_int_t)size)
+        return nns_fail(self->err, NNS_BAD_INPUT, "expected %zu bytes for %s %s, got %lld", size,
+                        nns_dtype_name(tensor->dtype), nns_shape_format(&tensor->shape).text,
+                        declared_size);
+    if (size > self->binary_size)
+        return nns_fail(self->err, NNS_BAD_INPUT, "expected %zu bytes after the JSON, got %zu",
+                        size, self->binary_size);
+
+    tensor->data = (char *)self->binary;
+    if ((uintptr_t)self->binary % nns_dtype_size(tensor->dtype) != 0) {
+        void *aligned = nns_engine_alloc(self->engine, size, self->err);
+        if (!aligned)
+            return self->err->status;
+        tensor->data = self->request->allocations[index] = memcpy(aligned, self->binary, size);
+    }
+    self->binary += size;
+    self->binary_size -= size;
+    return tensor->dtype == NNS_BOOL ? check_booleans(tensor->data, size, self->err) : NNS_OK;
+}
+
+static nns_status read_tensor(decoder *self, const json_t *input, size_t index)
+{
+    infer_request *request = self->request;
+    nns_tensor *tensor = &request->inputs[index].tensor;
+    nns_error *err = self->err;
+    json_t *binary_size, *data;
+    TRY(read_datatype(input, &tensor->dtype, err));
+    TRY(read_shape(input, &tensor->shape, err));
+    TRY(parameter(input, "binary_data_size", JSON_INTEGER, &binary_size, err));
+
+    const data_span *span = envelope_data(&request->envelope, index);
+    if (binary_size && span)
+        return nns_fail(err, NNS_BAD_INPUT, "expected \"data\" or \"binary_data_size\", got both");
+    if (binary_size)
+        return take_binary(self, index, json_integer_value(binary_size));
+    TRY(required(input, "data", JSON_ARRAY, &data, err));
+    if (!span)
+        return nns_fail(err, NNS_BAD_INPUT, "write the keys \"inputs\" and \"data\" unescaped");
+
+    nns_status status = tensor_json_read(self->engine, span->text, span->size, tensor, err);
+    request->allocations[index] = tensor->data;
+    return status;
+}
+
+static nns_status allocate_inputs(infer_request *request, size_t count, nns_error *err)
+{
+    request->inputs = calloc(count + 1, sizeof *request->inputs);
+    request->allocations = calloc(count + 1, sizeof *request->allocations);
+    if (!request->inputs || !request->allocations)
+        return fail_no_memory(err);
+    request->input_count = count;
+    return NNS_OK;
+}
+
+static nns_status read_inputs(decoder *self)
+{
+    infer_request *request = self->request;
+    nns_error *err = self->err;
+    json_t *inputs;
+    TRY(required(request->envelope.root, "inputs", JSON_ARRAY, &inputs, err));
+    TRY(allocate_inputs(request, json_array_size(inputs), err));
+
+    for (size_t i = 0; i < request->input_count; i++) {
+        const json_t *input = json_array_get(inputs, i);
+        if (read_name(input, &request->inputs[i].name, err) != NNS_OK)
+            return nns_fail_within(err, "inputs[%zu]", i);
+        if (read_tensor(self, input, i) != NNS_OK)
+            return nns_fail_within(err, "input '%.200s'", request->inputs[i].name);
+    }
+    if (self->binary_size > 0)
+        return nns_fail(err, NNS_BAD_INPUT, "%zu bytes after the JSON belong to no input",
+                        self->binary_size);
+    return NNS_OK;
+}
+
+static nns_status read_outputs(infer_request *request, nns_error *err)
+{
+    json_t *outputs, *binary;
+    TRY(parameter(request->envelope.root, "binary_data_output", JSON_TRUE, &binary, err));
+    request->binary_by_default = json_is_true(binary);
+    TRY(optional(request->envelope.root, "outputs", JSON_ARRAY, &outputs, err));
+    request->output_count = json_array_size(outputs);
+    if (request->output_count == 0)
+        return NNS_OK;
+
+    request->outputs = calloc(request->output_count, sizeof *request->outputs);
+    request->output_is_binary = calloc(request->output_count, sizeof *request->output_is_binary);
+    if (!request->outputs || !request->output_is_binary)
+        return fail_no_memory(err);
+    for (size_t i = 0; i < request->output_count; i++) {
+        const json_t *output = json_array_get(outputs, i);
+        if (read_name(output, &request->outputs[i], err) != NNS_OK ||
+            parameter(output, "binary_data", JSON_TRUE, &binary, err) != NNS_OK)
+            return nns_fail_within(err, "outputs[%zu]", i);
+        request->output_is_binary[i] = binary ? json_is_true(binary) : request->binary_by_default;
+    }
+    return NNS_OK;
+}
+
+/* Gives the one open dimension, if there is one, the size that `bytes` imply. */
+static nns_status fit_shape(nns_tensor *tensor, size_t bytes, nns_error *err)
+{
+    const nns_shape declared = tensor->shape;
+    int64_t *open = NULL;
+    int open_count = 0;
+    for (int i = 0; i < declared.rank; i++) {
+        if (declared.dims[i] < 0) {
+            open = &tensor->shape.dims[i];
+            *open = 1;
+            open_count++;
+        }
+    }
+    if (open_count > 1 || declared.rank < 0)
+        return nns_fail(err, NNS_BAD_INPUT, "a body without JSON cannot tell the sizes of shape %s",
+                        nns_shape_format(&declared).text);
+
+    size_t slice_bytes;
+    TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &slice_bytes, err));
+    if (open && slice_bytes > 0 && bytes > slice_bytes)
+        *open = (int64_t)(bytes / slice_bytes);
+    return NNS_OK;
+}
+
+/* With no JSON at all, the body is the data of the model's only input. */
+static nns_status read_raw_input(decoder *self, const nns_model_info *model)
+{
+    nns_error *err = self->err;
+    if (model->input_count != 1)
+        return nns_fail(err, NNS_BAD_INPUT, "a body without JSON gives one input; expected %zu",
+                        model->input_count);
+    TRY(allocate_inputs(self->request, 1, err));
+    self->request->binary_by_default = true;
+
+    const nns_tensor_info *declared = &model->inputs[0];
+    nns_named_tensor *input = &self->request->inputs[0];
+    *input = (nns_named_tensor){declared->name, {declared->dtype, declared->shape, NULL}};
+    if (fit_shape(&input->tensor, self->binary_size, err) != NNS_OK ||
+        take_binary(self, 0, (json_int_t)self->binary_size) != NNS_OK)
+        return nns_fail_within(err, "input '%.200s'", input->name);
+    return NNS_OK;
+}
+
+nns_status infer_request_decode(infer_request *self, nns_engine *engine,
+                                const nns_model_info *model, const buffer *body,
+                                const char *json_size, nns_error *err)
+{
+    *self = (infer_request){0};
+    uint64_t json_bytes = body->size;
+    if (json_size && (!text_to_count(json_size, &json_bytes) || json_bytes > body->size))
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected " INFER_JSON_SIZE_HEADER " to be from 0 to the body's %zu bytes, "
+                        "got \"%.40s\"",
+                        body->size, json_size);
+
+    const char *text = buffer_text(body);
+    decoder reading = {self, engine, text + json_bytes, body->size - json_bytes, err};
+    if (json_size && json_bytes == 0)
+        return read_raw_input(&reading, model);
+
+    json_t *id;
+    TRY(envelope_parse(&self->envelope, text, json_bytes, err));
+    TRY(optional(self->envelope.root, "id", JSON_STRING, &id, err));
+    self->id = json_string_value(id);
+    TRY(read_outputs(self, err));
+    return read_inputs(&reading);
+}
+
+void infer_request_free(infer_request *self)
+{
+    for (size_t i = 0; i < self->input_count; i++)
+        nns_free(self->allocations[i]);
+    free(self->allocations);
+    free(self->inputs);
+    free(self->outputs);
+    free(self->output_is_binary);
+    envelope_free(&self->envelope);
+}
