@@ -1,0 +1,22 @@
+/* The routes. */
+#ifndef SERVER_API_API_H
+#define SERVER_API_API_H
+
+#include "http/http.h"
+#include "service/repository.h"
+#include "settings/settings.h"
+
+/* What the routes work with. All of it is borrowed. */
+typedef struct api {
+    const settings *settings;
+    nns_engine *engine;
+    repository *models;
+    scheduler *scheduler;
+    http_server *http;
+    double start_time; /* in seconds since 1970 */
+    bool loaded;       /* start-up loading has ended */
+} api;
+
+void api_handle(const api *self, http_request *request);
+
+#endif

@@ -1,0 +1,82 @@
+#include "api/call.h"
+
+#include "util/log.h"
+
+#include <string.h>
+
+static void send_reply(const call *self, int status, const char *content_type, http_header extra)
+{
+    if (self->is_traffic) {
+        traffic *seen = &self->served->traffic;
+        seen->by_status[status]++;
+        histogram_add_duration(&seen->request_seconds, nns_now_ns() - self->request->started_ns);
+    }
+    http_reply(self->request, status, content_type, extra);
+}
+
+/* Frees `message`. */
+static void send_error(const call *self, int status, buffer *message, http_header extra)
+{
+    if (status == HTTP_INTERNAL_ERROR)
+        log_error("%s", buffer_text(message));
+
+    buffer *reply = &self->request->reply;
+    buffer_free(reply);
+    reply->engine = NULL; /* an error must get out when the budget is spent, too */
+    json_write_line(reply, json_pack("{so}", "error", json_of_text(buffer_text(message))));
+    buffer_free_scratch(message, reply);
+    send_reply(self, status, CONTENT_JSON, extra);
+}
+
+void call_fail(const call *self, int status, const char *format, ...)
+{
+    buffer message = {0};
+    if (self->served)
+        buffer_printf(&message, "model '%s': ", self->served->name);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+
+    http_header retry = {status == HTTP_UNAVAILABLE ? "Retry-After" : NULL, "1"};
+    send_error(self, status, &message, retry);
+}
+
+void call_fail_with(const call *self, const nns_error *err)
+{
+    call_fail(self, http_status_of(err->status), "%s", err->message);
+}
+
+void call_fail_not_ready(const call *self)
+{
+    call_fail(self, HTTP_BAD_REQUEST, "version %s is not ready: %s", self->served->version,
+              self->served->why_not_ready.message);
+}
+
+void call_fail_method(const call *self, const char *allowed)
+{
+    buffer message = {0};
+    buffer_printf(&message, "%.200s: expected method %s, got %.20s", self->request->path, allowed,
+                  self->request->method);
+    send_error(self, HTTP_METHOD_NOT_ALLOWED, &message, (http_header){"Allow", allowed});
+}
+
+void call_reply(const call *self, const char *content_type, http_header extra)
+{
+    nns_error err;
+    if (buffer_check(&self->request->reply, &err) == NNS_OK)
+        send_reply(self, HTTP_OK, content_type, extra);
+    else
+        call_fail_with(self, &err);
+}
+
+void call_reply_json(const call *self, json_t *value)
+{
+    json_write_line(&self->request->reply, value);
+    call_reply(self, CONTENT_JSON, (http_header){0});
+}
+
+bool call_is_post(const call *self)
+{
+    return strcmp(self->request->method, "POST") == 0;
+}

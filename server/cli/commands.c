@@ -1,0 +1,66 @@
+#include "cli/command.h"
+
+/* clang-format off */
+#define AT(member) .offset = offsetof(invocation, member)
+#define REQUEST_FLAG \
+    {.name = "request", .type = OPTION_PATH, AT(request), .form = "FILE", \
+     .help = "a JSON infer body; - is standard input"}
+#define JSON_FLAG {.name = "json", .type = OPTION_SWITCH, AT(json), .help = "print JSON"}
+
+static const option config_flags[] = {
+    {.name = "config", .type = OPTION_PATH, AT(config), .form = "FILE",
+     .help = "an INI file of settings"},
+    {0},
+};
+
+static const option infer_flags[] = {REQUEST_FLAG, {0}};
+
+static const option summary_flags[] = {REQUEST_FLAG, JSON_FLAG, {0}};
+
+static const option profile_flags[] = {
+    REQUEST_FLAG,
+    JSON_FLAG,
+    {.name = "trace", .type = OPTION_SWITCH, AT(trace), .help = "print a Chrome trace"},
+    {0},
+};
+
+static const option bench_flags[] = {
+    REQUEST_FLAG,
+    SHAPE_OPTION(offsetof(invocation, report.shapes)),
+    {.name = "seconds", .type = OPTION_SECONDS, AT(bench_ns), .form = "S",
+     .initial = "3", .max = 86400,
+     .help = "how long to measure"},
+    JSON_FLAG,
+    {0},
+};
+
+#define SETTINGS(table) {.rows = (table), AT(settings), .are_settings = true}
+#define REPORT(table) {.rows = (table), AT(report)}
+#define SERVER_GROUPS {{.rows = config_flags}, SETTINGS(server_settings), SETTINGS(engine_settings)}
+
+const command commands[] = {
+    {.name = "serve", .arguments = "[[NAME=]MODEL...] [--models DIR]",
+     .purpose = "Serve models over HTTP, in the foreground.",
+     .groups = SERVER_GROUPS, .takes_many_models = true, .run = run_serve},
+    {.name = "infer", .arguments = "MODEL --request FILE",
+     .purpose = "Answer one infer request, without a server.",
+     .groups = {{.rows = infer_flags}, SETTINGS(engine_settings)},
+     .needs_request = true, .run = run_infer},
+    {.name = "summary", .arguments = "MODEL",
+     .purpose = "List a model's layers, with shapes, parameters and MACs.",
+     .groups = {{.rows = summary_flags}, REPORT(summary_options), SETTINGS(engine_settings)},
+     .run = run_summary},
+    {.name = "profile", .arguments = "MODEL",
+     .purpose = "Time each kernel of a model.",
+     .groups = {{.rows = profile_flags}, REPORT(profile_options), SETTINGS(engine_settings)},
+     .run = run_profile},
+    {.name = "bench", .arguments = "MODEL",
+     .purpose = "Measure the latency of a whole run.",
+     .groups = {{.rows = bench_flags}, SETTINGS(engine_settings)},
+     .run = run_bench},
+    {.name = "check", .arguments = "[[NAME=]MODEL...] [--models DIR]",
+     .purpose = "Validate settings and models, then exit.",
+     .groups = SERVER_GROUPS, .takes_many_models = true, .run = run_check},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,11 @@
+#ifndef SERVER_CLI_HELP_H
+#define SERVER_CLI_HELP_H
+
+#include "cli/command.h"
+
+#include <stdio.h>
+
+void help_print_overview(FILE *stream);
+void help_print_command(FILE *stream, const command *chosen);
+
+#endif

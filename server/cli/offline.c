@@ -1,0 +1,101 @@
+#include "cli/offline.h"
+
+#include "service/discover.h"
+#include "util/fail.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    READ_SIZE = 8192,
+};
+
+static nns_status read_request(const char *path, buffer *body, nns_error *err)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (!file)
+        return nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path);
+    for (char *room; !feof(file) && !ferror(file) && (room = buffer_reserve(body, READ_SIZE));)
+        buffer_commit(body, fread(room, 1, READ_SIZE, file));
+
+    nns_status status = ferror(file) ? nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path)
+                                     : buffer_check(body, err);
+    if (file != stdin)
+        fclose(file);
+    return status;
+}
+
+typedef struct worker_call {
+    operation_function *function;
+    operation *operation;
+    nns_status status;
+    nns_error *err;
+} worker_call;
+
+static void call_on_worker(void *context, nns_worker *worker)
+{
+    worker_call *call = context;
+    call->status = call->function(call->operation, worker, call->err);
+}
+
+static nns_status load_and_call(offline *self, served_model *served, operation_function *function,
+                                nns_error *err)
+{
+    operation *work = &self->operation;
+    uint64_t start_ns = nns_now_ns();
+    TRY(nns_model_load(work->engine, served->path, &work->model, err));
+    self->load_ns = nns_now_ns() - start_ns;
+    served->model = work->model;
+    work->model_name = served->name;
+    work->model_version = served->version;
+
+    worker_call call = {.function = function, .operation = work, .err = err};
+    nns_engine_call(work->engine, call_on_worker, &call);
+    return call.status;
+}
+
+nns_status offline_run(const invocation *given, nns_engine *engine, operation_function *function,
+                       nns_error *err)
+{
+    buffer body = {.engine = engine}, out = {.engine = engine};
+    offline self = {
+        .operation = {.engine = engine,
+                      .body = given->request ? &body : NULL,
+                      .report = &given->report,
+                      .out = &out},
+        .given = given,
+    };
+    repository models;
+    repository_init(&models);
+
+    nns_status status = discover_argument(&models, given->models[0], err);
+    if (status == NNS_OK && given->request)
+        status = read_request(given->request, &body, err);
+    if (status == NNS_OK) {
+        served_model *highest = TAILQ_LAST(&models, repository);
+        if (load_and_call(&self, highest, function, err) != NNS_OK)
+            status = nns_fail_within(err, "%s", highest->path);
+    }
+    if (status == NNS_OK)
+        fwrite(buffer_text(&out), 1, out.size, stdout);
+
+    buffer_free(&body);
+    buffer_free(&out);
+    repository_free(&models);
+    return status;
+}
+
+nns_status run_infer(const invocation *given, nns_engine *engine, nns_error *err)
+{
+    return offline_run(given, engine, operation_infer, err);
+}
+
+nns_status run_summary(const invocation *given, nns_engine *engine, nns_error *err)
+{
+    return offline_run(given, engine, operation_summary, err);
+}
+
+nns_status run_profile(const invocation *given, nns_engine *engine, nns_error *err)
+{
+    return offline_run(given, engine, operation_profile, err);
+}

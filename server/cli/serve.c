@@ -1,0 +1,167 @@
+/* The daemon's life: listen, load, serve until a signal, finish what was accepted. */
+#include "api/api.h"
+#include "cli/site.h"
+#include "http/listener.h"
+#include "service/loader.h"
+#include "util/fail.h"
+#include "util/log.h"
+#include "util/text.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+
+enum {
+    SPARE_FILES = 64, /* for model files, the loop and the log */
+};
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+typedef struct daemon_state {
+    api api;
+    loader loader;
+    address_text address;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    size_t signal_count;
+    bool stopping;
+} daemon_state;
+
+static void on_model(loader *loading, const served_model *served)
+{
+    (void)loading;
+    if (served->ready)
+        log_info("model '%s' version %s is ready: %s, %s", served->name, served->version,
+                 nns_model_describe(served->model)->format,
+                 figure_bytes((int64_t)nns_model_memory_bytes(served->model)).text);
+    else
+        loader_log_failure(served);
+}
+
+static void on_loaded(loader *loading)
+{
+    daemon_state *self = CONTAINER_OF(loading, daemon_state, loader);
+    if (self->stopping)
+        return;
+    self->api.loaded = true;
+    size_t ready = repository_count_ready(self->api.models);
+    if (ready == 0)
+        log_warning("no model is ready, so the server is not");
+    sd_notifyf(0, "READY=1\nSTATUS=%zu of %zu models ready", ready,
+               repository_count(self->api.models));
+    log_info("listening on http://%s", self->address.text);
+}
+
+static void on_request(void *context, http_request *request)
+{
+    daemon_state *self = context;
+    api_handle(&self->api, request);
+}
+
+/* Closes what still keeps the loop running. */
+static void wind_up(void *context)
+{
+    daemon_state *self = context;
+    if (self->api.scheduler)
+        scheduler_close(self->api.scheduler);
+    for (size_t i = 0; i < self->signal_count; i++)
+        uv_close((uv_handle_t *)&self->signals[i], NULL);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    daemon_state *self = handle->data;
+    if (self->stopping)
+        return;
+    self->stopping = true;
+    sd_notify(0, "STOPPING=1");
+    loader_cancel(&self->loader);
+    http_server_stop(self->api.http);
+    log_info("stopping on SIG%s, once the accepted requests are answered", sigabbrev_np(number));
+}
+
+static nns_status watch_signals(daemon_state *self, uv_loop_t *loop, nns_error *err)
+{
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_signal_t *handle = &self->signals[i];
+        int failure = uv_signal_init(loop, handle);
+        self->signal_count += !failure;
+        handle->data = self;
+        if (failure || (failure = uv_signal_start(handle, on_signal, stop_signals[i])))
+            return nns_fail(err, NNS_INTERNAL, "cannot watch signals: %s", uv_strerror(failure));
+    }
+    return NNS_OK;
+}
+
+/* Raises the limit on open files as far as needed and allowed, and returns what fits under it. */
+static int make_room_for_connections(int wanted)
+{
+    struct rlimit files;
+    rlim_t needed = (rlim_t)wanted + SPARE_FILES;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= needed)
+        return wanted;
+    struct rlimit raised = {files.rlim_max < needed ? files.rlim_max : needed, files.rlim_max};
+    if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        files = raised;
+
+    int allowed = files.rlim_cur > SPARE_FILES ? (int)(files.rlim_cur - SPARE_FILES) : 1;
+    if (allowed < wanted)
+        log_warning("the limit on open files leaves room for %d connections, not %d", allowed,
+                    wanted);
+    return allowed;
+}
+
+static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
+{
+    api *routes = &self->api;
+    const settings *chosen = routes->settings;
+    TRY(watch_signals(self, loop, err));
+    TRY(scheduler_create(loop, routes->engine, (size_t)chosen->max_queue, &routes->scheduler, err));
+
+    int listener;
+    TRY(listener_open(&chosen->listen, &listener, &self->address, err));
+    http_options options = {
+        .engine = routes->engine,
+        .max_body_bytes = chosen->max_body_bytes,
+        .timeout_ns = chosen->timeout_ns,
+        .max_connections = make_room_for_connections(chosen->max_connections),
+        .access_log = chosen->access_log,
+        .on_request = on_request,
+        .on_stopped = wind_up,
+        .context = self,
+    };
+    TRY(http_server_start(loop, listener, &options, &routes->http, err));
+
+    nns_engine_options engine = nns_engine_settings(routes->engine);
+    log_info("nnservd " NNS_VERSION " starts at %s: %d thread%s, %s kernels, a budget of %s",
+             self->address.text, engine.threads, text_plural((uint64_t)engine.threads),
+             engine.no_optimize ? "reference" : nns_isa_name(engine.isa),
+             figure_bytes((int64_t)engine.max_memory_bytes).text);
+    loader_start(&self->loader, loop, routes->models);
+    return NNS_OK;
+}
+
+static nns_status serve(site *place, nns_error *err)
+{
+    daemon_state self = {
+        .api = {.settings = place->settings,
+                .engine = place->engine,
+                .models = &place->models,
+                .start_time = (double)time(NULL)},
+        .loader = {.engine = place->engine, .on_model = on_model, .on_end = on_loaded},
+    };
+    nns_status status = start(&self, &place->loop, err);
+    if (status != NNS_OK)
+        wind_up(&self);
+    uv_run(&place->loop, UV_RUN_DEFAULT);
+    if (status == NNS_OK)
+        log_info("stopped");
+    return status;
+}
+
+nns_status run_serve(const invocation *given, nns_engine *engine, nns_error *err)
+{
+    log_set_format((log_format)given->settings.log_format);
+    return site_run(given, engine, serve, err);
+}

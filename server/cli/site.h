@@ -1,0 +1,19 @@
+/* What `serve` and `check` both start from: a loop, and the models that the user named. */
+#ifndef SERVER_CLI_SITE_H
+#define SERVER_CLI_SITE_H
+
+#include "cli/command.h"
+#include "service/repository.h"
+
+typedef struct site {
+    const settings *settings;
+    nns_engine *engine;
+    uv_loop_t loop;
+    repository models; /* found, not yet loaded */
+} site;
+
+/* Sets up a site for `function`, which must leave the loop with nothing to do. */
+nns_status site_run(const invocation *given, nns_engine *engine,
+                    nns_status (*function)(site *self, nns_error *err), nns_error *err);
+
+#endif

@@ -1,0 +1,81 @@
+/* An HTTP server on a libuv loop. It only moves bytes, and has no thread of its own. */
+#ifndef SERVER_HTTP_HTTP_H
+#define SERVER_HTTP_HTTP_H
+
+#include "util/buffer.h"
+
+#include <uv.h>
+
+enum {
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_CONFLICT = 409,
+    HTTP_CONTENT_TOO_LARGE = 413,
+    HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
+    HTTP_INTERNAL_ERROR = 500,
+    HTTP_UNAVAILABLE = 503,
+    HTTP_TIMEOUT = 504,
+};
+
+#define HTTP_MAX_SEGMENTS 8
+
+/* The server's, and valid until http_reply. Until then any thread may use its fields. */
+typedef struct http_request {
+    const char *method;
+    const char *path;                        /* as it was sent */
+    const char *segments[HTTP_MAX_SEGMENTS]; /* decoded; the last holds whatever is left */
+    size_t segment_count;
+    buffer body;
+    int refusal_status; /* if not 0, the body was not kept, and `refusal` says why */
+    nns_error refusal;
+    uint64_t started_ns;
+    uint64_t deadline_ns;
+    buffer reply; /* charged to the budget unless its engine is cleared first */
+} http_request;
+
+typedef struct http_header {
+    const char *name;
+    const char *value;
+} http_header;
+
+/* NULL if there is no such header. */
+const char *http_request_header(http_request *request, const char *name);
+
+/* Calls `visit` for each query parameter, decoded, until that fails. */
+typedef nns_status http_query_visitor(void *context, const char *key, const char *value,
+                                      nns_error *err);
+nns_status http_request_query(http_request *request, http_query_visitor *visit, void *context,
+                              nns_error *err);
+
+/* Sends `request->reply`. Call it once, on the loop. `extra` may have no name. */
+void http_reply(http_request *request, int status, const char *content_type, http_header extra);
+
+/* The status that fits a failure. */
+int http_status_of(nns_status status);
+
+typedef struct http_options {
+    nns_engine *engine; /* whose budget bodies are charged to */
+    size_t max_body_bytes;
+    uint64_t timeout_ns;
+    int max_connections;
+    bool access_log;
+    /* Called once for each request, which it answers then or later. */
+    void (*on_request)(void *context, http_request *request);
+    void (*on_stopped)(void *context);
+    void *context;
+} http_options;
+
+typedef struct http_server http_server;
+
+/* Takes over `listener`, also on failure. */
+nns_status http_server_start(uv_loop_t *loop, int listener, const http_options *options,
+                             http_server **started, nns_error *err);
+
+size_t http_server_connections(const http_server *self);
+
+/* Stops listening, lets the requests that have begun finish, frees itself, calls `on_stopped`. */
+void http_server_stop(http_server *self);
+
+#endif

@@ -1,0 +1,143 @@
+#include "metrics/exposition.h"
+#include "metrics/metrics.h"
+
+#include <stdlib.h>
+
+/* One model version, read once, since each family needs all of them in turn. */
+typedef struct snapshot {
+    const served_model *served;
+    buffer labels;
+    size_t queue_depth;
+    nns_kernel_counter *kernels;
+    size_t kernel_count;
+} snapshot;
+
+typedef struct family family;
+struct family {
+    const char *name;
+    const char *type;
+    const char *help;
+    void (*write)(buffer *out, const family *self, const snapshot *model);
+    size_t offset; /* for writers that serve several families: where this one's value lies */
+    double unit;
+    const histogram_bounds *bounds;
+};
+
+static void write_requests(buffer *out, const family *self, const snapshot *model)
+{
+    const uint64_t *by_status = model->served->traffic.by_status;
+    for (int status = 0; status < TRAFFIC_STATUS_LIMIT; status++) {
+        if (by_status[status] == 0 && status != 200)
+            continue;
+        buffer labels = {0};
+        buffer_printf(&labels, "%s,code=\"%d\"", buffer_text(&model->labels), status);
+        exposition_sample(out, self->name, buffer_text(&labels), (double)by_status[status]);
+        buffer_free_scratch(&labels, out);
+    }
+}
+
+static void write_histogram(buffer *out, const family *self, const snapshot *model)
+{
+    const void *values = (const char *)&model->served->traffic + self->offset;
+    exposition_histogram(out, self->name, buffer_text(&model->labels), values, self->bounds);
+}
+
+static void write_kernels(buffer *out, const family *self, const snapshot *model)
+{
+    for (size_t i = 0; i < model->kernel_count; i++) {
+        const nns_kernel_counter *counter = &model->kernels[i];
+        const uint64_t *value = (const void *)((const char *)counter + self->offset);
+        buffer labels = {0};
+        buffer_puts(&labels, buffer_text(&model->labels));
+        exposition_label(&labels, "kernel", counter->kernel);
+        if (counter->layer)
+            exposition_label(&labels, "layer", counter->layer);
+        exposition_sample(out, self->name, buffer_text(&labels), (double)*value / self->unit);
+        buffer_free_scratch(&labels, out);
+    }
+}
+
+static void write_queue_depth(buffer *out, const family *self, const snapshot *model)
+{
+    exposition_sample(out, self->name, buffer_text(&model->labels), (double)model->queue_depth);
+}
+
+static void write_ready(buffer *out, const family *self, const snapshot *model)
+{
+    exposition_sample(out, self->name, buffer_text(&model->labels), model->served->ready);
+}
+
+static void write_memory(buffer *out, const family *self, const snapshot *model)
+{
+    size_t bytes = model->served->model ? nns_model_memory_bytes(model->served->model) : 0;
+    exposition_sample(out, self->name, buffer_text(&model->labels), (double)bytes);
+}
+
+#define HISTOGRAM(member, upper)                                                                   \
+    .write = write_histogram, .offset = offsetof(traffic, member), .bounds = &(upper)
+#define KERNEL_COUNTER(member, per_unit)                                                           \
+    .write = write_kernels, .offset = offsetof(nns_kernel_counter, member), .unit = (per_unit)
+
+static const family families[] = {
+    {"nnservd_requests_total", "counter", "Infer requests, by the status of their answer.",
+     .write = write_requests},
+    {"nnservd_request_duration_seconds", "histogram",
+     "Time from the start of an infer request to its answer.",
+     HISTOGRAM(request_seconds, seconds_bounds)},
+    {"nnservd_queue_duration_seconds", "histogram",
+     "Time that an infer request waited for a worker.", HISTOGRAM(queue_seconds, seconds_bounds)},
+    {"nnservd_compute_duration_seconds", "histogram", "Time from input tensors to output tensors.",
+     HISTOGRAM(compute_seconds, seconds_bounds)},
+    {"nnservd_batch_size", "histogram", "First dimension of the first input of a run.",
+     HISTOGRAM(batch_size, batch_bounds)},
+    {"nnservd_kernel_seconds_total", "counter", "Time in a kernel, from sampled runs.",
+     KERNEL_COUNTER(ns, 1e9)},
+    {"nnservd_kernel_calls_total", "counter", "Calls of a kernel.", KERNEL_COUNTER(calls, 1)},
+    {"nnservd_kernel_macs_total", "counter", "Multiply-accumulates done by a kernel.",
+     KERNEL_COUNTER(macs, 1)},
+    {"nnservd_queue_depth", "gauge", "Requests that wait for a worker.",
+     .write = write_queue_depth},
+    {"nnservd_model_ready", "gauge", "1 if the model version takes requests.",
+     .write = write_ready},
+    {"nnservd_model_memory_bytes", "gauge", "Memory of a model version's weights and plans.",
+     .write = write_memory},
+};
+
+static snapshot take_snapshot(const served_model *served, scheduler *queues, bool by_layer)
+{
+    snapshot model = {.served = served, .queue_depth = scheduler_depth(queues, &served->queue)};
+    exposition_label(&model.labels, "model", served->name);
+    exposition_label(&model.labels, "version", served->version);
+    nns_error err;
+    if (served->ready && nns_model_kernel_counters(served->model, by_layer, &model.kernels,
+                                                   &model.kernel_count, &err) != NNS_OK) {
+        model.kernels = NULL;
+        model.kernel_count = 0;
+        buffer_fail(&model.labels);
+    }
+    return model;
+}
+
+void metrics_write_models(buffer *out, const repository *models, scheduler *queues, bool by_layer)
+{
+    snapshot *snapshots = calloc(repository_count(models) + 1, sizeof *snapshots);
+    if (!snapshots) {
+        buffer_fail(out);
+        return;
+    }
+    size_t count = 0;
+    for (const served_model *served = TAILQ_FIRST(models); served;
+         served = TAILQ_NEXT(served, link))
+        snapshots[count++] = take_snapshot(served, queues, by_layer);
+
+    for (const family *next = families; next < families + COUNT_OF(families); next++) {
+        exposition_family(out, next->name, next->type, next->help);
+        for (size_t i = 0; i < count; i++)
+            next->write(out, next, &snapshots[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        buffer_free_scratch(&snapshots[i].labels, out);
+        nns_free(snapshots[i].kernels);
+    }
+    free(snapshots);
+}

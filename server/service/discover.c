@@ -1,0 +1,158 @@
+#include "service/discover.h"
+
+#include "util/fail.h"
+#include "util/log.h"
+#include "util/text.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Paddle's name for a program that is known by its folder. */
+#define NAMELESS_PROGRAM "__model__"
+
+typedef struct model_name {
+    char text[NAME_MAX + 1];
+} model_name;
+
+/* The kind of file, such as S_IFDIR, or 0 if there is none. */
+static mode_t kind_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+/* Cuts the last part off `path`, and returns that part. */
+static const char *cut_last_part(char *path)
+{
+    for (size_t size = strlen(path); size > 0 && path[size - 1] == '/'; size--)
+        path[size - 1] = '\0';
+    char *slash = strrchr(path, '/');
+    if (!slash)
+        return path;
+    *slash = '\0';
+    return slash + 1;
+}
+
+static bool names_nothing(const char *part)
+{
+    return strspn(part, ".") == strlen(part) || strcmp(part, NAMELESS_PROGRAM) == 0;
+}
+
+static model_name name_after(const char *path)
+{
+    char parts[PATH_MAX];
+    snprintf(parts, sizeof parts, "%s", path);
+    const char *part = cut_last_part(parts);
+    bool has_extension = kind_of(path) == S_IFREG; /* a dot in a folder or a prefix is none */
+
+    /* Only now follow links: a link's own name is the one that its maker chose. */
+    if (names_nothing(part) && realpath(path, parts)) {
+        part = cut_last_part(parts);
+        if (names_nothing(part))
+            part = cut_last_part(parts);
+        has_extension = false;
+    }
+    const char *dot = has_extension ? strrchr(part, '.') : NULL;
+    model_name name;
+    snprintf(name.text, sizeof name.text, "%.*s", dot && dot > part ? (int)(dot - part) : NAME_MAX,
+             part);
+    return name;
+}
+
+typedef struct search {
+    repository *models;
+    const char *name; /* of the model whose versions are looked for */
+    size_t found;
+    nns_error *err;
+} search;
+
+typedef nns_status visitor(search *self, const char *entry, const char *path);
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static nns_status visit_folder(search *self, const char *folder, visitor *visit)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+    if (count < 0)
+        return nns_fail(self->err, NNS_NOT_FOUND, "cannot read the folder %s: %m", folder);
+
+    nns_status status = NNS_OK;
+    for (int i = 0; i < count; i++) {
+        buffer path = {0};
+        buffer_printf(&path, "%s/%s", folder, entries[i]->d_name);
+        if (status == NNS_OK)
+            status = buffer_check(&path, self->err);
+        if (status == NNS_OK)
+            status = visit(self, entries[i]->d_name, path.data);
+        buffer_free(&path);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+static nns_status visit_version(search *self, const char *entry, const char *path)
+{
+    uint64_t number;
+    if (entry[0] == '0' || !text_to_count(entry, &number) || kind_of(path) != S_IFDIR)
+        return NNS_OK;
+    self->found++;
+    return repository_add(self->models, self->name, entry, path, self->err);
+}
+
+/* Adds the model at `path`, or its versions. NNS_NOT_FOUND if it is neither. */
+static nns_status add_found(repository *models, const char *name, const char *path, nns_error *err)
+{
+    if (nns_model_is_at(path))
+        return repository_add(models, name, DEFAULT_VERSION, path, err);
+
+    search versions = {.models = models, .name = name, .err = err};
+    TRY(visit_folder(&versions, path, visit_version));
+    return versions.found > 0 ? NNS_OK : nns_fail(err, NNS_NOT_FOUND, "%s holds no model", path);
+}
+
+/* What the user names is added whatever it looks like: if it is no model, loading says why. */
+static nns_status add_named(repository *models, const char *name, const char *path, nns_error *err)
+{
+    nns_status status = add_found(models, name, path, err);
+    return status == NNS_NOT_FOUND ? repository_add(models, name, DEFAULT_VERSION, path, err)
+                                   : status;
+}
+
+nns_status discover_argument(repository *models, const char *argument, nns_error *err)
+{
+    size_t name_size = strcspn(argument, "=/");
+    if (argument[name_size] != '=')
+        return add_named(models, name_after(argument).text, argument, err);
+
+    if (name_size == 0 || name_size > NAME_MAX)
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected NAME=MODEL with a name of 1 to %d bytes, got \"%s\"", NAME_MAX,
+                        argument);
+    model_name name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)name_size, argument);
+    return add_named(models, name.text, argument + name_size + 1, err);
+}
+
+static nns_status visit_entry(search *self, const char *entry, const char *path)
+{
+    (void)entry;
+    nns_status status = add_found(self->models, name_after(path).text, path, self->err);
+    if (status == NNS_NOT_FOUND && kind_of(path) == S_IFDIR)
+        log_warning("%s; skipping it", self->err->message);
+    return status == NNS_NOT_FOUND ? NNS_OK : status;
+}
+
+nns_status discover_folder(repository *models, const char *folder, nns_error *err)
+{
+    search entries = {.models = models, .err = err};
+    return visit_folder(&entries, folder, visit_entry);
+}

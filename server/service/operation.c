@@ -1,0 +1,184 @@
+#include "service/operation.h"
+
+#include "report/report.h"
+#include "util/fail.h"
+
+/* A served profile holds a worker, so it stops early after this long. */
+#define LONGEST_SERVED_PROFILE_NS (10 * NS_PER_SECOND)
+
+/* clang-format off */
+#define AT(member) .offset = offsetof(report_options, member)
+#define PROFILE_FORMAT_OPTION \
+    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|trace", \
+     .help = "form of the output (default: text)"}
+
+const option summary_options[] = {
+    SHAPE_OPTION(offsetof(report_options, shapes)),
+    {.name = "depth", .type = OPTION_COUNT, AT(depth), .form = "N",
+     .initial = "64", .min = 1, .max = 64,
+     .help = "levels of nested networks to show"},
+    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|csv",
+     .help = "form of the output (default: text)"},
+    {0},
+};
+
+const option profile_options[] = {
+    SHAPE_OPTION(offsetof(report_options, shapes)),
+    {.name = "runs", .type = OPTION_COUNT, AT(runs), .form = "N",
+     .initial = "20", .min = 1, .max = NNS_MAX_PROFILE_RUNS,
+     .help = "timed runs, after the warm-up"},
+    PROFILE_FORMAT_OPTION,
+    {0},
+};
+
+const option live_profile_options[] = {PROFILE_FORMAT_OPTION, {0}};
+/* clang-format on */
+
+static bool is_past_deadline(void *context)
+{
+    const operation *self = context;
+    return nns_now_ns() >= self->deadline_ns;
+}
+
+nns_status operation_read_input(operation *self, operation_input *input, nns_error *err)
+{
+    *input = (operation_input){
+        .request = {.cancelled = self->deadline_ns ? is_past_deadline : NULL, .context = self},
+    };
+    nns_request *request = &input->request;
+    const nns_model_info *model = nns_model_describe(self->model);
+    const shape_list *shapes = &self->report->shapes;
+    TRY(nns_model_check_runnable(self->model, err));
+
+    if (!self->body) {
+        TRY(nns_model_make_inputs(self->model, shapes->items, shapes->count, &input->made_up, err));
+        request->inputs = input->made_up;
+        request->input_count = model->input_count;
+        return NNS_OK;
+    }
+    if (shapes->count > 0)
+        return nns_fail(err, NNS_BAD_INPUT, "expected a request body or a shape, got both");
+
+    infer_request *decoded = &input->decoded;
+    TRY(infer_request_decode(decoded, self->engine, model, self->body, self->body_json_size, err));
+    request->inputs = decoded->inputs;
+    request->input_count = decoded->input_count;
+    request->outputs = decoded->outputs;
+    request->output_count = decoded->output_count;
+    return NNS_OK;
+}
+
+void operation_input_free(operation_input *input)
+{
+    infer_request_free(&input->decoded);
+    nns_free(input->made_up);
+}
+
+static int64_t batch_size_of(const nns_request *request)
+{
+    const nns_shape *first = request->input_count > 0 ? &request->inputs[0].tensor.shape : NULL;
+    return first && first->rank > 0 ? first->dims[0] : 1;
+}
+
+static nns_status run_and_encode(operation *self, nns_worker *worker, operation_input *input,
+                                 nns_error *err)
+{
+    infer_response response = {
+        .model_name = self->model_name,
+        .model_version = self->model_version,
+        .request = &input->decoded,
+    };
+    input->request.live = self->live;
+    uint64_t start_ns = nns_now_ns();
+    TRY(nns_model_run(self->model, worker, &input->request, &response.result, err));
+    self->compute_ns = nns_now_ns() - start_ns;
+    self->batch_size = batch_size_of(&input->request);
+    return infer_response_encode(&response, self->out, &self->out_json_size, err);
+}
+
+nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)
+{
+    operation_input input;
+    nns_status status = operation_read_input(self, &input, err);
+    if (status == NNS_OK)
+        status = run_and_encode(self, worker, &input, err);
+    operation_input_free(&input);
+    return status;
+}
+
+/* Frees `summary`. */
+static nns_status write_summary(operation *self, nns_summary *summary, nns_error *err)
+{
+    int depth = self->report->depth;
+    if (self->report->format == REPORT_JSON)
+        summary_write_json(self->out, self->model_name, summary, depth);
+    else if (self->report->format == REPORT_TEXT)
+        summary_write_text(self->out, self->model_name, summary, depth);
+    else
+        summary_write_csv(self->out, summary, depth);
+    nns_summary_free(summary);
+    return buffer_check(self->out, err);
+}
+
+nns_status operation_summary(operation *self, nns_worker *worker, nns_error *err)
+{
+    nns_summary *summary;
+    if (!self->body) {
+        const shape_list *shapes = &self->report->shapes;
+        TRY(nns_model_summarize(self->model, shapes->items, shapes->count, &summary, err));
+        return write_summary(self, summary, err);
+    }
+    operation_input input;
+    nns_status status = operation_read_input(self, &input, err);
+    if (status == NNS_OK)
+        status = nns_model_summarize_run(self->model, worker, &input.request, &summary, err);
+    if (status == NNS_OK)
+        status = write_summary(self, summary, err);
+    operation_input_free(&input);
+    return status;
+}
+
+/* Frees `profile`. */
+static nns_status write_profile(operation *self, nns_profile *profile, nns_error *err)
+{
+    if (self->report->format == REPORT_JSON)
+        profile_write_json(self->out, self->model_name, profile);
+    else if (self->report->format == REPORT_TEXT)
+        profile_write_text(self->out, self->model_name, profile);
+    else
+        profile_write_trace(self->out, self->model_name, profile);
+    nns_profile_free(profile);
+    return buffer_check(self->out, err);
+}
+
+/* Half of the time that is left, so that fewer runs still make an answer before the deadline. */
+static uint64_t profile_time_limit(const operation *self)
+{
+    if (self->deadline_ns == 0)
+        return 0;
+    uint64_t now_ns = nns_now_ns();
+    uint64_t limit_ns = self->deadline_ns > now_ns ? (self->deadline_ns - now_ns) / 2 + 1 : 1;
+    return limit_ns < LONGEST_SERVED_PROFILE_NS ? limit_ns : LONGEST_SERVED_PROFILE_NS;
+}
+
+nns_status operation_profile(operation *self, nns_worker *worker, nns_error *err)
+{
+    nns_profile *profile;
+    operation_input input;
+    nns_status status = operation_read_input(self, &input, err);
+    if (status == NNS_OK)
+        status = nns_model_profile(self->model, worker, &input.request, self->report->runs,
+                                   profile_time_limit(self), &profile, err);
+    if (status == NNS_OK)
+        status = write_profile(self, profile, err);
+    operation_input_free(&input);
+    return status;
+}
+
+nns_status operation_live_profile(operation *self, nns_worker *worker, nns_error *err)
+{
+    (void)worker;
+    nns_profile *profile;
+    TRY(nns_model_live_profile(self->model, &profile, err));
+    return write_profile(self, profile, err);
+}

@@ -1,0 +1,69 @@
+/* What can be asked of a model, from bytes to bytes. Routes and commands are thin over this. */
+#ifndef SERVER_SERVICE_OPERATION_H
+#define SERVER_SERVICE_OPERATION_H
+
+#include "codec/infer.h"
+#include "settings/option.h"
+
+typedef enum report_format {
+    REPORT_JSON,
+    REPORT_TEXT,
+    REPORT_CSV, /* of a summary; a profile has a trace as its third format */
+    REPORT_TRACE = REPORT_CSV,
+} report_format;
+
+typedef struct report_options {
+    shape_list shapes;
+    int depth;
+    int runs;
+    int format;
+} report_options;
+
+/* clang-format off */
+#define SHAPE_OPTION(at) \
+    {.name = "shape", .type = OPTION_SHAPE, .offset = (at), .form = "NAME:1x3x224x224", \
+     .help = "the shape of an input; repeat it for each"}
+/* clang-format on */
+
+/* Tables that describe `report_options`. */
+extern const option summary_options[];
+extern const option profile_options[];
+extern const option live_profile_options[];
+
+/* Everything in it is borrowed. */
+typedef struct operation {
+    nns_engine *engine;
+    nns_model *model;
+    const char *model_name;
+    const char *model_version;
+    const buffer *body;         /* an infer body, or NULL for made-up input */
+    const char *body_json_size; /* the value of INFER_JSON_SIZE_HEADER, or NULL */
+    const report_options *report;
+    uint64_t deadline_ns; /* 0 for none */
+    bool live;            /* traffic, which the kernel metrics count */
+
+    buffer *out;
+    size_t out_json_size; /* for INFER_JSON_SIZE_HEADER; 0 unless raw tensors follow */
+    uint64_t compute_ns;  /* of an inference */
+    int64_t batch_size;   /* of an inference: its first input's first dimension */
+} operation;
+
+typedef nns_status operation_function(operation *self, nns_worker *worker, nns_error *err);
+
+operation_function operation_infer;
+operation_function operation_summary;
+operation_function operation_profile;
+operation_function operation_live_profile;
+
+/* The tensors of an operation: its body's, or made up. */
+typedef struct operation_input {
+    nns_request request;
+    infer_request decoded;
+    nns_named_tensor *made_up;
+} operation_input;
+
+/* Release `input` with operation_input_free, also after a failure. */
+nns_status operation_read_input(operation *self, operation_input *input, nns_error *err);
+void operation_input_free(operation_input *input);
+
+#endif

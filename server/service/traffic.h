@@ -1,0 +1,35 @@
+/* What the infer requests of one model version have been like. Zeroed, it has seen none. */
+#ifndef SERVER_SERVICE_TRAFFIC_H
+#define SERVER_SERVICE_TRAFFIC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define HISTOGRAM_MAX_BOUNDS 20
+#define TRAFFIC_STATUS_LIMIT 600
+
+typedef struct histogram_bounds {
+    size_t count;
+    double upper[HISTOGRAM_MAX_BOUNDS]; /* ascending and inclusive */
+} histogram_bounds;
+
+extern const histogram_bounds seconds_bounds;
+extern const histogram_bounds batch_bounds;
+
+typedef struct histogram {
+    uint64_t in_bucket[HISTOGRAM_MAX_BOUNDS + 1]; /* not cumulative; one more for the rest */
+    double sum;
+} histogram;
+
+typedef struct traffic {
+    uint64_t by_status[TRAFFIC_STATUS_LIMIT];
+    histogram request_seconds;
+    histogram queue_seconds;
+    histogram compute_seconds;
+    histogram batch_size;
+} traffic;
+
+void histogram_add(histogram *self, const histogram_bounds *bounds, double value);
+void histogram_add_duration(histogram *self, uint64_t ns);
+
+#endif
