@@ -1,0 +1,36 @@
+# A system-wide install keeps settings and models in /etc and /var. Any other stays under PREFIX.
+STATE_ROOT = $(filter-out /usr /usr/local,$(PREFIX))
+SETTINGS_FILE = $(STATE_ROOT)/etc/nnservd/nnservd.ini
+MODEL_FOLDER = $(STATE_ROOT)/var/lib/nnservd/models
+
+INSTALLED = $(DESTDIR)$(PREFIX)
+DEMO_MODEL = $(wildcard examples/digits/digits.pd*)
+VERSION = $(shell sed -n 's/.*NNS_VERSION "\(.*\)"/\1/p' engine/include/nnservd.h)
+
+# $(call install_relocated,SOURCE,TARGET)
+install_relocated = sed -e 's|/usr/local|$(PREFIX)|' \
+    -e 's|/etc/nnservd/nnservd.ini|$(SETTINGS_FILE)|' \
+    -e 's|/var/lib/nnservd/models|$(MODEL_FOLDER)|' \
+    -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(ENGINE_LIBS)|' $(1) \
+    | install -D -m 644 /dev/stdin $(2)
+
+.PHONY: install uninstall
+
+install: $(BUILD)/nnservd $(BUILD)/libnnservd.a
+	install -D -t $(INSTALLED)/bin $(BUILD)/nnservd
+	install -D -m 644 -t $(INSTALLED)/lib $(BUILD)/libnnservd.a
+	install -D -m 644 -t $(INSTALLED)/include engine/include/nnservd.h
+	install -D -m 644 -t $(INSTALLED)/share/nnservd/digits $(DEMO_MODEL) examples/digits/*.json
+	@$(call install_relocated,make/nnservd.pc.in,$(INSTALLED)/lib/pkgconfig/nnservd.pc)
+	@$(call install_relocated,systemd/nnservd.service,$(INSTALLED)/lib/systemd/system/nnservd.service)
+	@test -e $(DESTDIR)$(SETTINGS_FILE) || \
+	    $(call install_relocated,config/nnservd.ini,$(DESTDIR)$(SETTINGS_FILE))
+	@test -e $(DESTDIR)$(MODEL_FOLDER) || \
+	    install -D -m 644 -t $(DESTDIR)$(MODEL_FOLDER)/digits $(DEMO_MODEL)
+	@echo "Settings are in $(SETTINGS_FILE), and models in $(MODEL_FOLDER)."
+
+# Settings and models are the user's, and stay.
+uninstall:
+	rm -f $(addprefix $(INSTALLED)/,bin/nnservd lib/libnnservd.a include/nnservd.h \
+	    lib/pkgconfig/nnservd.pc lib/systemd/system/nnservd.service)
+	rm -rf $(INSTALLED)/share/nnservd

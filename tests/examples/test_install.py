@@ -1,0 +1,75 @@
+"""`make install`, into a temporary prefix."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from tests.support.cli import NNSERVD, ROOT
+
+EMBEDDING_PROGRAM = """
+#include <nnservd.h>
+
+int main(int argc, char **argv)
+{
+    nns_engine *engine;
+    nns_model *model;
+    nns_error err;
+    return nns_engine_create(&(nns_engine_options){0}, &engine, &err) ||
+           nns_model_load(engine, argv[1], &model, &err);
+}
+"""
+
+
+def make(*arguments):
+    """Runs make on the binary under test, as it is."""
+    built = [f"--old-file={NNSERVD}", f"--old-file={NNSERVD.parent}/libnnservd.a"]
+    command = ["make", "--silent", f"BUILD={NNSERVD.parent}", *built, *arguments]
+    subprocess.run(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, check=True)
+
+
+def files_under(folder):
+    return {str(file.relative_to(folder)) for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    make("install", f"PREFIX={tmp_path}/prefix")
+    return tmp_path / "prefix"
+
+
+def test_the_units_command_serves_the_demo(serve, prefix):
+    unit = (prefix / "lib/systemd/system/nnservd.service").read_text()
+    binary, command, *arguments = re.search(r"^ExecStart=(.*)", unit, re.M)[1].split()
+    assert (binary, command) == (f"{prefix}/bin/nnservd", "serve")
+    assert os.access(binary, os.X_OK)
+
+    request = (prefix / "share/nnservd/digits/seven.json").read_bytes()
+    answer = serve(*arguments).post("/v2/models/digits/infer", request).outputs()
+
+    assert answer["probabilities"].argmax() == 7
+
+
+def test_a_program_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
+    (tmp_path / "embed.c").write_text(EMBEDDING_PROGRAM)
+    flags = f"$(pkg-config --cflags --libs {prefix}/lib/pkgconfig/nnservd.pc)"
+    subprocess.run(f"cc -o embed embed.c {flags}", shell=True, cwd=tmp_path, check=True)
+
+    assert subprocess.call([tmp_path / "embed", prefix / "share/nnservd/digits"]) == 0
+
+
+def test_settings_and_models_outlive_reinstalling_and_uninstalling(tmp_path):
+    make("install", f"DESTDIR={tmp_path}")
+    settings = tmp_path / "etc/nnservd/nnservd.ini"
+    settings.write_text("threads = 3\n")
+
+    make("install", f"DESTDIR={tmp_path}")
+    make("uninstall", f"DESTDIR={tmp_path}")
+
+    assert settings.read_text() == "threads = 3\n"
+    assert files_under(tmp_path) == {
+        "etc/nnservd/nnservd.ini",
+        "var/lib/nnservd/models/digits/digits.pdiparams",
+        "var/lib/nnservd/models/digits/digits.pdmodel",
+    }
