@@ -1,0 +1,91 @@
+/*
+ * Builds a net and its layer table from a file's operators, whatever the format. For each one, a
+ * loader emits operators of ours and then adds the layer that they stand for.
+ *
+ * The first failure stays in `err`. From then on every call does nothing and returns NULL, so a
+ * lowering reads as a formula and needs no checks, as long as it only passes its results on.
+ */
+#ifndef NNS_FORMATS_BUILDER_H
+#define NNS_FORMATS_BUILDER_H
+
+#include "formats/formats.h"
+
+/* A tensor that is written once. Writing a file's name again makes another value. */
+typedef struct nns_value {
+    const char *name;         /* in the net; an emitted value has none until its layer is added */
+    nns_tensor_info declared; /* by the file; of unknown type and rank for an emitted value */
+    nns_tensor constant;      /* has data if the elements are known while loading */
+    size_t reads;             /* by layers */
+    size_t reads_as_shape;    /* of those, the ones that take a shape or axes from it */
+} nns_value;
+
+typedef NNS_LIST(nns_value *) nns_value_list;
+typedef NNS_LIST(nns_tensor_info) nns_info_list;
+
+/* A file's operator. It is copied, so it may live in the builder's scratch region. */
+typedef struct nns_layer_draft {
+    const char *type;
+    NNS_LIST(nns_attribute) attributes;
+    nns_info_list inputs, outputs; /* with a NULL name where omitted */
+    nns_value *const *results;     /* one for each output; NULL if the engine lacks the operator */
+    const char *unsupported_reason;
+} nns_layer_draft;
+
+typedef struct nns_builder {
+    const char *format; /* these two are the loader's to set */
+    bool dims_are_hints;
+    nns_error *err;
+    nns_region scratch; /* freed on finishing */
+
+    nns_region *region;
+    nns_net *net;
+    nns_info_list inputs, outputs;
+    NNS_LIST(const nns_layer *) layers;
+    nns_value_list values;
+    NNS_LIST(struct nns_weight) weights;
+    nns_names latest;      /* from a file's name to the index of its latest value */
+    nns_names type_counts; /* of layers so far */
+    NNS_LIST(struct nns_emitted_op) emitted;
+    size_t made_up_names;
+} nns_builder;
+
+nns_status nns_builder_start(nns_builder *b, nns_region *region, nns_error *err);
+
+/* Ends every build that started, and reports its first failure. */
+nns_status nns_builder_finish(nns_builder *b, nns_import *import);
+
+static inline bool nns_builder_failed(const nns_builder *b)
+{
+    return b->err->status != NNS_OK;
+}
+
+/* As nns_fail, unless something has failed already. */
+#define NNS_BUILDER_FAIL(b, ...) ((void)(nns_builder_failed(b) || nns_fail((b)->err, __VA_ARGS__)))
+
+#define NNS_SCRATCH_NEW(b, type, count)                                                            \
+    (nns_builder_failed(b) ? NULL : NNS_NEW(&(b)->scratch, type, count, (b)->err))
+#define NNS_SCRATCH_APPEND(b, list, ...)                                                           \
+    ((void)(nns_builder_failed(b) || NNS_APPEND(&(b)->scratch, list, (b)->err, __VA_ARGS__)))
+
+/* What a file's name holds now, or NULL. Names given to a builder must live until it finishes. */
+nns_value *nns_builder_find(const nns_builder *b, const char *name);
+
+/* The model's interface, in order. */
+void nns_builder_add_input(nns_builder *b, const nns_tensor_info *declared);
+void nns_builder_add_output(nns_builder *b, const nns_value *value);
+
+/* A stored tensor, or a constant of the loader's own. The caller fills `constant.data`. */
+nns_value *nns_builder_add_weight(nns_builder *b, const nns_tensor_info *stored);
+nns_value *nns_builder_add_constant(nns_builder *b, nns_dtype dtype, const nns_shape *shape);
+
+/* Adds an operator to the next layer, and returns its results. An input is NULL where omitted. */
+nns_value **nns_builder_emit(nns_builder *b, const nns_op_type *type, const void *attributes,
+                             nns_value *const *inputs, size_t input_count, size_t output_count);
+
+/*
+ * Puts what was emitted into the net, as a nested net if it is several operators, or a placeholder
+ * in its stead if the draft has no results. Then the names of the outputs hold the results.
+ */
+void nns_builder_add_layer(nns_builder *b, const nns_layer_draft *draft);
+
+#endif

@@ -1,0 +1,61 @@
+/* The words that lowerings are written in: each emits a few operators and returns the result. */
+#ifndef NNS_FORMATS_EMIT_H
+#define NNS_FORMATS_EMIT_H
+
+#include "base/functions.h"
+#include "formats/builder.h"
+
+/* An operator with one result, of the inputs given last. */
+#define NNS_EMIT(b, type, attributes, ...)                                                         \
+    nns_emit(b, type, attributes, (nns_value *[]){__VA_ARGS__},                                    \
+             NNS_COUNT(((nns_value *[]){__VA_ARGS__})))
+
+nns_value *nns_emit(nns_builder *b, const nns_op_type *type, const void *attributes,
+                    nns_value *const *inputs, size_t input_count);
+
+/* A constant INT64 vector. */
+#define NNS_INTEGERS(b, ...)                                                                       \
+    nns_emit_integers(b, (int64_t[]){__VA_ARGS__}, NNS_COUNT(((int64_t[]){__VA_ARGS__})))
+
+nns_value *nns_emit_integers(nns_builder *b, const int64_t *integers, size_t count);
+nns_value *nns_emit_scalar(nns_builder *b, nns_dtype dtype, double number);
+
+/* A constant of an attribute's numbers, which must be as many as the shape holds. */
+nns_value *nns_emit_attribute(nns_builder *b, const nns_attribute *numbers, nns_dtype dtype,
+                              const nns_shape *shape);
+
+/* The elements of some integer tensors, of any types and ranks, as one INT64 vector. */
+nns_value *nns_emit_index_list(nns_builder *b, nns_value *const *parts, size_t count);
+
+nns_value *nns_emit_unary(nns_builder *b, nns_function function, nns_value *x, double alpha,
+                          double beta);
+
+/* scale * x + offset. Emits nothing if that is x. */
+nns_value *nns_emit_affine(nns_builder *b, nns_value *x, double scale, double offset);
+
+nns_value *nns_emit_binary(nns_builder *b, nns_function function, nns_value *x, nns_value *y);
+
+/* The operand of lower rank starts at `axis` of the other. An axis of -1 broadcasts as NumPy. */
+nns_value *nns_emit_aligned(nns_builder *b, nns_function function, nns_value *x, nns_value *y,
+                            int64_t axis);
+
+nns_value *nns_emit_cast(nns_builder *b, nns_value *x, nns_dtype dtype);
+nns_value *nns_emit_concat(nns_builder *b, nns_value *const *parts, size_t count, int64_t axis);
+nns_value *nns_emit_gather(nns_builder *b, nns_value *x, nns_value *indices, int64_t axis);
+nns_value *nns_emit_flatten(nns_builder *b, nns_value *x, int64_t first, int64_t last);
+nns_value *nns_emit_squeeze(nns_builder *b, nns_value *x, int64_t axis);
+nns_value *nns_emit_unsqueeze(nns_builder *b, nns_value *x, int64_t axis);
+nns_value *nns_emit_shape(nns_builder *b, nns_value *x);
+
+/* A vector's elements from `start` up to `end`. */
+nns_value *nns_emit_range_of(nns_builder *b, nns_value *vector, int64_t start, int64_t end);
+
+/* The same elements with one axis, or with two: those before `axis`, and the rest. */
+nns_value *nns_emit_as_vector(nns_builder *b, nns_value *x);
+nns_value *nns_emit_as_matrix(nns_builder *b, nns_value *x, int64_t axis);
+
+/* Between [batch, ..., channels] and the operators' own [batch, channels, ...]. */
+nns_value *nns_emit_channels_first(nns_builder *b, nns_value *x, int spatial_rank);
+nns_value *nns_emit_channels_last(nns_builder *b, nns_value *x, int spatial_rank);
+
+#endif
