@@ -1,0 +1,78 @@
+"""Starting and stopping."""
+
+import json
+import signal
+import socket
+
+import pytest
+from numpy.testing import assert_array_equal
+
+from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, Y, column
+from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
+from tests.support.cli import PATIENCE_SECONDS, run
+
+SLOW = "/v2/models/slow/infer"
+
+
+def wait_for_queue(daemon, depth):
+    wait_until(lambda: metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == depth)
+
+
+def assert_exits_cleanly(daemon):
+    assert daemon.process.wait(PATIENCE_SECONDS) == 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_request_that_has_begun_is_answered_after_the_signal(serve, zoo, stop):
+    daemon = serve(zoo / "dense")
+    body = json.dumps(REQUEST).encode()
+    with connect(daemon) as idle, connect(daemon) as late:
+        begun = connect(daemon)
+        begun.sendall(post_head(INFER, len(body), "Expect: 100-continue"))
+        assert begun.recv(100).startswith(b"HTTP/1.1 100")
+        daemon.process.send_signal(stop)
+        daemon.wait_for_log(f"stopping on {stop.name}")
+
+        with pytest.raises(ConnectionRefusedError):
+            connect(daemon)
+        late.sendall(b"GET /v2/health/ready HTTP/1.1\r\nHost: test\r\n\r\n")
+        assert "stopping" in error(finish(late), 503)
+
+        begun.sendall(body)
+        response = finish(begun)
+        assert_array_equal(response.outputs()["y"], Y)
+        assert response.headers["Connection"] == "close"
+        assert_exits_cleanly(daemon)
+        assert idle.recv(1) == b""
+
+
+def test_running_and_waiting_requests_are_answered_after_the_signal(serve, slow):
+    daemon = serve(slow, "--threads=1", "--timeout-seconds=3")
+    connections = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(3)]
+    wait_for_queue(daemon, 2)
+    daemon.process.terminate()
+    assert [finish(connection).status for connection in connections] == [504, 504, 504]
+    assert_exits_cleanly(daemon)
+
+
+def test_clients_that_leave_do_no_harm(serve, slow):
+    daemon = serve(slow, "--threads=1")
+    for _ in range(4):
+        start_post(daemon, SLOW, column(8)).close()
+    daemon.post(SLOW, column(1)).expect(200)
+    wait_until(lambda: metrics(daemon)["nnservd_connections"] == 1)
+
+
+def test_systemd_is_told_of_readiness_and_of_stopping(serve, zoo, tmp_path):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(tmp_path / "notify"))
+        manager.settimeout(PATIENCE_SECONDS)
+        daemon = serve(zoo / "dense", zoo / "corrupt", env={"NOTIFY_SOCKET": manager.getsockname()})
+        assert manager.recv(100) == b"READY=1\nSTATUS=1 of 2 models ready"
+        daemon.stop()
+        assert manager.recv(100) == b"STOPPING=1"
+
+
+def test_a_taken_port_stops_the_start(daemon, zoo):
+    result = run("serve", zoo / "dense", "--listen", daemon.address, status=1)
+    assert f"cannot listen on {daemon.address}: Address already in use" in result.stderr

@@ -1,0 +1,128 @@
+"""Both sides of each limit."""
+
+import json
+import select
+from contextlib import closing, suppress
+
+import numpy as np
+import pytest
+
+from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column
+from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
+from tests.support.client import send
+from tests.support.protocol import binary_request
+
+SLOW = "/v2/models/slow/infer"
+
+
+def padded(size):
+    return json.dumps(REQUEST).ljust(size).encode()
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_body_size(serve, zoo, chunked):
+    daemon = serve(zoo / "dense", "--max-body-bytes=100K")
+
+    def post(size):
+        return daemon.post(INFER, iter([padded(size)]) if chunked else padded(size))
+
+    post(102400).expect(200)
+    assert "at most 102400 bytes" in error(post(102401), 413)
+    post(8 << 20).expect(413)
+    assert metrics(daemon)['nnservd_requests_total{model="dense",version="1",code="413"}'] == 2
+
+
+@pytest.mark.parametrize(
+    "head", [post_head(INFER, 2**26 + 1, "Expect: 100-continue"), post_head(INFER, 2**50)]
+)
+def test_an_oversized_body_is_refused_before_it_is_sent(daemon, head):
+    connection = connect(daemon)
+    connection.sendall(head)
+    assert "at most 67108864 bytes" in error(finish(connection), 413)
+
+
+def test_size_of_the_json_around_the_data(daemon):
+    around = 256 * 1024 + len(json.dumps(REQUEST["inputs"][0]["data"])) - len("[]")
+    daemon.post(INFER, padded(around)).expect(200)
+    assert "at most 262144 bytes of JSON" in error(daemon.post(INFER, padded(around + 1)))
+
+
+def test_depth_of_the_json(daemon):
+    def nested(depth):
+        return {"extra": json.loads("[" * (depth - 1) + "]" * (depth - 1)), **REQUEST}
+
+    daemon.post(INFER, nested(32)).expect(200)
+    assert "nested more than 32 deep" in error(daemon.post(INFER, nested(33)))
+
+
+@pytest.mark.parametrize("max_queue", [0, 3])
+def test_a_full_queue_refuses_at_once_and_the_deadline_empties_it(serve, slow, max_queue):
+    daemon = serve(slow, "--threads=1", "--max-queue", max_queue, "--timeout-seconds=3")
+    connections = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(max_queue + 2)]
+
+    (refused,), _, _ = select.select(connections, [], [])
+    connections.remove(refused)
+    response = finish(refused)
+    assert "queue is full" in error(response, 503)
+    assert response.headers["Retry-After"] == "1"
+    assert metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == max_queue
+    daemon.get("/v2/health/ready").expect(200)
+
+    messages = [error(finish(connection), 504) for connection in connections]
+    assert all("deadline of 3 s" in message for message in messages)
+    assert any(message.endswith("ran") for message in messages)
+    daemon.post(SLOW, column(1)).expect(200)
+
+
+def test_a_profile_stops_early_to_meet_the_deadline(serve, slow):
+    daemon = serve(slow, "--timeout-seconds=4")
+    profile = daemon.post("/v2/models/slow/profile?runs=10000&shape=x:24x1").expect(200).json()
+    assert 1 <= profile["runs"] < 10000
+
+
+def test_a_trickling_sender_is_cut_off_at_the_deadline(serve, zoo):
+    daemon = serve(zoo / "dense", "--timeout-seconds=0.3")
+    with connect(daemon) as connection, suppress(ConnectionError):
+        connection.sendall(post_head(INFER, 10_000))
+        while not select.select([connection], [], [], 0.02)[0]:
+            connection.sendall(b" ")
+        assert connection.recv(1) == b""
+    wait_until(lambda: metrics(daemon)["nnservd_connections"] == 1)
+
+
+def test_a_client_past_the_connection_limit_waits_for_a_slot(serve, zoo):
+    daemon = serve(zoo / "dense", "--max-connections=2")
+    with closing(daemon.connect()) as first, closing(daemon.connect()) as second:
+        for connection in (first, second):
+            send(connection, "GET", "/v2").expect(200)
+        third = start_post(daemon, INFER, REQUEST)
+        for _ in range(3):
+            assert "\nnnservd_connections 2\n" in send(first, "GET", "/metrics").text
+        assert not select.select([third], [], [], 0)[0]
+        second.close()
+        finish(third).expect(200)
+
+
+def test_what_can_never_fit_the_memory_budget_is_a_bad_request(serve, zoo):
+    daemon = serve(zoo / "square", "--max-memory-bytes=8M", "--threads=1")
+    path = "/v2/models/square/infer"
+    assert "budget" in error(daemon.post(path, column(2048)))
+    assert "budget" in error(daemon.post(path, padded(9 << 20)))
+    assert daemon.post(path, column(64)).outputs().popitem()[1].shape == (64, 64)
+
+
+def test_what_does_not_fit_now_may_be_tried_again(serve, zoo):
+    daemon = serve(zoo / "dense", "--max-memory-bytes=16M", "--threads=1")
+    request = binary_request({"x": np.zeros((200_000, 3), np.float32)})
+
+    def used():
+        return metrics(daemon)["nnservd_memory_used_bytes"]
+
+    with connect(daemon) as hog:
+        hog.sendall(post_head(INFER, 14 << 20) + bytes(2 << 20))
+        wait_until(lambda: used() > 14 << 20)
+        response = daemon.post(INFER, *request)
+        assert "budget" in error(response, 503)
+        assert response.headers["Retry-After"] == "1"
+    wait_until(lambda: used() < 14 << 20)
+    daemon.post(INFER, *request).expect(200)

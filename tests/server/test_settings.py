@@ -1,0 +1,105 @@
+"""Flags, variables and the INI file."""
+
+import re
+
+import pytest
+
+from tests.server.wire import metrics
+from tests.support.cli import ROOT, run, run_json
+
+SAMPLE = ROOT / "config/nnservd.ini"
+
+
+def test_a_flag_beats_a_variable_which_beats_the_file(serve, zoo, tmp_path):
+    config = tmp_path / "nnservd.ini"
+    config.write_text(f"listen = 127.0.0.1:0\nmodels = {zoo}\nthreads = 3\nmax-memory-bytes = 1G")
+
+    def in_force(*flags, **variables):
+        samples = metrics(serve("--config", config, *flags, env=variables, listen=None))
+        return samples["nnservd_threads"], samples["nnservd_memory_budget_bytes"]
+
+    assert in_force(NNSERVD_THREADS="") == (3, 2**30)
+    assert in_force(NNSERVD_THREADS="2", NNSERVD_MAX_MEMORY_BYTES="64m") == (2, 2**26)
+    assert in_force("--threads", 1, NNSERVD_THREADS="2") == (1, 2**30)
+
+
+def test_a_file_as_people_type_it(serve, zoo, tmp_path):
+    config = tmp_path / "nnservd.ini"
+    lines = ["access-log = Yes", "", "\tMax_Memory_Bytes: 32 M ; enough", "  threads=3 # of 4"]
+    config.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    daemon = serve(zoo / "dense", "--config", config)
+    samples = metrics(daemon)
+    assert (samples["nnservd_threads"], samples["nnservd_memory_budget_bytes"]) == (3, 2**25)
+    daemon.wait_for_log("GET /metrics 200")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\n\nthreads = many", ':3: threads: expected a whole number from 1 to 1024, got "many"'),
+        ("thread = 1\nisa = x", ":1: thread: no such setting"),
+        ("threads = 1\nthreads = 2", ":2: threads: already set on line 1"),
+        ("[server]\nthreads = 1", ":2: threads: settings belong in no section; remove [server]"),
+        ("# fine\naccess-log\nisa = x", ":2: expected KEY = VALUE"),
+        ("models = " + "x" * 5000, ":1: expected a line of UTF-8 text, under 4096 bytes long"),
+    ],
+    ids=["value", "key", "twice", "section", "syntax", "length"],
+)
+def test_a_bad_file_is_refused_with_the_line(tmp_path, text, message):
+    config = tmp_path / "nnservd.ini"
+    config.write_text(text)
+    assert f"{config}{message}" in run("check", "--config", config, status=1).stderr
+
+
+def test_a_file_that_cannot_be_read(tmp_path):
+    assert "No such file" in run("check", "--config", tmp_path / "absent", status=1).stderr
+    assert "Is a directory" in run("check", "--config", tmp_path, status=1).stderr
+
+
+def test_a_bad_variable_is_named():
+    result = run("check", env={"NNSERVD_MAX_QUEUE": "-1"}, status=1)
+    assert 'NNSERVD_MAX_QUEUE: expected a whole number from 0 to 1000000, got "-1"' in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "accepted", "refused"),
+    [
+        ("threads", ["1", "8"], ["0", "1025", "1.5", "", " 1"]),
+        ("isa", ["generic", "avx2", "avx512", "neon"], ["sse"]),
+        ("no-optimize", ["true", "OFF", "0"], ["2", ""]),
+        ("max-memory-bytes", ["1M", "65536G"], ["1048575", "65537G", "1T", "G", f"{2**54}K"]),
+        ("max-body-bytes", ["1024", "64G"], ["1023", "65G", "1.5M"]),
+        ("max-queue", ["0", "1000000"], ["-1", "1000001", "9" * 30]),
+        ("max-connections", ["1"], ["0"]),
+        ("timeout-seconds", ["0.001", "86400"], ["0", "86401", "nan", "1,5", "5s"]),
+        ("listen", ["localhost:0", "[::1]:65535"], ["8000", ":80", "a:65536", "::1:80", "[]:80"]),
+        ("log-format", ["text", "json"], ["xml"]),
+        ("models", [], [""]),
+    ],
+)
+def test_bounds(name, accepted, refused):
+    for text in accepted:
+        assert run("check", f"--{name}={text}").stdout == "the settings are valid\n"
+    for text in refused:
+        message = run("check", f"--{name}={text}", status=2).stderr
+        assert re.match(rf'nnservd: --{name}: expected .+, got "{re.escape(text)}"', message)
+
+
+def test_engine_settings_choose_the_kernels(zoo):
+    profile = ("profile", zoo / "dense", "--json")
+    assert run_json(*profile, "--isa", "generic")["isa"] == "generic"
+    assert run_json(*profile, "--threads=3")["threads"] == 3
+    kernels = run_json(*profile, "--no-optimize")["kernels"]
+    assert [kernel["implementation"] for kernel in kernels] == ["reference", "reference"]
+
+
+def test_the_sample_and_the_manual_cover_every_setting(zoo, tmp_path):
+    settings = run("serve", "--help").stdout.partition("Settings")[2]
+    names = re.findall(r"^  --([-a-z]+)", settings, re.M)
+    assert sorted(re.findall(r"^#?([-a-z]+) =", SAMPLE.read_text(), re.M)) == sorted(names)
+    manual = (ROOT / "docs/settings.md").read_text()
+    assert [name for name in names if f"| `{name}` |" not in manual] == []
+
+    uncommented = tmp_path / "nnservd.ini"
+    uncommented.write_text(re.sub(r"^#(?=\w)", "", SAMPLE.read_text(), flags=re.M))
+    assert "is ready" in run("check", "--config", uncommented, "--models", zoo / "dense").stdout
