@@ -6,8 +6,8 @@
 
 static void send_reply(const call *self, int status, const char *content_type, http_header extra)
 {
-    if (self->is_traffic) {
-        traffic *seen = &self->served->traffic;
+    traffic *seen = self->traffic;
+    if (seen) {
         seen->by_status[status]++;
         histogram_add_duration(&seen->request_seconds, nns_now_ns() - self->request->started_ns);
     }

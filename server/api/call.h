@@ -11,7 +11,7 @@ typedef struct call {
     const api *api;
     http_request *request;
     served_model *served; /* the model that the path names, if it names one */
-    bool is_traffic;      /* it counts in that model's metrics */
+    traffic *traffic;     /* that model's, if the request counts in it */
 } call;
 
 /* Each handler answers once, at once or later. `self` lasts only until it returns. */

@@ -54,7 +54,7 @@ static void send_result(const queued_call *self)
 
 static void count_traffic(const queued_call *self, bool answered)
 {
-    traffic *seen = &self->call.served->traffic;
+    traffic *seen = self->call.traffic;
     histogram_add_duration(&seen->queue_seconds, self->task.waited_ns);
     if (answered) {
         histogram_add_duration(&seen->compute_seconds, self->operation.compute_ns);
@@ -66,7 +66,7 @@ static void finish_queued(task *finished)
 {
     queued_call *self = CONTAINER_OF(finished, queued_call, task);
     nns_status status = finished->expired ? NNS_CANCELLED : self->status;
-    if (self->call.is_traffic)
+    if (self->call.traffic)
         count_traffic(self, status == NNS_OK);
 
     if (status == NNS_OK)
@@ -136,7 +136,7 @@ static void enqueue(const call *routed, queued_route route)
         .body_json_size = http_request_header(request, INFER_JSON_SIZE_HEADER),
         .report = &self->report,
         .deadline_ns = request->deadline_ns,
-        .live = routed->is_traffic,
+        .live = routed->traffic != NULL,
         .out = &request->reply,
     };
 

@@ -101,7 +101,7 @@ void api_handle(const api *self, http_request *request)
         return;
     }
     routed.served = name ? repository_find(self->models, name, version) : NULL;
-    routed.is_traffic = routed.served && found->is_traffic;
+    routed.traffic = routed.served && found->is_traffic ? &routed.served->traffic : NULL;
     if (name && !routed.served)
         fail_unknown_model(&routed, name, version);
     else if (request->refusal_status)

@@ -4,6 +4,7 @@
 #include "util/fail.h"
 #include "util/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,6 +84,15 @@ static nns_status read_datatype(const json_t *input, nns_dtype *dtype, nns_error
                     json_string_value(name));
 }
 
+/* Takes 3.0 too, which is how some languages write every number. */
+static bool read_whole(const json_t *number, int64_t *whole)
+{
+    double real = json_real_value(number);
+    bool is_whole_real = json_is_real(number) && fabs(real) < 0x1p53 && real == trunc(real);
+    *whole = is_whole_real ? (int64_t)real : json_integer_value(number);
+    return is_whole_real || json_is_integer(number);
+}
+
 static nns_status read_shape(const json_t *input, nns_shape *shape, nns_error *err)
 {
     json_t *dims;
@@ -94,10 +104,9 @@ static nns_status read_shape(const json_t *input, nns_shape *shape, nns_error *e
     shape->rank = (int)json_array_size(dims);
     for (int i = 0; i < shape->rank; i++) {
         const json_t *dim = json_array_get(dims, (size_t)i);
-        if (!json_is_integer(dim))
+        if (!read_whole(dim, &shape->dims[i]))
             return nns_fail(err, NNS_BAD_INPUT, "expected shape[%d] to be a whole number, got %s",
                             i, kind_name(dim));
-        shape->dims[i] = json_integer_value(dim);
     }
     return NNS_OK;
 }

@@ -88,13 +88,14 @@ static char *next_line(char *line, int size, void *context)
     if (reading->failed_line || !fgets(line, size, reading->file))
         return NULL;
     reading->line++;
-    if (!strchr(line, '\n') && !feof(reading->file)) {
-        nns_fail(reading->err, NNS_BAD_INPUT, "expected a line of UTF-8 text, under %d bytes long",
-                 size);
-        reading->failed_line = reading->line;
-        return NULL;
-    }
-    return line;
+    const char *end = line + strcspn(line, "\r\n");
+    end += strspn(end, "\r");
+    if (*end == '\n' || (*end == '\0' && feof(reading->file)))
+        return line;
+    nns_fail(reading->err, NNS_BAD_INPUT,
+             "expected a line of UTF-8 text, under %d bytes long and ended by LF or CRLF", size);
+    reading->failed_line = reading->line;
+    return NULL;
 }
 
 static nns_status set_key(ini_reading *reading, const char *section, const char *key,

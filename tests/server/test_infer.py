@@ -51,8 +51,9 @@ def test_json_answer(daemon):
         json.dumps({"id": None, "outputs": [], "parameters": {"data": [1]}, **REQUEST}),
         json.dumps({"id": '"inputs": [{"data": [', **REQUEST}),
         json.dumps(with_input(parameters={"data": [9]})),
+        json.dumps(with_input(shape=[2.0, 3.0])),
     ],
-    ids=["nested", "data first", "byte order mark", "empty members", "decoy", "inner decoy"],
+    ids=["nested", "data first", "byte order mark", "empty members", "decoy", "inner decoy", "2.0"],
 )
 def test_spellings_of_one_request(daemon, body):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -150,6 +151,7 @@ def test_concurrent_clients_get_their_own_answers(daemon):
         (with_input(shape=[-1, 3]), ["-1"]),
         (with_input(shape=[2**40, 2**40]), [str(2**40)]),
         (with_input(shape=[2, "3"]), ["shape[1] to be a whole number, got a string"]),
+        (with_input(shape=[2.5, 3]), ["shape[0] to be a whole number"]),
         (with_input(shape=9 * [1]), ["at most 8 dimensions, got 9"]),
         (with_input(data=None), ['"data" to be an array, got nothing']),
         (with_input(data=[1, 2, 3, 4, "5", 6]), ["data[4]: expected a number"]),

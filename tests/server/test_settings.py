@@ -42,8 +42,9 @@ def test_a_file_as_people_type_it(serve, zoo, tmp_path):
         ("[server]\nthreads = 1", ":2: threads: settings belong in no section; remove [server]"),
         ("# fine\naccess-log\nisa = x", ":2: expected KEY = VALUE"),
         ("models = " + "x" * 5000, ":1: expected a line of UTF-8 text, under 4096 bytes long"),
+        ("# old Mac\rthreads = 1\r", ":1: expected a line of UTF-8 text"),
     ],
-    ids=["value", "key", "twice", "section", "syntax", "length"],
+    ids=["value", "key", "twice", "section", "syntax", "length", "line ends"],
 )
 def test_a_bad_file_is_refused_with_the_line(tmp_path, text, message):
     config = tmp_path / "nnservd.ini"
