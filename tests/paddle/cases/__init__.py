@@ -1,0 +1,1 @@
+"""Small programs for every lowering, a module for each family."""
