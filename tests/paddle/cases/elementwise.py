@@ -21,9 +21,9 @@ DIVISORS = np.array([3, -3, 2, -2, 1, 7, -5])
 TRUTHS = [whole(3, 7, low=0, high=2, seed=seed, dtype=bool) for seed in (1, 2)]
 
 WITH_DEFAULTS = """
-    relu relu6 brelu leaky_relu thresholded_relu sigmoid hard_sigmoid logsigmoid swish silu hard_swish
-    gelu elu selu celu softplus mish softsign tanh stanh tanh_shrink softshrink hard_shrink square exp
-    erf sin cos abs floor ceil
+    relu relu6 brelu leaky_relu thresholded_relu sigmoid hard_sigmoid logsigmoid swish silu
+    hard_swish gelu elu selu celu softplus mish softsign tanh stanh tanh_shrink softshrink
+    hard_shrink square exp erf sin cos abs floor ceil
 """.split()  # noqa: SIM905
 ARITHMETIC = [f"elementwise_{name}" for name in ("add", "sub", "mul", "div", "min", "max")]
 COMPARISONS = ["equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal"]
