@@ -7,10 +7,15 @@ static nns_error err;
 
 START_TEST(models_are_told_by_name)
 {
-    const char *const models[] = {DEMO,        "a/b.pdmodel", "b.onnx",           "b.tflite",
-                                  "__model__", "a/model",     DEMO "/digits.json"};
+    const char *const models[] = {DEMO,
+                                  "a/b.pdmodel",
+                                  "b.onnx",
+                                  "b.tflite",
+                                  "__model__",
+                                  "a/model",
+                                  "examples/digits/digits.json"};
     const char *const others[] = {"examples", "b.pdiparams", "._b.pdmodel", "model/b",
-                                  DEMO "/seven.json"};
+                                  "examples/digits/seven.json"};
     for (size_t i = 0; i < NNS_COUNT(models); i++)
         ck_assert_msg(nns_model_is_at(models[i]), "%s", models[i]);
     for (size_t i = 0; i < NNS_COUNT(others); i++)

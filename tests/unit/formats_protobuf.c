@@ -32,9 +32,9 @@ START_TEST(reads_numbers_packed_or_not)
     }
     ASSERT_OK(err.status);
     ck_assert_uint_eq(integers.count, 3);
-    ck_assert_mem_eq(integers.items, ((int64_t[]){150, 2, -1}), 3 * sizeof(int64_t));
+    ck_assert(integers.items[0] == 150 && integers.items[1] == 2 && integers.items[2] == -1);
     ck_assert_uint_eq(reals.count, 3);
-    ck_assert_mem_eq(reals.items, ((double[]){1.5, -2, 0.25}), 3 * sizeof(double));
+    ck_assert(reals.items[0] == 1.5 && reals.items[1] == -2 && reals.items[2] == 0.25);
 }
 END_TEST
 
