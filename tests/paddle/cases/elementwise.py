@@ -88,9 +88,7 @@ CASES = {
     "axis_1_two_dims": binary("elementwise_sub", X, real(3, 4), axis=1),
     "axis_1_trailing_one": binary("elementwise_sub", X, real(3, 1), axis=1),
     "axis_of_smaller_x": binary("elementwise_sub", real(3, 4), X, axis=1),
-    "axis_with_equal_shapes": binary("elementwise_sub", X, POSITIVE, axis=1).meaning(
-        binary("elementwise_sub", X, POSITIVE)
-    ),
+    "axis_with_equal_shapes": binary("elementwise_sub", X, POSITIVE, axis=1),
     "broadcast_both": binary("elementwise_div", real(3, 1, 5), real(2, 1, 4, 1, low=1)),
     "broadcast_scalar": binary("elementwise_mul", X, Stored(np.array(1.5, np.float32))),
     **{name: binary(name, INTEGERS, DIVISORS) for name in COMPARISONS},

@@ -63,9 +63,7 @@ CASES = {
     "tile": op("tile", real(2, 3), repeat_times=[2, 1, 3]),
     "tile_fewer_repeats": op("tile", {"X": X, "RepeatTimes": ints(2)}),
     "tile_list": op("tile", {"X": real(2, 3), "repeat_times_tensor": each(3, 2)}),
-    "expand": op("expand", real(2, 3), expand_times=[2, 3]).meaning(
-        op("tile", real(2, 3), repeat_times=[2, 3])
-    ),
+    "expand": op("expand", real(2, 3), expand_times=[2, 3]),
     "expand_v2": op("expand_v2", real(3, 1), shape=[2, -1, 4]),
     "expand_v2_tensor": op("expand_v2", {"X": real(3, 1), "Shape": ints(3, 5)}),
     "expand_as": op("expand_as_v2", real(3, 1), target_shape=[2, 3, 4]),

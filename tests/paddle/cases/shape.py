@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from tests.paddle.case import (
     BOOL,
     FP32,
@@ -53,7 +51,7 @@ CASES = {
     "reshape_by_own_dims": op(
         "reshape2", {"X": X, "ShapeTensor": [dimension(3), constant(-1), dimension(0)]}
     ),
-    "reshape_v1": first_version("reshape", X, shape=[-1, 10]),
+    "reshape_v1": op("reshape", X, shape=[-1, 10]),
     **{f"flatten_at_{axis}": op("flatten2", X, axis=axis) for axis in (0, 1, 3)},
     "flatten_v1": first_version("flatten", X, axis=2),
     "flatten_range": op("flatten_contiguous_range", X, start_axis=1, stop_axis=-2),
@@ -82,9 +80,7 @@ CASES = {
     ),
     "unstack": op("unstack", X, "Y", 4, axis=-2, num=4),
     "unbind": op("unbind", X, "Out", 3, axis=1),
-    "shuffle_channel": op("shuffle_channel", real(2, 6, 2, 3), group=2).meaning(
-        op("channel_shuffle", real(2, 6, 2, 3), groups=2)
-    ),
+    "shuffle_channel": op("shuffle_channel", real(2, 6, 2, 3), group=2),
     "channel_shuffle_nhwc": op("channel_shuffle", real(2, 2, 3, 6), groups=3, data_format="NHWC"),
     "pixel_shuffle": op("pixel_shuffle", real(2, 18, 2, 4), upscale_factor=3),
     "pixel_shuffle_nhwc": op(
@@ -113,8 +109,8 @@ CASES = {
     ),
     "assign_value_floats": op(
         "assign_value", {}, shape=[1, 2], dtype=FP32, fp32_values=[1.5, -2.0], int32_values=[]
-    ).meaning(op("assign", np.array([[1.5, -2]], np.float32))),
+    ),
     "assign_value_longs": op(
         "assign_value", {}, shape=[2], dtype=INT64, int64_values=longs(2**53 + 1, -3)
-    ).meaning(op("assign", np.array([2**53 + 1, -3]))),
+    ),
 }

@@ -54,9 +54,7 @@ CASES = {
     },
     "reduce_default_axis": op("reduce_sum", X),
     "reduce_no_axes": op("reduce_mean", X, dim=[], keep_dim=True),
-    "reduce_axes_at_run_time": op("reduce_sum", X, dim=ints(1, 3)).meaning(
-        op("reduce_sum", X, dim=[1, 3])
-    ),
+    "reduce_axes_at_run_time": op("reduce_sum", X, dim=ints(1, 3)),
     "reduce_sum_widens_int32": op("reduce_sum", whole(3, 4, dtype=np.int32), dim=[1]),
     "reduce_sum_counts_truths": op("reduce_sum", TRUTHS, dim=[1]),
     "reduce_sum_to_a_type": op("reduce_sum", X, dim=[1], out_dtype=FP64),
@@ -70,9 +68,7 @@ CASES = {
     "p_norm_of_all": op("p_norm", X, asvector=True),
     "arg_max": op("arg_max", X, axis=long(1)),
     "arg_max_takes_the_first": op("arg_max", whole(5, 9, low=0, high=3), axis=long(-1)),
-    "arg_max_axis_from_constant": op("arg_max", X, axis=constant(2)).meaning(
-        op("arg_max", X, axis=long(2))
-    ),
+    "arg_max_axis_from_constant": op("arg_max", X, axis=constant(2)),
     "arg_min_kept_int32": op("arg_min", X, axis=long(-1), keepdims=True, dtype=INT32),
     "arg_max_flat": op("arg_max", X, axis=long(0), flatten=True),
     "arg_max_flat_kept": op("arg_max", X, axis=long(0), flatten=True, keepdims=True),

@@ -100,9 +100,7 @@ CASES = {
         }.items()
     },
     "pool_nhwc": pool("avg", IMAGE_LAST, data_format="NHWC", paddings=[1, 0]),
-    "pool_size_from_constants": pool("max", size=[constant(2), constant(3)]).meaning(
-        pool("max", size=[2, 3])
-    ),
+    "pool_size_from_constants": pool("max", size=[constant(2), constant(3)]),
     "pool3d": op("pool3d", VOLUME, pooling_type="avg", ksize=[2, 3, 2], paddings=[1, 1, 0]),
     "pool_with_index": op("max_pool2d_with_index", IMAGE, ksize=[4, 3], adaptive=True),
     "pool3d_with_index": op("max_pool3d_with_index", VOLUME, ksize=[2, 2, 2], strides=[2, 2, 2]),
