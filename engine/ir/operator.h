@@ -2,7 +2,7 @@
 #ifndef NNS_IR_OPERATOR_H
 #define NNS_IR_OPERATOR_H
 
-#include "base/region.h"
+#include "base/names.h"
 #include "ir/tensor.h"
 
 #include <limits.h>
@@ -27,7 +27,7 @@ typedef struct nns_cost {
 } nns_cost;
 
 #define NNS_MANY INT_MAX
-#define NNS_INPUT(index) (1u << (index))
+#define NNS_INPUT(index) (1U << (index))
 
 typedef struct nns_op_type {
     const char *name;
@@ -44,11 +44,20 @@ typedef struct nns_op_type {
     /* Plain loops over dense tensors, for every type. It defines the answer. */
     nns_status (*reference)(const nns_call *call, nns_error *err);
 
-    /* The fast path, all optional: see ops/select.h. */
+    /* The rest is the fast path, and optional: see ops/select.h. This packs weights, at load. */
     nns_status (*prepare)(struct nns_preparation *preparation, nns_error *err);
+    /* The output's innermost axis if elementwise work can be fused after it, else NNS_NONE. */
     int (*epilogue_axis)(const struct nns_node *node, const nns_call *call);
+    /* The axis of the output along which the inputs lie, so that they can be made in place. */
+    int (*join_axis)(const nns_call *call);
+    /* Picks kernels or views for these shapes. */
     nns_status (*select)(struct nns_selection *selection, nns_error *err);
 } nns_op_type;
+
+static inline bool nns_reads_value(const nns_op_type *type, int input)
+{
+    return input < (int)sizeof type->value_inputs * CHAR_BIT && type->value_inputs >> input & 1;
+}
 
 typedef struct nns_op {
     const nns_op_type *type;

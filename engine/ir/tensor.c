@@ -156,3 +156,12 @@ size_t nns_tensor_bytes(const nns_tensor *tensor)
 {
     return (size_t)nns_shape_count(&tensor->shape) * nns_dtype_size(tensor->dtype);
 }
+
+void nns_tensor_copy(const nns_tensor *to, int64_t to_first, const nns_tensor *from,
+                     int64_t from_first, int64_t count)
+{
+    int64_t size = (int64_t)nns_dtype_size(to->dtype);
+    if (count)
+        memcpy((char *)to->data + to_first * size, (const char *)from->data + from_first * size,
+               (size_t)(count * size));
+}

@@ -27,6 +27,10 @@ nns_status nns_axis_resolve(int64_t axis, int rank, int *resolved, nns_error *er
 
 size_t nns_tensor_bytes(const nns_tensor *tensor);
 
+/* Between tensors of one type. */
+void nns_tensor_copy(const nns_tensor *to, int64_t to_first, const nns_tensor *from,
+                     int64_t from_first, int64_t count);
+
 /* As nns_tensor_read_reals. Reals are truncated and saturate; integers wrap. */
 void nns_tensor_read_integers(const nns_tensor *tensor, int64_t first, int64_t stride,
                               int64_t count, int64_t *integers);

@@ -20,6 +20,7 @@ typedef struct nns_binary_attributes {
     nns_function function;
     bool aligned; /* the operand of lower rank starts at `axis`, not at NumPy's place */
     int64_t axis;
+    bool exact; /* each axis of b must equal the axis of a that it lies on */
 } nns_binary_attributes;
 
 /* (condition, if_true, if_false) */
@@ -31,9 +32,6 @@ extern const nns_op_type nns_op_cast;
 typedef struct nns_cast_attributes {
     nns_dtype dtype;
 } nns_cast_attributes;
-
-/* "relu", "add": the name that a profile shows. */
-const char *nns_function_name(nns_function function);
 
 /* The axis of a binary operator's result on which an operand's first axis lies. */
 int nns_binary_first_axis(const nns_binary_attributes *attributes, int operand_rank,

@@ -2,6 +2,7 @@
 #ifndef NNS_OPS_WINDOW_H
 #define NNS_OPS_WINDOW_H
 
+#include "base/window_axis.h"
 #include "ir/operator.h"
 
 #define NNS_MAX_SPATIAL 3
@@ -20,29 +21,21 @@ typedef struct nns_window {
     int64_t pads_after[NNS_MAX_SPATIAL];
 } nns_window;
 
-/* A window laid on one axis of an input. */
-typedef struct nns_window_axis {
-    int64_t input, output, size, stride, dilation, pad_before, pad_after;
-} nns_window_axis;
-
 /* Always three axes: a lower rank gets leading axes of one cell. */
 typedef struct nns_window_axes {
     nns_window_axis at[NNS_MAX_SPATIAL];
 } nns_window_axes;
 
-/* Checks the window, its `sizes` and the input's rank. */
+/* Checks that the input is images with `rank` axes, none of them empty. */
+nns_status nns_window_check_input(int rank, const nns_shape *input, nns_error *err);
+
+/* Checks that, the window and its `sizes`. */
 nns_status nns_window_check(const nns_window *window, const int64_t *sizes, const nns_shape *input,
                             nns_error *err);
 
 /* For a checked window. `output` counts the whole windows that fit, and is 0 if none does. */
 nns_window_axes nns_window_place(const nns_window *window, const int64_t *sizes,
                                  const nns_shape *input);
-
-/* The cells that a dilated window spans. */
-static inline int64_t nns_window_reach(const nns_window_axis *axis)
-{
-    return (axis->size - 1) * axis->dilation + 1;
-}
 
 /* Gives `output` its shape, or fails if an axis has no cells. */
 nns_status nns_window_output(const nns_window_axes *axes, const nns_tensor *input, int64_t channels,

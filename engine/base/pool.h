@@ -1,0 +1,40 @@
+/*
+ * The one worker pool. A worker runs whole jobs; while it has none, it helps a running job by
+ * claiming tiles of that job's current kernel.
+ */
+#ifndef NNS_BASE_POOL_H
+#define NNS_BASE_POOL_H
+
+#include "base/region.h"
+
+/* Each worker has this much, aligned, for the tile that it is computing. */
+#define NNS_SCRATCH_BYTES ((size_t)256 << 10)
+
+typedef struct nns_pool nns_pool;
+
+/* No more than `cpus` workers are woken to help, since more would only take turns. */
+nns_status nns_pool_create(nns_budget *budget, int threads, int cpus, nns_pool **pool,
+                           nns_error *err);
+void nns_pool_destroy(nns_pool *pool);
+void nns_pool_submit(nns_pool *pool, nns_job *job);
+
+/* Frees the arena of every worker that has no job. */
+void nns_pool_trim(nns_pool *pool);
+
+/* At least `bytes`, with any contents, until the job ends or asks again. NULL fills `err`. */
+char *nns_worker_arena(nns_worker *worker, size_t bytes, nns_error *err);
+
+/* A region that is emptied when the job ends. */
+nns_region *nns_worker_region(nns_worker *worker);
+
+/* Between these two, idle workers may help. Outside, every tile runs on its owner. */
+void nns_worker_begin_sharing(nns_worker *worker);
+void nns_worker_end_sharing(nns_worker *worker);
+
+typedef void nns_tile_function(const void *context, int64_t tile, void *scratch);
+
+/* Runs tiles 0 to count - 1, in any order and on any worker, and returns when all are done. */
+void nns_worker_run_tiles(nns_worker *worker, int64_t count, nns_tile_function *function,
+                          const void *context);
+
+#endif

@@ -1,0 +1,58 @@
+/* A net with its nesting flattened and its names numbered: what passes rewrite and plans read. */
+#ifndef NNS_IR_GRAPH_H
+#define NNS_IR_GRAPH_H
+
+#include "ir/layer.h"
+#include "ir/net.h"
+
+typedef struct nns_value {
+    const char *name;
+    bool is_constant;
+    bool is_parameter;
+    nns_tensor constant; /* holds a reference to `data`, which is NULL once nothing reads it */
+    bool steers_shapes;  /* some shape depends on its elements */
+    bool depends_on_input;
+} nns_value;
+
+typedef struct nns_node {
+    const nns_op_type *type; /* NULL once a pass has removed the node */
+    const void *attributes;
+    int *inputs; /* NNS_NONE where omitted; the type's whole signature */
+    int input_count;
+    int *outputs;
+    int output_count;
+    NNS_LIST(const nns_layer *) layers;
+    unsigned invented_inputs; /* NNS_INPUT bits: made by a pass, and omitted in the file */
+    const float *packed;      /* set by the type's `prepare` */
+} nns_node;
+
+/* Nodes are in run order. Passes add values, and never renumber them. */
+typedef struct nns_graph {
+    nns_region region;
+    NNS_LIST(nns_value) values;
+    NNS_LIST(nns_node) nodes;
+    int *inputs, *outputs;
+    int input_count, output_count;
+    nns_names names; /* of the top-level net */
+} nns_graph;
+
+/* The graph borrows the net's names, attributes and layers. Free it even if this fails. */
+nns_status nns_graph_build(nns_budget *budget, const nns_net *net, nns_graph *graph,
+                           nns_error *err);
+void nns_graph_free(nns_graph *graph);
+
+/* A new constant with this type and shape, for the caller to fill through `tensor->data`. */
+nns_status nns_graph_add_constant(nns_graph *graph, nns_tensor *tensor, int *value, nns_error *err);
+nns_status nns_graph_add_value(nns_graph *graph, const char *name, int *value, nns_error *err);
+void nns_value_drop_data(nns_value *value);
+
+/* Closes the gaps that removed nodes leave. */
+void nns_graph_compact(nns_graph *graph);
+
+/* For each value: how many operands and graph outputs it is. NULL fills `err`. */
+int *nns_graph_count_uses(const nns_graph *graph, nns_region *region, nns_error *err);
+
+/* Adds the node's layer to the message in `err`. */
+nns_status nns_fail_in_node(const nns_node *node, nns_error *err);
+
+#endif

@@ -1,0 +1,135 @@
+/*
+ * The kernel table: the inner loops that each instruction set has its own build of. The drivers
+ * beside this header cut a tensor into tiles and call through it. Strides count elements. No
+ * kernel reads or writes past the elements that it was given.
+ */
+#ifndef NNS_KERNELS_KERNELS_H
+#define NNS_KERNELS_KERNELS_H
+
+#include "base/functions.h"
+#include "base/pool.h"
+#include "base/window_axis.h"
+
+/* A driver. `data` has the address of each operand, in the order that its header gives. */
+typedef void nns_kernel_function(const void *problem, void *const *data, nns_worker *worker);
+
+/* A tile should move about this many elements: enough to outweigh claiming it. */
+#define NNS_TILE_ELEMENTS 8192
+
+/* A matrix in memory. A stride of 0 repeats a row or a column. */
+typedef struct nns_plane {
+    float *data;
+    int64_t row_stride, column_stride;
+} nns_plane;
+
+/* One elementwise function. In a chain, `a` and `b` name operands, then earlier steps. */
+typedef struct nns_chain_step {
+    nns_function function;
+    int a, b;
+    float alpha, beta;
+} nns_chain_step;
+
+#define NNS_CHAIN_MAX_OPERANDS 6
+#define NNS_CHAIN_MAX_STEPS 12
+#define NNS_CHAIN_STEP(index) (NNS_CHAIN_MAX_OPERANDS + (index))
+
+/* Elementwise functions computed in one pass. The last step gives the result. */
+typedef struct nns_chain {
+    int operand_count, step_count;
+    nns_chain_step steps[NNS_CHAIN_MAX_STEPS];
+} nns_chain;
+
+/* What a product or convolution applies before its sums leave the registers. */
+typedef struct nns_activation {
+    enum {
+        NNS_ACTIVATION_NONE,
+        NNS_ACTIVATION_CLAMP,
+        NNS_ACTIVATION_HARD_SWISH,
+    } kind;
+    float alpha, beta;
+} nns_activation;
+
+/* c = activation(a b + bias + residual), for some of b's panels. */
+typedef struct nns_gemm {
+    int64_t rows, depth;
+    const float *a;
+    int64_t a_stride;
+    /* If not NULL, in place of `a`: each row is `run_count` runs of depth / run_count elements. */
+    const float *const *runs;
+    int64_t run_count;
+    const float *panels; /* the first to use; see kernels/pack.h */
+    int64_t columns;     /* whole panels, or all that are left */
+    bool skip_bias;
+    float *c;
+    int64_t c_stride;
+    const float *residual; /* optional */
+    int64_t residual_stride;
+    nns_activation activation;
+} nns_gemm;
+
+/* A channels-last image and the window that slides over it. */
+typedef struct nns_image_window {
+    nns_window_axis y, x;
+    int64_t channels;
+    int64_t in_stride, out_stride; /* from one pixel to the next */
+} nns_image_window;
+
+/* The input cells that one output cell of a pool covers on one axis. */
+typedef struct nns_pool_span {
+    int64_t first, count;
+    float divisor;
+} nns_pool_span;
+
+/* Where one output cell of a resize lies: `weight` of the way from `low` to `high`. */
+typedef struct nns_resize_tap {
+    int64_t low, high;
+    float weight;
+} nns_resize_tap;
+
+typedef struct nns_rows {
+    int64_t count, length;
+    const float *in;
+    int64_t in_stride;
+    float *out;
+    int64_t out_stride;
+} nns_rows;
+
+typedef struct nns_kernels {
+    nns_isa isa;
+    int lanes;
+
+    /* Panels have `panel_columns`, except that the last takes up to `widest_panel`. */
+    int panel_columns, widest_panel;
+    int tile_rows; /* a multiple of every register tile's height */
+    const char *gemm_name, *indirect_gemm_name;
+    void (*gemm)(const nns_gemm *problem);
+
+    /* One output row. `weights` has, for each vector of channels, the bias and then each tap. */
+    void (*depthwise)(const nns_image_window *window, const float *image, const float *weights,
+                      const nns_activation *activation, int64_t y, float *out);
+    void (*pool)(const nns_image_window *window, const float *image, bool average,
+                 const nns_pool_span *y, const nns_pool_span *xs, float *out);
+    void (*resize)(const nns_image_window *window, const float *image, bool linear,
+                   const nns_resize_tap *y, const nns_resize_tap *xs, float *out);
+
+    /* `out` has column stride 1, and may be one of the operands. */
+    void (*chain)(const nns_chain *chain, const nns_plane *operands, nns_plane out, int64_t rows,
+                  int64_t columns);
+    void (*softmax)(const nns_rows *rows, bool logarithm);
+    void (*layer_norm)(const nns_rows *rows, const float *scale, const float *bias, float epsilon);
+
+    /* out[i][j] = in[j][i], for `count` rows of `length` in `out`. Any 4-byte type will do. */
+    void (*transpose)(const nns_rows *rows);
+
+    /* To measure the core's limits. They return the operations done, and a sum of what was read. */
+    int64_t (*spin_arithmetic)(int64_t rounds, float *sink);
+    float (*read_memory)(const float *memory, int64_t count);
+} nns_kernels;
+
+/* `isa` must be one that nns_system_isa gave. */
+void nns_kernels_init(nns_kernels *kernels, nns_isa isa);
+
+/* Whether `chain` computes this function. */
+bool nns_chain_supports(nns_function function);
+
+#endif

@@ -1,0 +1,216 @@
+#include "kernels/product.h"
+
+#include <string.h>
+
+/* What a tile may count on keeping in the first-level and second-level caches. */
+#define NEAR_FLOATS (24 * 1024 / 4)
+#define FAR_FLOATS (192 * 1024 / 4)
+
+/* About 10 microseconds of work. */
+#define TILE_MACS (400 * 1000)
+#define LEAST_TILE_PANELS 4
+
+/* Scratch holds a row of zeros, the padded copies of edge pixels, and pointers to runs. */
+#define ZERO_FLOATS ((int64_t)(NNS_SCRATCH_BYTES / 4 / sizeof(float)))
+#define EDGE_FLOATS ((int64_t)(NNS_SCRATCH_BYTES / 2 / sizeof(float)))
+#define MAX_RUNS ((int64_t)(NNS_SCRATCH_BYTES / 4 / sizeof(float *)))
+
+typedef struct window_scratch {
+    const float *runs[MAX_RUNS];
+    float zeros[ZERO_FLOATS];
+    float edges[EDGE_FLOATS];
+} window_scratch;
+
+bool nns_product_takes_window(int64_t taps, int64_t channels)
+{
+    return taps <= MAX_RUNS && channels <= ZERO_FLOATS;
+}
+
+/* With dense pixels and no dilation, the taps of one window row are a single run. */
+static void choose_runs(nns_product *p)
+{
+    const nns_image_window *w = &p->window;
+    int64_t span = w->x.size * w->channels;
+    p->runs_span_window = w->x.dilation == 1 && w->in_stride == w->channels &&
+                          span <= ZERO_FLOATS && p->depth * p->kernels->tile_rows <= EDGE_FLOATS;
+    p->run_count = p->runs_span_window ? w->y.size : w->y.size * w->x.size;
+    p->tile_rows = nns_min(p->tile_rows, MAX_RUNS / p->run_count);
+    if (p->runs_span_window)
+        p->tile_rows = nns_min(p->tile_rows, EDGE_FLOATS / p->depth);
+}
+
+void nns_product_tile(nns_product *p)
+{
+    /*
+     * Every panel crosses a tile's rows. Weights that stay in the second level are cheap to read
+     * again, so the rows can stay in the first; larger ones should be read as seldom as possible.
+     */
+    int64_t multiple = p->kernels->tile_rows;
+    int64_t row_floats = p->windowed ? p->window.channels * p->window.y.size : p->depth;
+    bool weights_stay = p->depth * p->columns <= FAR_FLOATS;
+    int64_t fitting = weights_stay ? NEAR_FLOATS / (row_floats + p->columns) : FAR_FLOATS / row_floats;
+    p->tile_rows = nns_max(fitting, multiple);
+    if (p->windowed)
+        choose_runs(p);
+    if (p->tile_rows > multiple)
+        p->tile_rows = p->tile_rows / multiple * multiple;
+
+    /* Equal tiles, and no sliver at the end that would read all the weights for a few rows. */
+    int64_t down = nns_divide_up(p->rows, p->tile_rows);
+    if (!p->windowed && down > 1 && p->rows % p->tile_rows && p->rows % p->tile_rows < multiple / 2)
+        p->tile_rows = down == 2 ? p->rows : p->tile_rows;
+    else
+        p->tile_rows = nns_min(p->tile_rows, nns_round_up(nns_divide_up(p->rows, down), multiple));
+
+    int64_t panels = nns_panel_count(p->kernels, p->columns);
+    int64_t panel_macs = nns_min(p->tile_rows, p->rows) * p->depth * p->kernels->panel_columns;
+    bool rows_suffice = down * p->groups * nns_batches_count(&p->batches) >= 64;
+    p->tile_panels = rows_suffice ? panels : nns_max(TILE_MACS / panel_macs, 1);
+    if (p->rows == 1)
+        p->tile_panels = nns_round_up(p->tile_panels, LEAST_TILE_PANELS);
+}
+
+static const float *pad_run(const nns_image_window *w, const float *line, int64_t left, float *edge)
+{
+    nns_range taps = nns_range_inside(left, 1, w->x.size, w->x.input);
+    memset(edge, 0, (size_t)(w->x.size * w->channels) * sizeof *edge);
+    if (taps.first < taps.end)
+        memcpy(edge + taps.first * w->channels, line + (left + taps.first) * w->channels,
+               (size_t)((taps.end - taps.first) * w->channels) * sizeof *edge);
+    return edge;
+}
+
+/* Points at the runs of `count` pixels of one output row, from `x` on, for one row of taps. */
+static void point_along(const nns_product *p, const float *line, int64_t x, int64_t count,
+                        const float **runs, const float *zeros, float **edges)
+{
+    const nns_image_window *w = &p->window;
+    const int64_t run_count = p->run_count, stride = w->x.stride, pixel = w->in_stride;
+    int64_t left = nns_window_origin(&w->x, x);
+    if (!p->runs_span_window) {
+        for (int64_t k = 0; k < w->x.size; k++, left += w->x.dilation)
+            for (int64_t i = 0, at = left; i < count; i++, at += stride)
+                runs[i * run_count + k] =
+                    line && at >= 0 && at < w->x.input ? line + at * pixel : zeros;
+        return;
+    }
+    const int64_t last_inside = w->x.input - w->x.size;
+    for (int64_t i = 0; i < count; i++, left += stride) {
+        if (!line) {
+            runs[i * run_count] = zeros;
+        } else if (left >= 0 && left <= last_inside) {
+            runs[i * run_count] = line + left * pixel;
+        } else {
+            runs[i * run_count] = pad_run(w, line, left, *edges);
+            *edges += w->x.size * w->channels;
+        }
+    }
+}
+
+/* Made for each tile, which costs less than reading a table of them from memory would. */
+static void point_at_pixels(const nns_product *p, const float *images, nns_range rows,
+                            window_scratch *scratch)
+{
+    const nns_image_window *w = &p->window;
+    const int64_t line_floats = w->x.input * w->in_stride, runs_across = p->run_count / w->y.size;
+    memset(scratch->zeros, 0, (size_t)(p->depth / p->run_count) * sizeof(float));
+    float *edges = scratch->edges;
+    for (int64_t row = rows.first; row < rows.end;) {
+        int64_t x = row % w->x.output, y = row / w->x.output % w->y.output;
+        const float *image = images + row / w->x.output / w->y.output * w->y.input * line_floats;
+        int64_t count = nns_min(w->x.output - x, rows.end - row);
+        const float **runs = scratch->runs + (row - rows.first) * p->run_count;
+        for (int64_t k = 0; k < w->y.size; k++) {
+            int64_t at = nns_window_origin(&w->y, y) + k * w->y.dilation;
+            const float *line = at >= 0 && at < w->y.input ? image + at * line_floats : NULL;
+            point_along(p, line, x, count, runs + k * runs_across, scratch->zeros, &edges);
+        }
+        row += count;
+    }
+}
+
+typedef struct product_call {
+    const nns_product *product;
+    void *const *data;
+    int64_t down, across;
+} product_call;
+
+static void product_tile(const void *context, int64_t tile, void *scratch)
+{
+    const product_call *call = context;
+    const nns_product *p = call->product;
+    const nns_kernels *kernels = p->kernels;
+    int64_t part = tile % call->across, group = tile / call->across % p->groups;
+    int64_t band = tile / call->across / p->groups;
+    int64_t batch = band / call->down, row = band % call->down * p->tile_rows;
+    int64_t part_columns = p->tile_panels * kernels->panel_columns, column = part * part_columns;
+    int64_t offsets[2];
+    nns_batches_locate(&p->batches, batch, 2, offsets);
+
+    nns_gemm gemm = {
+        .rows = nns_min(p->tile_rows, p->rows - row),
+        .depth = p->depth,
+        .panels = (const float *)call->data[NNS_PRODUCT_PACKED_B] + offsets[NNS_PRODUCT_PACKED_B] +
+                  group * nns_packed_floats(kernels, p->depth, p->columns) +
+                  column * (p->depth + 1),
+        .columns = part == call->across - 1 ? p->columns - column : part_columns,
+        .activation = p->epilogue.activation,
+    };
+    const float *a = (const float *)call->data[NNS_PRODUCT_A] + offsets[NNS_PRODUCT_A];
+    if (p->windowed) {
+        point_at_pixels(p, a + group * p->window.channels, (nns_range){row, row + gemm.rows},
+                        scratch);
+        gemm.runs = ((window_scratch *)scratch)->runs;
+        gemm.run_count = p->run_count;
+    } else {
+        gemm.a = a + row * p->a_stride + group * p->depth;
+        gemm.a_stride = p->a_stride;
+    }
+
+    const nns_epilogue *epilogue = &p->epilogue;
+    void *const *operands = call->data + NNS_PRODUCT_OUTPUT;
+    row += batch * p->rows;
+    column += group * p->columns;
+    gemm.c_stride = epilogue->row_strides[0];
+    gemm.c = (float *)operands[0] + row * gemm.c_stride + column;
+    if (epilogue->residual) {
+        gemm.residual_stride = epilogue->row_strides[epilogue->residual];
+        gemm.residual =
+            (const float *)operands[epilogue->residual] + row * gemm.residual_stride + column;
+    }
+    kernels->gemm(&gemm);
+    nns_epilogue_run_chain(kernels, epilogue, operands, (nns_range){row, row + gemm.rows},
+                           (nns_range){column, column + gemm.columns});
+}
+
+void nns_run_product(const void *problem, void *const *data, nns_worker *worker)
+{
+    const nns_product *p = problem;
+    product_call call = {
+        .product = p,
+        .data = data,
+        .down = nns_divide_up(p->rows, p->tile_rows),
+        .across = nns_divide_up(nns_panel_count(p->kernels, p->columns), p->tile_panels),
+    };
+    int64_t tiles = nns_batches_count(&p->batches) * call.down * p->groups * call.across;
+    nns_worker_run_tiles(worker, tiles, product_tile, &call);
+}
+
+static void pack_tile(const void *context, int64_t tile, void *scratch)
+{
+    (void)scratch;
+    const nns_kernel_call *call = context;
+    const nns_pack_problem *p = call->problem;
+    int64_t panels = nns_panel_count(p->kernels, p->source.columns), offsets[2];
+    nns_batches_locate(&p->batches, tile / panels, 2, offsets);
+    nns_pack_source source = p->source;
+    source.weights = (const float *)call->data[1] + offsets[1];
+    nns_pack_panel(p->kernels, &source, tile % panels, (float *)call->data[0] + offsets[0]);
+}
+
+void nns_run_pack(const void *problem, void *const *data, nns_worker *worker)
+{
+    const nns_pack_problem *p = problem;
+    int64_t tiles = nns_batches_count(&p->batches) * nns_panel_count(p->kernels, p->source.columns);
+    nns_worker_run_tiles(worker, tiles, pack_tile, &(nns_kernel_call){problem, data});
+}

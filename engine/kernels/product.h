@@ -1,0 +1,53 @@
+/* One driver for all that is a matrix product: matmul, and pointwise and general convolution. */
+#ifndef NNS_KERNELS_PRODUCT_H
+#define NNS_KERNELS_PRODUCT_H
+
+#include "kernels/elementwise.h"
+#include "kernels/pack.h"
+
+/* The operands of a product, in its data and in its batches' strides. */
+enum {
+    NNS_PRODUCT_A,
+    NNS_PRODUCT_PACKED_B,
+    NNS_PRODUCT_OUTPUT, /* in the data, the epilogue's other operands follow it */
+};
+
+/*
+ * The output is one matrix: each batch adds `rows` rows, and each group `columns` columns. A group
+ * reads its own channels of `a` and its own packed matrix.
+ */
+typedef struct nns_product {
+    const nns_kernels *kernels;
+    int64_t rows, depth, columns, groups;
+    int64_t a_stride;
+    nns_batches batches;
+    nns_epilogue epilogue;
+
+    /* If `windowed`, a row is the pixels under the window, and `rows` covers all the images. */
+    bool windowed;
+    nns_image_window window; /* with the channels of one group */
+
+    /* Set by nns_product_tile. */
+    int64_t tile_rows, tile_panels;
+    int64_t run_count;
+    bool runs_span_window;
+} nns_product;
+
+/* Whether a worker's scratch can hold the pointers for a window of this size. */
+bool nns_product_takes_window(int64_t taps, int64_t channels);
+
+/* Chooses tiles from the sizes alone, so that the thread count cannot change a result. */
+void nns_product_tile(nns_product *product);
+
+nns_kernel_function nns_run_product;
+
+/* Packs a right-hand side that is no constant. Data and strides: the packed matrices, then b. */
+typedef struct nns_pack_problem {
+    const nns_kernels *kernels;
+    nns_pack_source source; /* without addresses */
+    nns_batches batches;
+} nns_pack_problem;
+
+nns_kernel_function nns_run_pack;
+
+#endif

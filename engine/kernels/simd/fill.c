@@ -1,0 +1,47 @@
+/* Fills the table for one instruction set, and holds the loops that measure its limits. */
+#include "kernels/simd/vector.h"
+
+#define CHAINS 12
+
+static int64_t spin_arithmetic(int64_t rounds, float *sink)
+{
+    vec sums[CHAINS], factor = v_splat(0.5F), term = v_splat(*sink);
+    NNS_UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        sums[i] = v_splat((float)i);
+    for (int64_t round = 0; round < rounds; round++) {
+        NNS_UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] = v_fma(sums[i], factor, term);
+    }
+    NNS_UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        *sink += v_sum_lanes(sums[i]);
+    return rounds * CHAINS * LANES * 2;
+}
+
+static float read_memory(const float *memory, int64_t count)
+{
+    vec sums[8] = {0};
+    for (int64_t at = 0; at + 8 * LANES <= count; at += 8 * LANES) {
+        NNS_UNROLL
+        for (int i = 0; i < 8; i++)
+            sums[i] += v_load(memory + at + i * LANES);
+    }
+    NNS_UNROLL
+    for (int i = 1; i < 8; i++)
+        sums[0] += sums[i];
+    return v_sum_lanes(sums[0]);
+}
+
+void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
+{
+    kernels->lanes = LANES;
+    kernels->spin_arithmetic = spin_arithmetic;
+    kernels->read_memory = read_memory;
+    ISA_SYMBOL(nns_fill_gemm)(kernels);
+    ISA_SYMBOL(nns_fill_depthwise)(kernels);
+    ISA_SYMBOL(nns_fill_image)(kernels);
+    ISA_SYMBOL(nns_fill_chain)(kernels);
+    ISA_SYMBOL(nns_fill_rows)(kernels);
+}

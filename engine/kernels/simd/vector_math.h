@@ -1,0 +1,97 @@
+/* Transcendental functions on vectors, each within about 1e-6 of its value. NaN gives NaN. */
+#ifndef NNS_KERNELS_SIMD_VECTOR_MATH_H
+#define NNS_KERNELS_SIMD_VECTOR_MATH_H
+
+#include "kernels/simd/vector.h"
+
+/* Coefficients from the highest power down. */
+INLINE vec v_polynomial(vec x, const float *coefficients, int count)
+{
+    vec sum = v_splat(coefficients[0]);
+    NNS_UNROLL
+    for (int i = 1; i < count; i++)
+        sum = v_fma(sum, x, v_splat(coefficients[i]));
+    return sum;
+}
+
+#define V_POLYNOMIAL(x, coefficients) v_polynomial(x, coefficients, (int)NNS_COUNT(coefficients))
+
+INLINE vec v_copy_sign(vec magnitude, vec sign)
+{
+    return (vec)((ivec)magnitude | ((ivec)sign & INT32_MIN));
+}
+
+/* What would be subnormal is 0: subnormals stall some cores. */
+INLINE vec v_exp(vec x)
+{
+    static const float taylor[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
+    vec lowest = v_splat(-86.5F);
+    vec bounded = v_clamp(x, lowest, v_splat(89));
+
+    /* Adding 1.5 * 2^23 leaves n = round(x / ln 2) in the low bits. */
+    vec shift = v_splat(0x1.8p23F);
+    vec shifted = v_fma(bounded, v_splat(1.44269504F), shift);
+    vec n = shifted - shift;
+    /* ln 2 in two parts, the first short enough for its product to be exact. */
+    vec rest = v_fma(n, v_splat(-1.42860677e-6F), v_fma(n, v_splat(-0.693145752F), bounded));
+
+    /* 2^(n - 1) and then 2, since n may be 128. */
+    vec half_scale = (vec)(((uvec)shifted + 126) << 23);
+    vec value = V_POLYNOMIAL(rest, taylor) * half_scale;
+    return v_if_less(x, lowest, v_zero(), value + value);
+}
+
+INLINE vec v_sigmoid(vec x)
+{
+    return v_splat(1) / (v_splat(1) + v_exp(-x));
+}
+
+/* Near 0 the closed forms cancel, and the series take over. */
+INLINE vec v_tanh(vec x)
+{
+    static const float taylor[] = {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1};
+    vec magnitude = v_abs(x), decay = v_exp(magnitude * -2.0F);
+    vec far = v_copy_sign((1.0F - decay) / (1.0F + decay), x);
+    return v_if_less(magnitude, v_splat(0.3F), x * V_POLYNOMIAL(x * x, taylor), far);
+}
+
+/* 1 - erf(x) for x >= 0: Abramowitz and Stegun, 7.1.26. */
+INLINE vec v_erfc_positive(vec x)
+{
+    static const float fit[] = {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F,
+                                0.254829592F};
+    vec t = 1.0F / v_fma(x, v_splat(0.3275911F), v_splat(1));
+    return t * V_POLYNOMIAL(t, fit) * v_exp(-x * x);
+}
+
+INLINE vec v_erf(vec x)
+{
+    static const float taylor[] = {1.0F / 216, -1.0F / 42, 0.1F, -1.0F / 3, 1};
+    vec magnitude = v_abs(x);
+    vec near = x * (float)M_2_SQRTPI * V_POLYNOMIAL(x * x, taylor);
+    return v_if_less(magnitude, v_splat(0.4F), near,
+                     v_copy_sign(1.0F - v_erfc_positive(magnitude), x));
+}
+
+INLINE vec v_gelu(vec x)
+{
+    vec tail = 0.5F * v_erfc_positive(v_abs(x) * (float)M_SQRT1_2);
+    return x * v_if_less(x, v_zero(), tail, 1.0F - tail);
+}
+
+/* (1 + tanh u) / 2 is sigmoid 2u. */
+INLINE vec v_gelu_tanh(vec x)
+{
+    vec cubic = x * v_fma(x * x, v_splat(0.044715F), v_splat(1));
+    return x * v_sigmoid(cubic * (float)(M_2_SQRTPI * M_SQRT2));
+}
+
+/* tanh log(1 + e) is n / (n + 2) for n = e (e + 2), and is 1 long before n overflows. */
+INLINE vec v_mish(vec x)
+{
+    vec e = v_exp(v_min(v_splat(20), x));
+    vec n = e * (e + 2.0F);
+    return x * (n / (n + 2.0F));
+}
+
+#endif

@@ -1,0 +1,172 @@
+#include "ops/gather.h"
+
+#include "ops/rules.h"
+
+/* ---- Gather ---- */
+
+static nns_status gather_shape(const nns_call *call, nns_error *err)
+{
+    const nns_shape *x = &call->inputs[0]->shape, *indices = &call->inputs[1]->shape;
+    int axis;
+    NNS_TRY(nns_check_integers(call->inputs[1], "indices", err));
+    NNS_TRY(nns_axis_resolve(((const nns_gather_attributes *)call->attributes)->axis, x->rank, &axis,
+                             err));
+    if (x->rank - 1 + indices->rank > NNS_MAX_RANK)
+        return nns_fail(err, NNS_BAD_INPUT, "the result would have %d axes; the most is %d",
+                        x->rank - 1 + indices->rank, NNS_MAX_RANK);
+    nns_shape *shape = &nns_output_like_input(call)->shape;
+    shape->rank = axis;
+    for (int i = 0; i < indices->rank; i++)
+        shape->dims[shape->rank++] = indices->dims[i];
+    for (int i = axis + 1; i < x->rank; i++)
+        shape->dims[shape->rank++] = x->dims[i];
+    return NNS_OK;
+}
+
+static nns_status gather_reference(const nns_call *call, nns_error *err)
+{
+    const nns_tensor *x = call->inputs[0], *indices = call->inputs[1];
+    int axis = nns_axis_of(((const nns_gather_attributes *)call->attributes)->axis, x->shape.rank);
+    nns_axis_split split = nns_split_at(&x->shape, axis);
+    int64_t count = nns_shape_count(&indices->shape);
+    for (int64_t run = 0; run < split.outer * count; run++) {
+        int64_t index = nns_tensor_integer(indices, run % count);
+        if (index < -split.length || index >= split.length)
+            return nns_fail(err, NNS_BAD_INPUT,
+                            "index %" PRId64 " is outside axis %d of shape %s", index, axis,
+                            nns_shape_format(&x->shape).text);
+        int64_t source = run / count * split.length + (index < 0 ? index + split.length : index);
+        nns_tensor_copy(call->outputs[0], run * split.inner, x, source * split.inner, split.inner);
+    }
+    return NNS_OK;
+}
+
+const nns_op_type nns_op_gather = {
+    .name = "gather",
+    .attributes_size = sizeof(nns_gather_attributes),
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .outputs = 1,
+    .shape = gather_shape,
+    .reference = gather_reference,
+};
+
+/* ---- Tile ---- */
+
+static nns_shape with_rank(const nns_shape *shape, int rank)
+{
+    nns_shape longer = {.rank = rank};
+    for (int i = 0, added = rank - shape->rank; i < rank; i++)
+        longer.dims[i] = i < added ? 1 : shape->dims[i - added];
+    return longer;
+}
+
+static nns_status tile_shape(const nns_call *call, nns_error *err)
+{
+    nns_shape repeats, *shape = &nns_output_like_input(call)->shape;
+    NNS_TRY(nns_read_list(call->inputs[1], "repeats", &repeats, err));
+    if (!nns_shape_is_concrete(&repeats))
+        return nns_fail(err, NNS_BAD_INPUT, "the repeats %s have a negative count",
+                        nns_shape_format(&repeats).text);
+    *shape = with_rank(shape, (int)nns_max(shape->rank, repeats.rank));
+    repeats = with_rank(&repeats, shape->rank);
+    for (int i = 0; i < shape->rank; i++)
+        shape->dims[i] = nns_multiply_saturating(shape->dims[i], repeats.dims[i]);
+    return NNS_OK;
+}
+
+static nns_status tile_reference(const nns_call *call, nns_error *err)
+{
+    (void)err;
+    const nns_tensor *out = call->outputs[0];
+    nns_shape input = with_rank(&call->inputs[0]->shape, out->shape.rank);
+    int64_t at[NNS_MAX_RANK] = {0}, index = 0;
+    do {
+        int64_t source = 0;
+        for (int i = 0; i < input.rank; i++)
+            source = source * input.dims[i] + at[i] % input.dims[i];
+        nns_tensor_copy(out, index++, call->inputs[0], source, 1);
+    } while (nns_index_next(at, out->shape.dims, out->shape.rank));
+    return NNS_OK;
+}
+
+const nns_op_type nns_op_tile = {
+    .name = "tile",
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .outputs = 1,
+    .value_inputs = NNS_INPUT(1),
+    .shape = tile_shape,
+    .reference = tile_reference,
+};
+
+/* ---- Pad ---- */
+
+static nns_status pad_shape(const nns_call *call, nns_error *err)
+{
+    const nns_tensor *pads = call->inputs[1];
+    nns_shape *shape = &nns_output_like_input(call)->shape;
+    bool repeats = ((const nns_pad_attributes *)call->attributes)->mode != NNS_PAD_CONSTANT;
+    NNS_TRY(nns_check_integers(pads, "pads", err));
+    if (nns_shape_count(&pads->shape) != 2 * shape->rank)
+        return nns_fail(err, NNS_BAD_INPUT, "expected %d pads for shape %s, but got %" PRId64,
+                        2 * shape->rank, nns_shape_format(shape).text,
+                        nns_shape_count(&pads->shape));
+    for (int i = 0; i < shape->rank; i++) {
+        int64_t size = shape->dims[i], before = nns_tensor_integer(pads, i);
+        int64_t after = nns_tensor_integer(pads, shape->rank + i);
+        if (nns_min(before, after) < -size || nns_max(before, after) > INT32_MAX ||
+            size + before + after < 0 || (repeats && size == 0 && before + after > 0))
+            return nns_fail(err, NNS_BAD_INPUT,
+                            "an axis of %" PRId64 " cannot be padded by %" PRId64 " and %" PRId64,
+                            size, before, after);
+        shape->dims[i] += before + after;
+    }
+    return NNS_OK;
+}
+
+/* The input cell that stands at `place`, which may be outside; -1 for the constant. */
+static int64_t padded_cell(nns_pad_mode mode, int64_t place, int64_t size)
+{
+    if (place >= 0 && place < size)
+        return place;
+    if (mode == NNS_PAD_CONSTANT)
+        return -1;
+    if (mode == NNS_PAD_EDGE || size == 1)
+        return nns_clamp(place, 0, size - 1);
+    int64_t period = mode == NNS_PAD_WRAP ? size : 2 * (size - 1);
+    int64_t phase = (place % period + period) % period;
+    return phase < size ? phase : period - phase;
+}
+
+static nns_status pad_reference(const nns_call *call, nns_error *err)
+{
+    (void)err;
+    const nns_pad_attributes *attributes = call->attributes;
+    const nns_tensor *x = call->inputs[0], *out = call->outputs[0];
+    int64_t before[NNS_MAX_RANK], at[NNS_MAX_RANK] = {0}, index = 0;
+    nns_tensor_read_integers(call->inputs[1], 0, 1, x->shape.rank, before);
+    do {
+        int64_t source = 0;
+        for (int i = 0; i < x->shape.rank && source >= 0; i++) {
+            int64_t cell = padded_cell(attributes->mode, at[i] - before[i], x->shape.dims[i]);
+            source = cell < 0 ? -1 : source * x->shape.dims[i] + cell;
+        }
+        if (source < 0)
+            nns_tensor_set_real(out, index++, attributes->value);
+        else
+            nns_tensor_copy(out, index++, x, source, 1);
+    } while (nns_index_next(at, out->shape.dims, out->shape.rank));
+    return NNS_OK;
+}
+
+const nns_op_type nns_op_pad = {
+    .name = "pad",
+    .attributes_size = sizeof(nns_pad_attributes),
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .outputs = 1,
+    .value_inputs = NNS_INPUT(1),
+    .shape = pad_shape,
+    .reference = pad_reference,
+};

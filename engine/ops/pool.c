@@ -1,0 +1,164 @@
+#include "ops/pool.h"
+
+#include "kernels/image.h"
+#include "ops/rules.h"
+#include "ops/select.h"
+
+#include <float.h>
+#include <math.h>
+
+static nns_window_axes place_adaptive(const nns_pool_attributes *attributes, const nns_shape *input)
+{
+    nns_window_axes axes;
+    for (int at = 0; at < NNS_MAX_SPATIAL; at++) {
+        int i = at - (NNS_MAX_SPATIAL - attributes->window.rank);
+        axes.at[at] = (nns_window_axis){.input = i < 0 ? 1 : input->dims[2 + i],
+                                        .output = i < 0 ? 1 : attributes->size[i],
+                                        .size = 1,
+                                        .dilation = 1};
+    }
+    return axes;
+}
+
+static nns_window_axes place(const nns_call *call)
+{
+    const nns_pool_attributes *attributes = call->attributes;
+    if (attributes->adaptive)
+        return place_adaptive(attributes, &call->inputs[0]->shape);
+    nns_window_axes axes =
+        nns_window_place(&attributes->window, attributes->size, &call->inputs[0]->shape);
+    for (int i = 0; i < NNS_MAX_SPATIAL && attributes->rounding != NNS_POOL_FLOOR; i++) {
+        nns_window_axis *axis = &axes.at[i];
+        int64_t slack = attributes->rounding == NNS_POOL_CEIL ? axis->stride - 1 : 0;
+        axis->output = (nns_window_room(axis) + slack) / axis->stride + 1;
+    }
+    return axes;
+}
+
+static nns_pool_span span_at(const nns_pool_attributes *attributes, const nns_window_axis *axis,
+                             int64_t cell)
+{
+    if (attributes->adaptive) {
+        int64_t first = cell * axis->input / axis->output;
+        int64_t count = nns_divide_up((cell + 1) * axis->input, axis->output) - first;
+        return (nns_pool_span){first, count, (float)count};
+    }
+    int64_t origin = nns_window_origin(axis, cell);
+    nns_range taps = nns_window_taps(axis, cell), counted = taps;
+    if (attributes->counts_padding)
+        counted = nns_range_inside(origin + axis->pad_before, axis->dilation, axis->size,
+                                   axis->pad_before + axis->input + axis->pad_after);
+    int64_t count = taps.end - taps.first;
+    return (nns_pool_span){count ? origin + taps.first * axis->dilation : 0, count,
+                           (float)(counted.end - counted.first)};
+}
+
+static nns_status pool_shape(const nns_call *call, nns_error *err)
+{
+    const nns_pool_attributes *attributes = call->attributes;
+    const nns_tensor *x = call->inputs[0];
+    nns_window window = attributes->window;
+    if (attributes->adaptive)
+        window = (nns_window){.rank = window.rank, .strides = {1, 1, 1}, .dilations = {1, 1, 1}};
+    NNS_TRY(nns_window_check(&window, attributes->size, &x->shape, err));
+    nns_window_axes axes = place(call);
+    return nns_window_output(&axes, x, x->shape.dims[1], call->outputs[0], err);
+}
+
+static nns_cost pool_cost(const nns_call *call)
+{
+    const nns_pool_attributes *attributes = call->attributes;
+    if (attributes->adaptive)
+        return nns_cost_of_input(call);
+    nns_cost cost = nns_cost_of_output(call);
+    for (int i = 0; i < attributes->window.rank; i++)
+        cost.operations = nns_multiply_saturating(cost.operations, attributes->size[i]);
+    return cost;
+}
+
+/* `at` is the output's plane, and then its cell. */
+static double pool_cell(const nns_call *call, const nns_window_axes *axes, const int64_t *at)
+{
+    const nns_pool_attributes *attributes = call->attributes;
+    int64_t first[NNS_MAX_SPATIAL], counts[NNS_MAX_SPATIAL], tap[NNS_MAX_SPATIAL] = {0};
+    double divisor = 1;
+    for (int i = 0; i < NNS_MAX_SPATIAL; i++) {
+        nns_pool_span span = span_at(attributes, &axes->at[i], at[1 + i]);
+        first[i] = span.first;
+        counts[i] = span.count;
+        divisor *= span.divisor;
+    }
+    if (!counts[0] || !counts[1] || !counts[2])
+        return attributes->average ? 0 / divisor : -FLT_MAX;
+
+    double sum = 0, largest = -INFINITY;
+    do {
+        int64_t source = at[0];
+        for (int i = 0; i < NNS_MAX_SPATIAL; i++)
+            source = source * axes->at[i].input + first[i] + tap[i] * axes->at[i].dilation;
+        double x = nns_tensor_real(call->inputs[0], source);
+        sum += x;
+        largest = largest > x ? largest : x;
+    } while (nns_index_next(tap, counts, NNS_MAX_SPATIAL));
+    return attributes->average ? sum / divisor : largest;
+}
+
+static nns_status pool_reference(const nns_call *call, nns_error *err)
+{
+    (void)err;
+    const nns_tensor *out = call->outputs[0];
+    nns_window_axes axes = place(call);
+    int64_t dims[] = {nns_shape_product(&out->shape, 0, 2), axes.at[0].output, axes.at[1].output,
+                      axes.at[2].output};
+    int64_t at[4] = {0}, index = 0;
+    do
+        nns_tensor_set_real(out, index++, pool_cell(call, &axes, at));
+    while (nns_index_next(at, dims, 4));
+    return NNS_OK;
+}
+
+static const nns_pool_span *spans_of(nns_selection *s, const nns_window_axis *axis, nns_error *err)
+{
+    nns_pool_span *spans = NNS_NEW(s->region, nns_pool_span, axis->output, err);
+    for (int64_t cell = 0; spans && cell < axis->output; cell++)
+        spans[cell] = span_at(s->call->attributes, axis, cell);
+    return spans;
+}
+
+static nns_status pool_select(nns_selection *s, nns_error *err)
+{
+    const nns_pool_attributes *attributes = s->call->attributes;
+    const nns_tensor *x = s->call->inputs[0];
+    if (x->dtype != NNS_FP32 || attributes->window.rank > 2)
+        return nns_select_reference(s, err);
+    nns_window_axes axes = place(s->call);
+    nns_pool_problem problem = {
+        .images = {s->kernels, x->shape.dims[0], {.y = axes.at[1], .x = axes.at[2]}},
+        .average = attributes->average,
+    };
+    nns_view views[2];
+    NNS_TRY(nns_select_images(s, views, &problem.images.window, err));
+    problem.ys = spans_of(s, &axes.at[1], err);
+    NNS_NEED(problem.ys, err);
+    problem.xs = spans_of(s, &axes.at[2], err);
+    NNS_NEED(problem.xs, err);
+    nns_kernel_choice choice = {
+        .implementation = nns_select_name(s, problem.average ? "f32_average" : "f32_max", err),
+        NNS_KERNEL(nns_run_pool, problem),
+        .operands = views,
+        .operand_count = 2,
+    };
+    return nns_select_kernel(s, &choice, err);
+}
+
+const nns_op_type nns_op_pool = {
+    .name = "pool",
+    .attributes_size = sizeof(nns_pool_attributes),
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .shape = pool_shape,
+    .cost = pool_cost,
+    .reference = pool_reference,
+    .select = pool_select,
+};

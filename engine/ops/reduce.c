@@ -1,0 +1,151 @@
+#include "ops/reduce.h"
+
+#include "ops/rules.h"
+
+#include <math.h>
+
+static void drop_axes(nns_shape *shape, unsigned axes, bool keep_dims)
+{
+    int rank = 0;
+    for (int i = 0; i < shape->rank; i++)
+        if (!(axes >> i & 1) || keep_dims)
+            shape->dims[rank++] = axes >> i & 1 ? 1 : shape->dims[i];
+    shape->rank = rank;
+}
+
+/* ---- Reduce ---- */
+
+static nns_status reduced_axes(const nns_call *call, unsigned *axes, nns_error *err)
+{
+    /* A scalar counts as having one axis, as it does in the frameworks. */
+    int rank = (int)nns_max(call->inputs[0]->shape.rank, 1);
+    NNS_TRY(nns_read_axes(call->inputs[1], rank, axes, err));
+    *axes = *axes ? *axes : ~0U;
+    return NNS_OK;
+}
+
+static nns_status reduce_shape(const nns_call *call, nns_error *err)
+{
+    unsigned axes;
+    NNS_TRY(reduced_axes(call, &axes, err));
+    drop_axes(&nns_output_like_input(call)->shape, axes,
+              ((const nns_reduce_attributes *)call->attributes)->keep_dims);
+    return NNS_OK;
+}
+
+/* Kept in both kinds of number, since a double cannot hold every 64-bit integer. */
+typedef struct total {
+    double real;
+    uint64_t integer;
+} total;
+
+static void accumulate(total *t, nns_reduction reduction, const nns_tensor *x, int64_t index)
+{
+    double real = nns_tensor_real(x, index);
+    uint64_t integer = (uint64_t)nns_tensor_integer(x, index);
+    if (reduction == NNS_REDUCE_PRODUCT) {
+        *t = (total){t->real * real, t->integer * integer};
+    } else if (reduction == NNS_REDUCE_SUM || reduction == NNS_REDUCE_MEAN) {
+        *t = (total){t->real + real, t->integer + integer};
+    } else {
+        bool less = real == t->real ? (int64_t)integer < (int64_t)t->integer : real < t->real;
+        if (isnan(real) || (!isnan(t->real) && less == (reduction == NNS_REDUCE_MIN)))
+            *t = (total){real, integer};
+    }
+}
+
+static nns_status reduce_reference(const nns_call *call, nns_error *err)
+{
+    static const total identities[] = {
+        [NNS_REDUCE_PRODUCT] = {1, 1},
+        [NNS_REDUCE_MIN] = {INFINITY, INT64_MAX},
+        [NNS_REDUCE_MAX] = {-INFINITY, (uint64_t)INT64_MIN},
+    };
+    nns_reduction reduction = ((const nns_reduce_attributes *)call->attributes)->reduction;
+    const nns_tensor *x = call->inputs[0], *out = call->outputs[0];
+    unsigned axes;
+    NNS_TRY(reduced_axes(call, &axes, err));
+    nns_shape kept = x->shape, reduced = x->shape;
+    drop_axes(&kept, axes, true);
+    drop_axes(&reduced, ~axes, true);
+    int rank = x->shape.rank;
+    int64_t count = nns_shape_count(&reduced), strides[NNS_MAX_RANK];
+    nns_shape_strides(&x->shape, strides);
+
+    int64_t at[NNS_MAX_RANK] = {0}, within[NNS_MAX_RANK] = {0}, index = 0;
+    do {
+        int64_t first = nns_index_offset(at, strides, rank);
+        total t = identities[reduction];
+        for (int64_t i = 0; i < count; i++, nns_index_next(within, reduced.dims, rank))
+            accumulate(&t, reduction, x, first + nns_index_offset(within, strides, rank));
+        if (reduction == NNS_REDUCE_MEAN)
+            nns_tensor_set_real(out, index++, t.real / (double)count);
+        else if (nns_dtype_is_float(out->dtype))
+            nns_tensor_set_real(out, index++, t.real);
+        else
+            nns_tensor_set_integer(out, index++, (int64_t)t.integer);
+    } while (nns_index_next(at, kept.dims, rank));
+    return NNS_OK;
+}
+
+const nns_op_type nns_op_reduce = {
+    .name = "reduce",
+    .attributes_size = sizeof(nns_reduce_attributes),
+    .min_inputs = 1,
+    .max_inputs = 2,
+    .outputs = 1,
+    .value_inputs = NNS_INPUT(1),
+    .shape = reduce_shape,
+    .cost = nns_cost_of_input,
+    .reference = reduce_reference,
+};
+
+/* ---- The index of an extreme ---- */
+
+static nns_status arg_extreme_shape(const nns_call *call, nns_error *err)
+{
+    const nns_arg_extreme_attributes *attributes = call->attributes;
+    nns_tensor *out = nns_output_like_input(call);
+    int axis;
+    NNS_TRY(nns_axis_resolve(attributes->axis, out->shape.rank, &axis, err));
+    if (out->shape.dims[axis] == 0)
+        return nns_fail(err, NNS_BAD_INPUT, "axis %d of shape %s has no element to choose", axis,
+                        nns_shape_format(&out->shape).text);
+    out->dtype = NNS_INT64;
+    drop_axes(&out->shape, 1U << axis, attributes->keep_dims);
+    return NNS_OK;
+}
+
+static bool is_below(const nns_tensor *x, int64_t a, int64_t b)
+{
+    if (x->dtype == NNS_INT64)
+        return nns_tensor_integer(x, a) < nns_tensor_integer(x, b);
+    return nns_tensor_real(x, a) < nns_tensor_real(x, b);
+}
+
+static nns_status arg_extreme_reference(const nns_call *call, nns_error *err)
+{
+    (void)err;
+    const nns_arg_extreme_attributes *attributes = call->attributes;
+    const nns_tensor *x = call->inputs[0];
+    nns_axis_split split = nns_split_at(&x->shape, nns_axis_of(attributes->axis, x->shape.rank));
+    for (int64_t line = 0; line < split.outer * split.inner; line++) {
+        int64_t first = nns_line_start(&split, line), best = first;
+        for (int64_t i = first; i < first + split.length * split.inner; i += split.inner)
+            if (attributes->smallest ? is_below(x, i, best) : is_below(x, best, i))
+                best = i;
+        nns_tensor_set_integer(call->outputs[0], line, (best - first) / split.inner);
+    }
+    return NNS_OK;
+}
+
+const nns_op_type nns_op_arg_extreme = {
+    .name = "arg_extreme",
+    .attributes_size = sizeof(nns_arg_extreme_attributes),
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .shape = arg_extreme_shape,
+    .cost = nns_cost_of_input,
+    .reference = arg_extreme_reference,
+};

@@ -1,0 +1,50 @@
+/* The parts of ops/select.h that are built on its others, which the planner provides. */
+#include "ops/select.h"
+
+nns_status nns_select_input(nns_selection *s, int input, nns_layout layout, nns_view *view,
+                            nns_error *err)
+{
+    *view = (nns_view){0};
+    int value = s->node->inputs[input];
+    return value == NNS_NONE ? NNS_OK : nns_select_value(s, value, layout, view, err);
+}
+
+nns_status nns_select_reshape(nns_selection *s, nns_view *view, const nns_shape *shape,
+                              nns_error *err)
+{
+    if (!nns_view_reshape(view, shape)) {
+        NNS_TRY(nns_select_fit(s, view, nns_row_major(&view->shape), err));
+        nns_view_reshape(view, shape);
+    }
+    return NNS_OK;
+}
+
+nns_status nns_select_images(nns_selection *s, nns_view *views, nns_image_window *window,
+                             nns_error *err)
+{
+    NNS_TRY(nns_select_input(s, 0, NNS_CHANNELS_LAST, &views[0], err));
+    NNS_TRY(nns_select_output(s, 0, NNS_CHANNELS_LAST, &views[1], err));
+    window->channels = views[0].shape.dims[1];
+    window->in_stride = nns_view_row_stride(&views[0], 1);
+    window->out_stride = nns_view_row_stride(&views[1], 1);
+    return NNS_OK;
+}
+
+const char *nns_select_name(nns_selection *s, const char *stem, nns_error *err)
+{
+    return nns_region_format(s->region, err, "%s_%s", stem, nns_isa_name(s->kernels->isa));
+}
+
+nns_status nns_select_batches(nns_selection *s, const nns_view *views, int view_count, int rank,
+                              const int *order, nns_batches *batches, nns_error *err)
+{
+    *batches = (nns_batches){rank, NNS_NEW(s->region, nns_batch_axis, rank + 1, err)};
+    NNS_NEED(batches->axes, err);
+    for (int i = 0; i < rank; i++) {
+        int axis = order ? order[i] : i;
+        batches->axes[i].size = views[0].shape.dims[axis];
+        for (int j = 0; j < view_count; j++)
+            batches->axes[i].strides[j] = views[j].strides[axis];
+    }
+    return NNS_OK;
+}

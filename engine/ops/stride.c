@@ -1,0 +1,141 @@
+#include "ops/stride.h"
+
+#include "ops/rules.h"
+#include "ops/select.h"
+
+/* Turns a view of input 0 into a view of the result. That is the whole of each operator. */
+typedef nns_status view_rule(const nns_call *call, nns_view *view, nns_error *err);
+
+static nns_status transpose_view(const nns_call *call, nns_view *view, nns_error *err)
+{
+    const nns_view input = *view;
+    int rank = input.shape.rank;
+    nns_shape order;
+    unsigned axes;
+    NNS_TRY(nns_read_list(call->inputs[1], "permutation", &order, err));
+    if (order.rank != rank)
+        return nns_fail(err, NNS_BAD_INPUT, "the permutation %s does not fit shape %s",
+                        nns_shape_format(&order).text, nns_shape_format(&input.shape).text);
+    NNS_TRY(nns_read_axes(call->inputs[1], rank, &axes, err));
+    for (int i = 0; i < rank; i++) {
+        int axis = nns_axis_of(order.dims[i], rank);
+        view->shape.dims[i] = input.shape.dims[axis];
+        view->strides[i] = input.strides[axis];
+    }
+    return NNS_OK;
+}
+
+static void slice_axis(nns_view *view, int axis, int64_t start, int64_t end, int64_t step)
+{
+    int64_t size = view->shape.dims[axis];
+    step = nns_clamp(step, -size - 1, size + 1);
+    int64_t low = step > 0 ? 0 : -1, high = size + low;
+    start = nns_clamp(start < 0 ? start + size : start, low, high);
+    end = nns_clamp(end < 0 ? end + size : end, low, high);
+    int64_t count = step > 0 ? nns_divide_up(end - start, step) : nns_divide_up(start - end, -step);
+    *view = nns_view_slice(view, axis, start, nns_max(count, 0));
+    if (count > 1)
+        view->strides[axis] *= step;
+}
+
+static nns_status slice_view(const nns_call *call, nns_view *view, nns_error *err)
+{
+    nns_shape starts, ends, axes, steps;
+    unsigned distinct;
+    NNS_TRY(nns_read_list(call->inputs[1], "starts", &starts, err));
+    NNS_TRY(nns_read_list(call->inputs[2], "ends", &ends, err));
+    NNS_TRY(nns_read_list(call->inputs[3], "axes", &axes, err));
+    NNS_TRY(nns_read_list(call->inputs[4], "steps", &steps, err));
+    NNS_TRY(nns_read_axes(call->inputs[3], view->shape.rank, &distinct, err));
+    if (ends.rank != starts.rank || (call->inputs[3] && axes.rank != starts.rank) ||
+        (call->inputs[4] && steps.rank != starts.rank))
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected as many ends, axes and steps as the %d starts, but got %d, %d "
+                        "and %d",
+                        starts.rank, ends.rank, axes.rank, steps.rank);
+    for (int i = 0; i < starts.rank; i++) {
+        int axis;
+        NNS_TRY(nns_axis_resolve(axes.rank ? axes.dims[i] : i, view->shape.rank, &axis, err));
+        if (steps.rank && steps.dims[i] == 0)
+            return nns_fail(err, NNS_BAD_INPUT, "the step on axis %d is 0", axis);
+        slice_axis(view, axis, starts.dims[i], ends.dims[i], steps.rank ? steps.dims[i] : 1);
+    }
+    return NNS_OK;
+}
+
+static nns_status expand_view(const nns_call *call, nns_view *view, nns_error *err)
+{
+    nns_shape shape;
+    NNS_TRY(nns_read_list(call->inputs[1], "shape", &shape, err));
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] = shape.dims[i] == -1 ? 1 : shape.dims[i];
+    NNS_TRY(nns_broadcast(&view->shape, &shape, &shape, err));
+    *view = nns_view_broadcast(view, shape.rank - view->shape.rank, &shape);
+    return NNS_OK;
+}
+
+static nns_status view_of_dense(const nns_call *call, view_rule *rule, nns_view *view,
+                                nns_error *err)
+{
+    const nns_tensor *x = call->inputs[0];
+    *view = nns_view_create(x, nns_row_major(&x->shape).inner_axis, 0);
+    return rule(call, view, err);
+}
+
+static nns_status strided_shape(const nns_call *call, view_rule *rule, nns_error *err)
+{
+    nns_view view;
+    NNS_TRY(view_of_dense(call, rule, &view, err));
+    nns_output_like_input(call)->shape = view.shape;
+    return NNS_OK;
+}
+
+static nns_status strided_reference(const nns_call *call, view_rule *rule, nns_error *err)
+{
+    nns_view view;
+    NNS_TRY(view_of_dense(call, rule, &view, err));
+    int64_t at[NNS_MAX_RANK] = {0}, index = 0;
+    do
+        nns_tensor_copy(call->outputs[0], index++, call->inputs[0],
+                        view.offset + nns_index_offset(at, view.strides, view.shape.rank), 1);
+    while (nns_index_next(at, view.shape.dims, view.shape.rank));
+    return NNS_OK;
+}
+
+static nns_status strided_select(nns_selection *s, view_rule *rule, nns_error *err)
+{
+    nns_view view;
+    NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &view, err));
+    NNS_TRY(rule(s->call, &view, err));
+    nns_select_alias(s, 0, &view);
+    return NNS_OK;
+}
+
+/* Every input after the first is a list that the rule reads. */
+#define STRIDED_OP(op, least_inputs, most_inputs)                                                  \
+    static nns_status op##_shape(const nns_call *call, nns_error *err)                             \
+    {                                                                                              \
+        return strided_shape(call, op##_view, err);                                                \
+    }                                                                                              \
+    static nns_status op##_reference(const nns_call *call, nns_error *err)                         \
+    {                                                                                              \
+        return strided_reference(call, op##_view, err);                                            \
+    }                                                                                              \
+    static nns_status op##_select(nns_selection *s, nns_error *err)                                \
+    {                                                                                              \
+        return strided_select(s, op##_view, err);                                                  \
+    }                                                                                              \
+    const nns_op_type nns_op_##op = {                                                              \
+        .name = #op,                                                                               \
+        .min_inputs = (least_inputs),                                                              \
+        .max_inputs = (most_inputs),                                                               \
+        .outputs = 1,                                                                              \
+        .value_inputs = ~NNS_INPUT(0),                                                             \
+        .shape = op##_shape,                                                                       \
+        .reference = op##_reference,                                                               \
+        .select = op##_select,                                                                     \
+    }
+
+STRIDED_OP(transpose, 2, 2);
+STRIDED_OP(slice, 3, 5);
+STRIDED_OP(expand, 2, 2);
