@@ -37,6 +37,7 @@ struct nns_worker {
     bool arena_needed; /* by this job, for more than a quarter of its size */
     uint64_t arena_needed_ns;
     nns_region region;
+    alignas(NNS_ALIGNMENT) char region_start[4096];
 
     /* The first unclaimed index, and above it the end. A claim makes `task` safe to read. */
     alignas(NNS_ALIGNMENT) _Atomic uint64_t unclaimed;
@@ -201,8 +202,11 @@ char *nns_worker_arena(nns_worker *worker, size_t bytes, nns_error *err)
     return worker->arena.start;
 }
 
-nns_region *nns_worker_region(nns_worker *worker)
+nns_region *nns_worker_fresh_region(nns_worker *worker)
 {
+    nns_region_free(&worker->region);
+    worker->region =
+        nns_region_in(worker->pool->budget, worker->region_start, sizeof worker->region_start);
     return &worker->region;
 }
 
@@ -338,7 +342,6 @@ nns_status nns_pool_create(nns_budget *budget, int threads, int cpus, nns_pool *
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     for (int i = 0; i < threads; i++) {
         made->workers[i].pool = made;
-        made->workers[i].region.budget = budget;
         pthread_cond_init(&made->workers[i].wake, &monotonic);
     }
     pthread_condattr_destroy(&monotonic);

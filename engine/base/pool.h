@@ -24,8 +24,8 @@ void nns_pool_trim(nns_pool *pool);
 /* At least `bytes`, with any contents, until the job ends or asks again. NULL fills `err`. */
 char *nns_worker_arena(nns_worker *worker, size_t bytes, nns_error *err);
 
-/* A region that is emptied when the job ends. */
-nns_region *nns_worker_region(nns_worker *worker);
+/* An empty region, whose contents last until the job ends or asks again. */
+nns_region *nns_worker_fresh_region(nns_worker *worker);
 
 /* Between these two, idle workers may help. Outside, every tile runs on its owner. */
 void nns_worker_begin_sharing(nns_worker *worker);

@@ -14,6 +14,12 @@ typedef struct nns_region {
     size_t bytes;
 } nns_region;
 
+/* A region that allocates nothing until it has used up `buffer`, which is aligned to 16. */
+static inline nns_region nns_region_in(nns_budget *budget, void *buffer, size_t bytes)
+{
+    return (nns_region){.budget = budget, .next = buffer, .left = bytes};
+}
+
 /* Leaves the region empty and usable. */
 void nns_region_free(nns_region *region);
 

@@ -24,6 +24,12 @@ void nns_value_drop_data(nns_value *value)
     value->constant.data = NULL;
 }
 
+void nns_graph_end_use(nns_graph *graph, int *uses, int value)
+{
+    if (value != NNS_NONE && --uses[value] == 0 && !graph->values.items[value].pinned)
+        nns_value_drop_data(&graph->values.items[value]);
+}
+
 /* The names of one net, while it is flattened. */
 typedef struct scope {
     nns_graph *graph;
@@ -69,7 +75,8 @@ static nns_status add_nested(scope *outer, const nns_net *net, const nns_layer *
     scope inner = {.graph = outer->graph, .region = scratch};
     for (int i = 0; i < net->op.input_count; i++) {
         const char *name = net->op.inputs[i];
-        NNS_TRY(nns_names_set(&inner.names, scratch, name, nns_names_get(&outer->names, name), err));
+        NNS_TRY(
+            nns_names_set(&inner.names, scratch, name, nns_names_get(&outer->names, name), err));
     }
     NNS_TRY(add_net(&inner, net, layer, scratch, err));
     for (int i = 0; i < net->op.output_count; i++) {
@@ -193,6 +200,15 @@ int *nns_graph_count_uses(const nns_graph *graph, nns_region *region, nns_error 
     for (int i = 0; i < graph->output_count; i++)
         uses[graph->outputs[i]]++;
     return uses;
+}
+
+nns_status nns_layers_add(nns_layer_list *layers, const nns_node *node, nns_region *region,
+                          nns_error *err)
+{
+    for (size_t i = 0; i < node->layers.count; i++)
+        if (!layers->count || layers->items[layers->count - 1] != node->layers.items[i])
+            NNS_TRY(NNS_APPEND(region, layers, err, node->layers.items[i]));
+    return NNS_OK;
 }
 
 nns_status nns_fail_in_node(const nns_node *node, nns_error *err)

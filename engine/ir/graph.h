@@ -12,7 +12,10 @@ typedef struct nns_value {
     nns_tensor constant; /* holds a reference to `data`, which is NULL once nothing reads it */
     bool steers_shapes;  /* some shape depends on its elements */
     bool depends_on_input;
+    bool pinned; /* a constant whose data stays although nothing reads it */
 } nns_value;
+
+typedef NNS_LIST(const nns_layer *) nns_layer_list;
 
 typedef struct nns_node {
     const nns_op_type *type; /* NULL once a pass has removed the node */
@@ -21,7 +24,7 @@ typedef struct nns_node {
     int input_count;
     int *outputs;
     int output_count;
-    NNS_LIST(const nns_layer *) layers;
+    nns_layer_list layers;
     unsigned invented_inputs; /* NNS_INPUT bits: made by a pass, and omitted in the file */
     const float *packed;      /* set by the type's `prepare` */
 } nns_node;
@@ -46,11 +49,18 @@ nns_status nns_graph_add_constant(nns_graph *graph, nns_tensor *tensor, int *val
 nns_status nns_graph_add_value(nns_graph *graph, const char *name, int *value, nns_error *err);
 void nns_value_drop_data(nns_value *value);
 
+/* Counts one use less, and drops a constant's data with its last. */
+void nns_graph_end_use(nns_graph *graph, int *uses, int value);
+
 /* Closes the gaps that removed nodes leave. */
 void nns_graph_compact(nns_graph *graph);
 
 /* For each value: how many operands and graph outputs it is. NULL fills `err`. */
 int *nns_graph_count_uses(const nns_graph *graph, nns_region *region, nns_error *err);
+
+/* Appends the node's layers, without repeating the list's last. */
+nns_status nns_layers_add(nns_layer_list *layers, const nns_node *node, nns_region *region,
+                          nns_error *err);
 
 /* Adds the node's layer to the message in `err`. */
 nns_status nns_fail_in_node(const nns_node *node, nns_error *err);

@@ -73,7 +73,8 @@ nns_status nns_shapes_evaluate(nns_shapes *shapes, size_t node, nns_region *regi
 {
     const nns_call *call = &shapes->calls[node];
     for (int i = 0; i < call->output_count; i++) {
-        call->outputs[i]->data = nns_region_array(region, nns_tensor_bytes(call->outputs[i]), 1, err);
+        call->outputs[i]->data =
+            nns_region_array(region, nns_tensor_bytes(call->outputs[i]), 1, err);
         NNS_NEED(call->outputs[i]->data, err);
     }
     return nns_node_run_reference(&shapes->graph->nodes.items[node], call, err);

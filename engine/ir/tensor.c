@@ -10,13 +10,20 @@ static const struct {
     const char *name;
     size_t size;
 } dtypes[] = {
-    [NNS_DTYPE_UNKNOWN] = {"UNKNOWN", 0}, [NNS_BOOL] = {"BOOL", 1},
-    [NNS_UINT8] = {"UINT8", 1},           [NNS_UINT16] = {"UINT16", 2},
-    [NNS_UINT32] = {"UINT32", 4},         [NNS_UINT64] = {"UINT64", 8},
-    [NNS_INT8] = {"INT8", 1},             [NNS_INT16] = {"INT16", 2},
-    [NNS_INT32] = {"INT32", 4},           [NNS_INT64] = {"INT64", 8},
-    [NNS_FP16] = {"FP16", 2},             [NNS_BF16] = {"BF16", 2},
-    [NNS_FP32] = {"FP32", 4},             [NNS_FP64] = {"FP64", 8},
+    [NNS_DTYPE_UNKNOWN] = {"UNKNOWN", 0},
+    [NNS_BOOL] = {"BOOL", 1},
+    [NNS_UINT8] = {"UINT8", 1},
+    [NNS_UINT16] = {"UINT16", 2},
+    [NNS_UINT32] = {"UINT32", 4},
+    [NNS_UINT64] = {"UINT64", 8},
+    [NNS_INT8] = {"INT8", 1},
+    [NNS_INT16] = {"INT16", 2},
+    [NNS_INT32] = {"INT32", 4},
+    [NNS_INT64] = {"INT64", 8},
+    [NNS_FP16] = {"FP16", 2},
+    [NNS_BF16] = {"BF16", 2},
+    [NNS_FP32] = {"FP32", 4},
+    [NNS_FP64] = {"FP64", 8},
 };
 
 const char *nns_dtype_name(nns_dtype dtype)

@@ -64,7 +64,8 @@ void nns_view_order(const nns_view *view, int *axes)
 
 bool nns_view_same(const nns_view *a, const nns_view *b)
 {
-    if (a->storage != b->storage || a->offset != b->offset || !nns_shape_equal(&a->shape, &b->shape))
+    if (a->storage != b->storage || a->offset != b->offset ||
+        !nns_shape_equal(&a->shape, &b->shape))
         return false;
     for (int axis = 0; axis < a->shape.rank; axis++)
         if (a->shape.dims[axis] != 1 && a->strides[axis] != b->strides[axis])

@@ -108,14 +108,13 @@ static void double_tile(const void *context, int64_t tile, void *scratch)
     int64_t row = tile % down * DOUBLE_TILE_ROWS;
     nns_batches_locate(&p->batches, tile / down, 3, offsets);
     const double *a = (const double *)call->data[0] + offsets[0];
-    cblas_dgemm(CblasRowMajor, p->transpose_a ? CblasTrans : CblasNoTrans,
-                p->transpose_b ? CblasTrans : CblasNoTrans,
-                (int)nns_min(DOUBLE_TILE_ROWS, p->rows - row), (int)p->columns, (int)p->depth, 1,
-                a + row * (p->transpose_a ? 1 : p->depth),
-                (int)(p->transpose_a ? p->rows : p->depth),
-                (const double *)call->data[1] + offsets[1],
-                (int)(p->transpose_b ? p->depth : p->columns), 0,
-                (double *)call->data[2] + offsets[2] + row * p->columns, (int)p->columns);
+    cblas_dgemm(
+        CblasRowMajor, p->transpose_a ? CblasTrans : CblasNoTrans,
+        p->transpose_b ? CblasTrans : CblasNoTrans, (int)nns_min(DOUBLE_TILE_ROWS, p->rows - row),
+        (int)p->columns, (int)p->depth, 1, a + row * (p->transpose_a ? 1 : p->depth),
+        (int)(p->transpose_a ? p->rows : p->depth), (const double *)call->data[1] + offsets[1],
+        (int)(p->transpose_b ? p->depth : p->columns), 0,
+        (double *)call->data[2] + offsets[2] + row * p->columns, (int)p->columns);
 }
 
 void nns_run_double_product(const void *problem, void *const *data, nns_worker *worker)

@@ -161,7 +161,8 @@ void nns_run_pool(const void *problem, void *const *data, nns_worker *worker)
     row_call call = {problem, data, .output = 1, .make_row = pool_row};
     const nns_image_window *w = &call.images->window;
     int64_t rows = call.images->count * w->y.output;
-    if (w->y.output >= POOL_ENOUGH_ROWS || w->y.input * w->x.input * w->channels < NNS_TILE_ELEMENTS)
+    if (w->y.output >= POOL_ENOUGH_ROWS ||
+        w->y.input * w->x.input * w->channels < NNS_TILE_ELEMENTS)
         run_rows(call, worker);
     else
         nns_worker_run_tiles(worker, rows * nns_divide_up(w->channels, POOL_CHANNELS),

@@ -24,7 +24,8 @@ static void pack_columns(const nns_kernels *kernels, const nns_pack_source *sour
     out += width;
 
     for (int64_t tap = 0; tap < source->taps; tap++, out += source->channels * width) {
-        const float *in = source->weights + tap * source->tap_stride + first * source->column_stride;
+        const float *in =
+            source->weights + tap * source->tap_stride + first * source->column_stride;
         if (source->channel_stride == 1) {
             kernels->transpose(
                 &(nns_rows){source->channels, count, in, source->column_stride, out, width});

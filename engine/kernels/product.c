@@ -48,7 +48,8 @@ void nns_product_tile(nns_product *p)
     int64_t multiple = p->kernels->tile_rows;
     int64_t row_floats = p->windowed ? p->window.channels * p->window.y.size : p->depth;
     bool weights_stay = p->depth * p->columns <= FAR_FLOATS;
-    int64_t fitting = weights_stay ? NEAR_FLOATS / (row_floats + p->columns) : FAR_FLOATS / row_floats;
+    int64_t fitting =
+        weights_stay ? NEAR_FLOATS / (row_floats + p->columns) : FAR_FLOATS / row_floats;
     p->tile_rows = nns_max(fitting, multiple);
     if (p->windowed)
         choose_runs(p);

@@ -226,9 +226,9 @@ static void move_into_registers(nns_epilogue *e, nns_in_registers in_registers)
     }
     if (in_registers != NNS_IN_REGISTERS_NOTHING && first_step_leads(&e->chain) &&
         (first->function == NNS_CLAMP || first->function == NNS_HARD_SWISH)) {
-        e->activation = (nns_activation){
-            first->function == NNS_CLAMP ? NNS_ACTIVATION_CLAMP : NNS_ACTIVATION_HARD_SWISH,
-            first->alpha, first->beta};
+        e->activation = (nns_activation){first->function == NNS_CLAMP ? NNS_ACTIVATION_CLAMP
+                                                                      : NNS_ACTIVATION_HARD_SWISH,
+                                         first->alpha, first->beta};
         drop_first_step(&e->chain);
     }
 }

@@ -25,10 +25,9 @@ nns_status nns_conv_check(const nns_call *call, bool transposed, int64_t *channe
     NNS_TRY(nns_check_same_type(x, weights, err));
     NNS_TRY(nns_check_same_type(x, bias, err));
     if (!groups_fit(attributes, &weights->shape))
-        return nns_fail(err, NNS_BAD_INPUT,
-                        "weights of shape %s do not fit %d axes and %" PRId64 " groups",
-                        nns_shape_format(&weights->shape).text, attributes->window.rank,
-                        attributes->groups);
+        return nns_fail(
+            err, NNS_BAD_INPUT, "weights of shape %s do not fit %d axes and %" PRId64 " groups",
+            nns_shape_format(&weights->shape).text, attributes->window.rank, attributes->groups);
     NNS_TRY(nns_window_check(&attributes->window, weights->shape.dims + 2, &x->shape, err));
     int64_t inputs = output_channels(attributes, &weights->shape, !transposed);
     if (x->shape.dims[1] != inputs)
@@ -59,8 +58,9 @@ static nns_status conv_shape(const nns_call *call, nns_error *err)
 static nns_cost conv_cost(const nns_call *call)
 {
     const nns_shape *weights = &call->inputs[1]->shape;
-    return (nns_cost){.macs = nns_multiply_saturating(nns_shape_count(&call->outputs[0]->shape),
-                                                      nns_shape_product(weights, 1, weights->rank))};
+    return (nns_cost){.macs =
+                          nns_multiply_saturating(nns_shape_count(&call->outputs[0]->shape),
+                                                  nns_shape_product(weights, 1, weights->rank))};
 }
 
 /* Adds one row of taps, over one input line, to the sums of the output cells in `cells`. */

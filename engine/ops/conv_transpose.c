@@ -39,8 +39,9 @@ static nns_status transpose_shape(const nns_call *call, nns_error *err)
 static nns_cost transpose_cost(const nns_call *call)
 {
     const nns_shape *weights = &call->inputs[1]->shape;
-    return (nns_cost){.macs = nns_multiply_saturating(nns_shape_count(&call->inputs[0]->shape),
-                                                      nns_shape_product(weights, 1, weights->rank))};
+    return (nns_cost){.macs =
+                          nns_multiply_saturating(nns_shape_count(&call->inputs[0]->shape),
+                                                  nns_shape_product(weights, 1, weights->rank))};
 }
 
 /* The input cell, in one channel, whose `tap` reaches the output `cell`. Negative if none does. */
@@ -151,7 +152,8 @@ static nns_status transpose_prepare(nns_preparation *preparation, nns_error *err
         pack_tap_row(preparation, &f, i / f.height, i % f.height, plain, packed + i * floats);
     nns_free(plain);
     for (int64_t i = 0; i < f.groups * f.outputs; i++)
-        packed[matrices * floats + i] = preparation->bias ? ((float *)preparation->bias->data)[i] : 0;
+        packed[matrices * floats + i] =
+            preparation->bias ? ((float *)preparation->bias->data)[i] : 0;
     return NNS_OK;
 }
 

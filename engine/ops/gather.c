@@ -9,8 +9,8 @@ static nns_status gather_shape(const nns_call *call, nns_error *err)
     const nns_shape *x = &call->inputs[0]->shape, *indices = &call->inputs[1]->shape;
     int axis;
     NNS_TRY(nns_check_integers(call->inputs[1], "indices", err));
-    NNS_TRY(nns_axis_resolve(((const nns_gather_attributes *)call->attributes)->axis, x->rank, &axis,
-                             err));
+    NNS_TRY(nns_axis_resolve(((const nns_gather_attributes *)call->attributes)->axis, x->rank,
+                             &axis, err));
     if (x->rank - 1 + indices->rank > NNS_MAX_RANK)
         return nns_fail(err, NNS_BAD_INPUT, "the result would have %d axes; the most is %d",
                         x->rank - 1 + indices->rank, NNS_MAX_RANK);
@@ -32,9 +32,8 @@ static nns_status gather_reference(const nns_call *call, nns_error *err)
     for (int64_t run = 0; run < split.outer * count; run++) {
         int64_t index = nns_tensor_integer(indices, run % count);
         if (index < -split.length || index >= split.length)
-            return nns_fail(err, NNS_BAD_INPUT,
-                            "index %" PRId64 " is outside axis %d of shape %s", index, axis,
-                            nns_shape_format(&x->shape).text);
+            return nns_fail(err, NNS_BAD_INPUT, "index %" PRId64 " is outside axis %d of shape %s",
+                            index, axis, nns_shape_format(&x->shape).text);
         int64_t source = run / count * split.length + (index < 0 ? index + split.length : index);
         nns_tensor_copy(call->outputs[0], run * split.inner, x, source * split.inner, split.inner);
     }

@@ -81,8 +81,8 @@ static nns_cost matmul_cost(const nns_call *call)
     const nns_shape *b = &call->inputs[1]->shape;
     bool transposed = ((const nns_matmul_attributes *)call->attributes)->transpose_b;
     int64_t depth = b->dims[b->rank == 1 || transposed ? b->rank - 1 : b->rank - 2];
-    return (nns_cost){.macs =
-                          nns_multiply_saturating(nns_shape_count(&call->outputs[0]->shape), depth)};
+    return (nns_cost){
+        .macs = nns_multiply_saturating(nns_shape_count(&call->outputs[0]->shape), depth)};
 }
 
 /* Where a row of a, or a column of b, lies. */
@@ -163,15 +163,15 @@ static nns_status matmul_prepare(nns_preparation *preparation, nns_error *err)
 
 static int matmul_epilogue_axis(const nns_node *node, const nns_call *call)
 {
-    bool fast = node->packed || (call->inputs[0]->dtype == NNS_FP32 && !call->inputs[2] &&
-                                 call->inputs[1]->shape.rank > 1 &&
-                                 nns_shape_count(&call->inputs[1]->shape) > 0);
+    bool fast = node->packed ||
+                (call->inputs[0]->dtype == NNS_FP32 && !call->inputs[2] &&
+                 call->inputs[1]->shape.rank > 1 && nns_shape_count(&call->inputs[1]->shape) > 0);
     return fast ? call->outputs[0]->shape.rank - 1 : NNS_NONE;
 }
 
 /* An input as the stack of matrices that is multiplied, over every batch axis. */
-static nns_status view_matrices(nns_selection *s, int input, const nns_shape *shape, bool transposed,
-                                nns_view *view, nns_error *err)
+static nns_status view_matrices(nns_selection *s, int input, const nns_shape *shape,
+                                bool transposed, nns_view *view, nns_error *err)
 {
     NNS_TRY(nns_select_input(s, input, NNS_ANY_LAYOUT, view, err));
     NNS_TRY(nns_select_reshape(s, view, shape, err));
@@ -268,7 +268,8 @@ static nns_status select_doubles(nns_selection *s, const operands *o, nns_error 
         NNS_TRY(nns_select_reshape(s, &views[i], shapes[i], err));
         views[i] = over_batch(&views[i], &o->batch);
     }
-    nns_double_product problem = {o->rows, o->depth, o->columns, o->transpose_a, o->transpose_b, {0}};
+    nns_double_product problem = {o->rows,        o->depth,       o->columns,
+                                  o->transpose_a, o->transpose_b, {0}};
     NNS_TRY(nns_select_batches(s, views, 3, o->batch.rank, NULL, &problem.batches, err));
     nns_kernel_choice choice = {
         .implementation = "f64_gemm_openblas",

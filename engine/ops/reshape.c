@@ -128,8 +128,9 @@ static nns_status unsqueeze_shape(const nns_call *call, nns_error *err)
     const nns_shape *input = &call->inputs[0]->shape;
     int64_t rank = input->rank + nns_shape_count(&call->inputs[1]->shape);
     if (rank > NNS_MAX_RANK)
-        return nns_fail(err, NNS_BAD_INPUT, "the result would have %" PRId64 " axes; the most is %d",
-                        rank, NNS_MAX_RANK);
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "the result would have %" PRId64 " axes; the most is %d", rank,
+                        NNS_MAX_RANK);
     unsigned axes;
     NNS_TRY(nns_read_axes(call->inputs[1], (int)rank, &axes, err));
     nns_shape *shape = &nns_output_like_input(call)->shape;

@@ -20,7 +20,8 @@ static nns_status resize_shape(const nns_call *call, nns_error *err)
     int rank = ((const nns_resize_attributes *)call->attributes)->rank;
     const nns_tensor *sizes = call->inputs[1], *given = sizes ? sizes : call->inputs[2];
     nns_shape *shape = &nns_output_like_input(call)->shape;
-    if (rank < 1 || rank > shape->rank || !nns_shape_product(shape, shape->rank - rank, shape->rank))
+    if (rank < 1 || rank > shape->rank ||
+        !nns_shape_product(shape, shape->rank - rank, shape->rank))
         return nns_fail(err, NNS_BAD_INPUT, "cannot resize the last %d axes of shape %s", rank,
                         nns_shape_format(shape).text);
     int64_t count = given ? nns_shape_count(&given->shape) : 0;
@@ -31,7 +32,8 @@ static nns_status resize_shape(const nns_call *call, nns_error *err)
         int64_t *dim = &shape->dims[shape->rank - rank + i];
         double size = sizes ? nns_tensor_real(sizes, i) : floorf((float)*dim * scale_of(call, i));
         if (!(size >= 1 && size <= INT32_MAX))
-            return nns_fail(err, NNS_BAD_INPUT, "cannot resize %" PRId64 " cells to %g", *dim, size);
+            return nns_fail(err, NNS_BAD_INPUT, "cannot resize %" PRId64 " cells to %g", *dim,
+                            size);
         *dim = (int64_t)size;
     }
     return NNS_OK;

@@ -61,8 +61,9 @@ nns_status nns_read_list(const nns_tensor *tensor, const char *what, nns_shape *
     NNS_TRY(nns_check_integers(tensor, what, err));
     int64_t count = nns_shape_count(&tensor->shape);
     if (count > NNS_MAX_RANK)
-        return nns_fail(err, NNS_BAD_INPUT, "expected at most %d values for the %s, but got %" PRId64,
-                        NNS_MAX_RANK, what, count);
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected at most %d values for the %s, but got %" PRId64, NNS_MAX_RANK,
+                        what, count);
     list->rank = (int)count;
     nns_tensor_read_integers(tensor, 0, 1, count, list->dims);
     return NNS_OK;

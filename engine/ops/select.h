@@ -76,7 +76,7 @@ typedef struct nns_kernel_choice {
     size_t problem_size;
     const nns_view *operands;
     int operand_count;
-    bool preparatory; /* another kernel follows, and the operator's cost is that one's */
+    bool preparatory; /* it only moves operand 1 to operand 0, for a kernel that follows */
     /* Operand 0 is the output. A bit for each operand whose memory it may take, if that is free. */
     unsigned overwritable;
 } nns_kernel_choice;

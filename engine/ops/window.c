@@ -47,7 +47,8 @@ nns_window_axes nns_window_place(const nns_window *window, const int64_t *sizes,
         nns_window_axis *axis = &axes.at[at];
         int i = at - (NNS_MAX_SPATIAL - window->rank);
         if (i < 0) {
-            *axis = (nns_window_axis){.input = 1, .output = 1, .size = 1, .stride = 1, .dilation = 1};
+            *axis =
+                (nns_window_axis){.input = 1, .output = 1, .size = 1, .stride = 1, .dilation = 1};
             continue;
         }
         *axis = (nns_window_axis){.input = input->dims[2 + i],

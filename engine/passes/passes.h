@@ -1,0 +1,19 @@
+/* The rewrites that run once, at load. They need no sizes, and may change weights. */
+#ifndef NNS_PASSES_PASSES_H
+#define NNS_PASSES_PASSES_H
+
+#include "ir/graph.h"
+
+/* Computes what depends on no input. `pin_results` keeps each result's data, for inspection. */
+nns_status nns_fold_constants(nns_graph *graph, bool pin_results, nns_error *err);
+
+/* Batch norm with constant statistics becomes a multiply and an add, which fold or fuse. */
+nns_status nns_split_batch_norms(nns_graph *graph, nns_error *err);
+
+/*
+ * Moves constant scales and shifts that follow a convolution or product into its weights and bias.
+ * The values between them are erased: no node writes them any more.
+ */
+nns_status nns_fold_into_weights(nns_graph *graph, nns_error *err);
+
+#endif

@@ -1,0 +1,197 @@
+/* The memory planner: lifetimes give each storage an offset, so that a run allocates nothing. */
+#include "runtime/planner.h"
+
+#include <string.h>
+
+/* Bounds the search for a gap, and so the time to plan a graph that keeps everything alive. */
+#define MAX_GAPS 64
+
+typedef struct gap {
+    size_t start, end;
+} gap;
+
+typedef struct arena {
+    nns_planner *planner;
+    gap gaps[MAX_GAPS]; /* in order, never touching */
+    int gap_count;
+    size_t top, size;
+    int64_t live_bytes, live_tensors;
+} arena;
+
+static size_t aligned(size_t bytes)
+{
+    return (size_t)nns_round_up((int64_t)bytes, NNS_ALIGNMENT);
+}
+
+static void remove_gap(arena *a, int index)
+{
+    memmove(&a->gaps[index], &a->gaps[index + 1], (size_t)(--a->gap_count - index) * sizeof(gap));
+}
+
+/* The tightest gap that fits, else the top. */
+static size_t take(arena *a, size_t bytes)
+{
+    int best = NNS_NONE;
+    size_t best_size = SIZE_MAX;
+    for (int i = 0; i < a->gap_count; i++) {
+        size_t size = a->gaps[i].end - a->gaps[i].start;
+        if (size >= bytes && size < best_size) {
+            best = i;
+            best_size = size;
+        }
+    }
+    size_t *from = best == NNS_NONE ? &a->top : &a->gaps[best].start;
+    size_t start = *from;
+    *from += bytes;
+    if (best != NNS_NONE && best_size == bytes)
+        remove_gap(a, best);
+    a->size = a->top > a->size ? a->top : a->size;
+    return start;
+}
+
+static void give_back(arena *a, gap freed)
+{
+    int at = 0;
+    while (at < a->gap_count && a->gaps[at].end < freed.start)
+        at++;
+    while (at < a->gap_count && a->gaps[at].start <= freed.end) {
+        freed.start = a->gaps[at].start < freed.start ? a->gaps[at].start : freed.start;
+        freed.end = a->gaps[at].end > freed.end ? a->gaps[at].end : freed.end;
+        remove_gap(a, at);
+    }
+    if (freed.end == a->top) {
+        a->top = freed.start;
+    } else if (a->gap_count < MAX_GAPS && freed.start < freed.end) {
+        memmove(&a->gaps[at + 1], &a->gaps[at], (size_t)(a->gap_count++ - at) * sizeof(gap));
+        a->gaps[at] = freed;
+    }
+}
+
+static void note_use(nns_planner *planner, int index, size_t step)
+{
+    if (index == NNS_NONE)
+        return;
+    nns_storage *storage = &planner->storages.items[index];
+    storage->last_step = step;
+    storage->used = true;
+}
+
+static void count_live(arena *a, const nns_storage *storage, int change)
+{
+    a->live_bytes += change * (int64_t)storage->bytes;
+    a->live_tensors += change;
+}
+
+static nns_storage *operand_storage(const nns_planner *planner, size_t step, int operand)
+{
+    int index = planner->step_storages.items[step].operands[operand];
+    return index == NNS_NONE ? NULL : &planner->storages.items[index];
+}
+
+/* An elementwise kernel writes over an operand that ends with it, which is still in cache. */
+static nns_storage *donor_for(const nns_planner *planner, size_t step, const nns_storage *result)
+{
+    unsigned overwritable = planner->step_storages.items[step].overwritable;
+    for (int i = 1; overwritable >> i; i++) {
+        nns_storage *donor = operand_storage(planner, step, i);
+        if (overwritable >> i & 1 && donor->start.source == NNS_IN_ARENA && donor->live &&
+            donor->last_step == step && donor->bytes == result->bytes)
+            return donor;
+    }
+    return NULL;
+}
+
+static void begin_life(arena *a, size_t step, int operand)
+{
+    nns_storage *storage = operand_storage(a->planner, step, operand);
+    if (!storage || storage->start.source != NNS_IN_ARENA || storage->placed)
+        return;
+    nns_storage *donor = operand == 0 ? donor_for(a->planner, step, storage) : NULL;
+    if (donor) {
+        donor->live = false;
+        count_live(a, donor, -1);
+    }
+    storage->start.offset = donor ? donor->start.offset : take(a, aligned(storage->bytes));
+    storage->placed = storage->live = true;
+    count_live(a, storage, 1);
+}
+
+static void end_life(arena *a, size_t step, int operand)
+{
+    nns_storage *storage = operand_storage(a->planner, step, operand);
+    if (!storage || !storage->live || storage->last_step != step)
+        return;
+    storage->live = false;
+    count_live(a, storage, -1);
+    if (storage->start.source == NNS_IN_ARENA)
+        give_back(a, (gap){storage->start.offset, storage->start.offset + aligned(storage->bytes)});
+}
+
+static void settle(nns_address *address, const nns_storage *storage)
+{
+    size_t within = address->offset;
+    *address = storage ? storage->start : (nns_address){.source = NNS_AT_CONSTANT};
+    address->offset += within;
+}
+
+static nns_status lay_out_step(arena *a, size_t index, nns_error *err)
+{
+    nns_step *step = &a->planner->plan->steps.items[index];
+    for (int i = 0; i < step->operand_count; i++) {
+        begin_life(a, index, i);
+        if (nns_budget_check(a->planner->scratch.budget, a->size, err) != NNS_OK)
+            return nns_fail_within(err, "a run with these shapes");
+        settle(&step->operands[i], operand_storage(a->planner, index, i));
+    }
+    step->facts.live_bytes = a->live_bytes;
+    step->facts.live_tensors = a->live_tensors;
+    for (int i = 0; i < step->operand_count; i++)
+        end_life(a, index, i);
+    return NNS_OK;
+}
+
+/* Finds the lifetimes, and the room that the executor needs at the start of the arena. */
+static void survey(arena *a)
+{
+    nns_planner *planner = a->planner;
+    nns_plan *plan = planner->plan;
+    int most_operands = 0;
+    for (size_t step = 0; step < plan->steps.count; step++) {
+        int count = plan->steps.items[step].operand_count;
+        most_operands = (int)nns_max(most_operands, count);
+        for (int i = 0; i < count; i++)
+            note_use(planner, planner->step_storages.items[step].operands[i], step);
+    }
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        note_use(planner, planner->output_views[i].storage, plan->steps.count);
+        plan->output_bytes += (int64_t)nns_tensor_bytes(&plan->outputs.items[i].tensor);
+    }
+    for (size_t i = 0; i < planner->storages.count; i++) {
+        nns_storage *storage = &planner->storages.items[i];
+        storage->live = storage->used && storage->start.source >= 0;
+        count_live(a, storage, storage->live);
+    }
+    plan->input_bytes = a->live_bytes;
+    plan->input_tensors = a->live_tensors;
+    plan->notes_offset = (size_t)most_operands * NNS_FRAME_BYTES_PER_OPERAND;
+    a->top = a->size = aligned(plan->notes_offset + plan->steps.count * sizeof(uint64_t));
+}
+
+nns_status nns_lay_out_arena(nns_planner *planner, nns_error *err)
+{
+    nns_plan *plan = planner->plan;
+    arena a = {.planner = planner};
+    survey(&a);
+    for (size_t step = 0; step < plan->steps.count; step++)
+        NNS_TRY(lay_out_step(&a, step, err));
+    plan->arena_bytes = a.size;
+
+    plan->output_addresses = NNS_NEW(&plan->region, nns_address, plan->outputs.count, err);
+    NNS_NEED(plan->output_addresses, err);
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        const nns_view *view = &planner->output_views[i];
+        plan->output_addresses[i].offset = (size_t)view->offset * nns_dtype_size(view->dtype);
+        settle(&plan->output_addresses[i], &planner->storages.items[view->storage]);
+    }
+    return NNS_OK;
+}

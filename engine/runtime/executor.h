@@ -1,0 +1,21 @@
+#ifndef NNS_RUNTIME_EXECUTOR_H
+#define NNS_RUNTIME_EXECUTOR_H
+
+#include "runtime/program.h"
+
+typedef struct nns_execution {
+    nns_program *program;
+    nns_plan_key key;       /* of the first segment, whose inputs are the graph's */
+    nns_observer *observer; /* optional */
+    bool (*cancelled)(void *context);
+    void *context;
+} nns_execution;
+
+/*
+ * Runs every segment, and gives a tensor for each wanted value. They and their data belong to the
+ * worker, or are the inputs' own, and last until the worker runs anything else.
+ */
+nns_status nns_execute(const nns_execution *execution, nns_worker *worker,
+                       nns_named_tensor **outputs, nns_error *err);
+
+#endif

@@ -1,0 +1,219 @@
+/* Loading a model, and its life. */
+#include "runtime/model.h"
+
+#include "ir/shapes.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <string.h>
+
+static nns_status make_program(nns_model *model, nns_reading *reading, bool keep_values,
+                               nns_error *err)
+{
+    const nns_engine *engine = model->engine;
+    reading->has_program = true;
+    NNS_TRY(nns_program_init(&reading->program, reading->region.budget, reading->import.net,
+                             engine->settings.no_optimize ? NULL : &engine->kernels, &model->tally,
+                             err));
+    /* The program now holds the only references, so it can change and free weights in place. */
+    nns_region_free_adopted(&reading->region);
+    return nns_program_compile(&reading->program, keep_values, err);
+}
+
+void nns_reading_free(nns_reading *reading)
+{
+    if (reading->has_program)
+        nns_program_free(&reading->program);
+    nns_region_free(&reading->region);
+}
+
+nns_status nns_model_reread(nns_model *model, nns_reading *reading, nns_error *err)
+{
+    *reading = (nns_reading){.region.budget = &model->engine->budget};
+    pthread_mutex_lock(&model->files_lock);
+    nns_files_rewind(model->files);
+    nns_status status = nns_format_import(&reading->region, model->files, model->program_file,
+                                          &reading->import, err);
+    bool same = status == NNS_OK && nns_files_checksum(model->files) == model->checksum;
+    pthread_mutex_unlock(&model->files_lock);
+    if (nns_is_memory_failure(status))
+        return status;
+    if (same) {
+        NNS_TRY(make_program(model, reading, true, err));
+        /* A checksum can be forged, and these are what later code relies on. */
+        same = reading->import.layer_count == model->reading.import.layer_count &&
+               reading->program.graph.input_count == model->described.input_count &&
+               reading->program.graph.values.count >= model->described.values.count;
+    }
+    if (!same)
+        return nns_fail(err, NNS_CHANGED,
+                        "this needs the model's files again, and they have changed since loading");
+    return NNS_OK;
+}
+
+static nns_status list_unsupported(nns_model *model, nns_error *err)
+{
+    nns_region *region = &model->reading.region;
+    const nns_import *import = &model->reading.import;
+    NNS_LIST(nns_unsupported) types = {0};
+    nns_names seen = {0};
+    for (size_t i = 0; i < import->layer_count; i++) {
+        const nns_layer *layer = import->layers[i];
+        if (!layer->unsupported)
+            continue;
+        int index = nns_names_get(&seen, layer->type);
+        if (index == NNS_NONE || !types.items) {
+            index = (int)types.count;
+            NNS_TRY(nns_names_set(&seen, region, layer->type, index, err));
+            NNS_TRY(NNS_APPEND(region, &types, err,
+                               (nns_unsupported){layer->type, 0, layer->unsupported_reason}));
+        }
+        types.items[index].count++;
+    }
+    model->info.unsupported = types.items;
+    model->info.unsupported_count = types.count;
+    return NNS_OK;
+}
+
+/* Where a file writes a name twice, it means the last value; but an output means the output. */
+static nns_status index_names(nns_model *model, nns_error *err)
+{
+    nns_region *region = &model->reading.region;
+    const nns_import *import = &model->reading.import;
+    const nns_graph *graph = &model->described;
+    for (size_t i = 0; i < import->input_count; i++)
+        NNS_TRY(nns_names_set(&model->input_names, region, import->inputs[i].name, (int)i, err));
+    for (size_t i = 0; i < import->layer_count; i++) {
+        const nns_layer *layer = import->layers[i];
+        for (size_t j = 0; j < layer->output_count; j++) {
+            const nns_layer_operand *output = &layer->outputs[j];
+            if (output->declared.name && output->value)
+                NNS_TRY(nns_names_set(&model->tensor_names, region, output->declared.name,
+                                      nns_names_get(&graph->names, output->value), err));
+        }
+    }
+    for (size_t i = 0; i < import->output_count; i++)
+        NNS_TRY(nns_names_set(&model->tensor_names, region, import->outputs[i].name,
+                              graph->outputs[i], err));
+    return NNS_OK;
+}
+
+static nns_status describe(nns_model *model, nns_error *err)
+{
+    const nns_import *import = &model->reading.import;
+    model->info = (nns_model_info){.format = import->format,
+                                   .inputs = import->inputs,
+                                   .input_count = import->input_count,
+                                   .outputs = import->outputs,
+                                   .output_count = import->output_count};
+    NNS_TRY(nns_graph_build(&model->account, import->net, &model->described, err));
+    for (size_t i = 0; i < model->described.values.count; i++) {
+        nns_value *value = &model->described.values.items[i];
+        if (!value->steers_shapes || nns_tensor_bytes(&value->constant) > NNS_MAX_STEERING_BYTES)
+            nns_value_drop_data(value);
+    }
+    NNS_TRY(list_unsupported(model, err));
+    return index_names(model, err);
+}
+
+static nns_status load(nns_model *model, const char *path, nns_error *err)
+{
+    nns_reading *reading = &model->reading;
+    const char *folder;
+    NNS_TRY(nns_format_locate(&reading->region, path, &folder, &model->program_file, err));
+    NNS_TRY(nns_files_open(&model->account, folder, &model->files, err));
+    NNS_TRY(nns_format_import(&reading->region, model->files, model->program_file, &reading->import,
+                              err));
+    model->checksum = nns_files_checksum(model->files);
+    NNS_TRY(
+        nns_tally_init(&model->tally, reading->import.layers, reading->import.layer_count, err));
+    NNS_TRY(describe(model, err));
+    if (model->info.unsupported_count) {
+        nns_region_free_adopted(&reading->region);
+        return NNS_OK;
+    }
+    if (make_program(model, reading, false, err) != NNS_OK)
+        return nns_fail_within(err, "%s", model->program_file);
+    model->evictable.program = &reading->program;
+    nns_engine_add_evictable(model->engine, &model->evictable);
+    return NNS_OK;
+}
+
+nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **model, nns_error *err)
+{
+    nns_model *made = nns_alloc(&engine->budget, sizeof *made, err);
+    NNS_NEED(made, err);
+    *made = (nns_model){
+        .references = 1,
+        .engine = engine,
+        .account.parent = &engine->budget,
+        .reading.region.budget = &made->account,
+        .tally.lock = PTHREAD_MUTEX_INITIALIZER,
+        .files_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    nns_status status = load(made, path, err);
+    if (status == NNS_OK)
+        *model = made;
+    else
+        nns_model_release(made);
+    /* Loading frees about as much as it keeps, which glibc would otherwise hold on to. */
+    malloc_trim(0);
+    if (status == NNS_BAD_INPUT) /* at load, the only input is the model */
+        status = err->status = NNS_BAD_MODEL;
+    return status;
+}
+
+nns_model *nns_model_retain(nns_model *model)
+{
+    atomic_fetch_add(&model->references, 1);
+    return model;
+}
+
+void nns_model_release(nns_model *model)
+{
+    if (!model || atomic_fetch_sub(&model->references, 1) > 1)
+        return;
+    nns_engine_remove_evictable(model->engine, &model->evictable);
+    nns_graph_free(&model->described);
+    nns_reading_free(&model->reading);
+    nns_tally_free(&model->tally);
+    nns_files_close(model->files);
+    nns_free(model);
+}
+
+const nns_model_info *nns_model_describe(const nns_model *model)
+{
+    return &model->info;
+}
+
+size_t nns_model_memory_bytes(const nns_model *model)
+{
+    return atomic_load(&model->account.used);
+}
+
+nns_status nns_model_check_runnable(const nns_model *model, nns_error *err)
+{
+    if (!model->info.unsupported_count)
+        return NNS_OK;
+    char list[sizeof err->message] = "";
+    for (size_t i = 0, length = 0; i < model->info.unsupported_count; i++, length = strlen(list)) {
+        const nns_unsupported *missing = &model->info.unsupported[i];
+        snprintf(list + length, sizeof list - length, "%s%s%s%s%s", i ? ", " : "", missing->type,
+                 missing->reason ? " (" : "", missing->reason ? missing->reason : "",
+                 missing->reason ? ")" : "");
+    }
+    return nns_fail(err, NNS_UNSUPPORTED, "the engine lacks these operators: %s", list);
+}
+
+nns_status nns_model_kernel_counters(nns_model *model, bool by_layer, nns_kernel_counter **counters,
+                                     size_t *count, nns_error *err)
+{
+    nns_plan *plans[NNS_MAX_PLANS];
+    size_t plan_count =
+        model->reading.has_program ? nns_program_list_plans(&model->reading.program, plans) : 0;
+    for (size_t i = 0; i < plan_count; i++) {
+        nns_tally_settle(plans[i]);
+        nns_plan_release(plans[i]);
+    }
+    return nns_tally_read(&model->tally, by_layer, counters, count, err);
+}

@@ -1,0 +1,42 @@
+#ifndef NNS_RUNTIME_MODEL_H
+#define NNS_RUNTIME_MODEL_H
+
+#include "formats/formats.h"
+#include "runtime/engine.h"
+
+/* One reading of a model's files, and the program made from it. */
+typedef struct nns_reading {
+    nns_region region;
+    nns_import import;
+    bool has_program;
+    nns_program program;
+} nns_reading;
+
+struct nns_model {
+    atomic_int references;
+    nns_engine *engine;
+    nns_budget account;
+    nns_model_info info;
+    nns_reading reading; /* no program if operators are missing */
+    nns_evictable evictable;
+    nns_tally tally;
+
+    /* As the file has it, with only the constants that steer shapes: enough for a summary. */
+    nns_graph described;
+    nns_names input_names;  /* to positions */
+    nns_names tensor_names; /* the file's names for what a request may ask for, to values */
+
+    pthread_mutex_t files_lock;
+    nns_files *files;
+    const char *program_file;
+    uint32_t checksum;
+};
+
+/*
+ * Reads the files again, for a program in which no value is erased. Its values have the numbers
+ * that the model's own have. Free the reading even if this fails.
+ */
+nns_status nns_model_reread(nns_model *model, nns_reading *reading, nns_error *err);
+void nns_reading_free(nns_reading *reading);
+
+#endif

@@ -1,0 +1,18 @@
+#include "runtime/observer.h"
+
+static void note_time(nns_observer *observer, const nns_step *step, void *const *data)
+{
+    (void)step;
+    (void)data;
+    nns_stopwatch *stopwatch = (nns_stopwatch *)observer;
+    uint64_t now = nns_now_ns();
+    observer->notes[stopwatch->steps++] = now - stopwatch->last_ns;
+    stopwatch->last_ns = now;
+}
+
+void nns_stopwatch_start(nns_stopwatch *stopwatch)
+{
+    stopwatch->observer.step = note_time;
+    stopwatch->steps = 0;
+    stopwatch->last_ns = nns_now_ns();
+}

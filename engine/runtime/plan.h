@@ -1,0 +1,99 @@
+/*
+ * A plan: the kernels that run one segment of a graph for given input shapes, and where in the
+ * arena each tensor lies. A segment ends before a node whose shape depends on what was computed.
+ * Plans are immutable and shared, and hold offsets into the arena, never addresses.
+ */
+#ifndef NNS_RUNTIME_PLAN_H
+#define NNS_RUNTIME_PLAN_H
+
+#include "ir/graph.h"
+#include "ir/view.h"
+#include "kernels/kernels.h"
+
+#define NNS_IN_ARENA (-1)
+#define NNS_AT_CONSTANT (-2)
+
+typedef struct nns_address {
+    int source;     /* one of the two above, or the index of an input of the segment */
+    size_t offset;  /* in bytes */
+    void *constant; /* NULL for an omitted operand */
+} nns_address;
+
+/* What observers say of a step. */
+typedef struct nns_step_facts {
+    const char *name; /* static */
+    const char *implementation;
+    nns_layer_list layers;
+    NNS_LIST(nns_shape) input_shapes;
+    NNS_LIST(nns_shape) output_shapes;
+    nns_cost cost;
+    int64_t bytes_moved;
+    int64_t live_bytes, live_tensors; /* once the outputs exist, before the inputs are let go */
+} nns_step_facts;
+
+typedef enum nns_step_kind {
+    NNS_STEP_KERNEL,
+    NNS_STEP_REFERENCE,
+    NNS_STEP_PROBE, /* runs nothing: it shows a value to the observer */
+} nns_step_kind;
+
+typedef struct nns_step {
+    nns_step_kind kind;
+    int operand_count;
+    nns_address *operands;
+    nns_kernel_function *run;
+    const void *problem;
+    const nns_node *node;      /* for a reference step */
+    const nns_tensor *tensors; /* likewise: each input and output, without data */
+    int probed_value;
+    const nns_view *probed_view;
+    nns_step_facts facts;
+} nns_step;
+
+/* A value that enters or leaves a segment. */
+typedef struct nns_port {
+    int value;
+    nns_tensor tensor;
+} nns_port;
+
+/* Plans for equal keys are the same. Of an input's data, only what steers shapes counts. */
+typedef struct nns_plan_key {
+    size_t first_node;
+    const nns_port *inputs;
+    size_t input_count;
+    const int *wanted; /* the values that the whole run must give */
+    size_t wanted_count;
+    bool probes; /* fuse nothing, leave out nothing, and show every value */
+} nns_plan_key;
+
+/* An operand's address and, for a reference kernel, its tensor and a pointer to that. */
+#define NNS_FRAME_BYTES_PER_OPERAND (2 * sizeof(void *) + sizeof(nns_tensor))
+
+typedef struct nns_plan {
+    nns_region region;
+    nns_plan_key key;
+    NNS_LIST(nns_step) steps;
+
+    /* The wanted values, in order, if this segment is the last. Else what later ones need. */
+    NNS_LIST(nns_port) outputs;
+    nns_address *output_addresses;
+    size_t next_node;
+    bool last;
+
+    /* The arena starts with room for the executor: a step's operands, and the observer's notes. */
+    size_t arena_bytes, notes_offset;
+    int64_t input_bytes, input_tensors, output_bytes;
+    bool worth_sharing; /* long enough for waking a second worker to pay */
+
+    /* The parts that change. */
+    atomic_int references;
+    struct nns_plan_usage *usage;
+} nns_plan;
+
+/* With no `kernels`, the plan has reference kernels only. Free it by its region. */
+nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
+                           const nns_plan_key *key, nns_plan **plan, nns_error *err);
+
+bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key);
+
+#endif

@@ -1,0 +1,300 @@
+/* Decides what a segment runs and in which groups, and has each operator choose its kernels. */
+#include "runtime/planner.h"
+
+#include "ops/chain.h"
+#include "passes/fuse.h"
+
+#include <string.h>
+
+/* Rough speeds of one core, only to tell a run that is worth sharing from one that is not. */
+#define MACS_PER_NS 40
+#define BYTES_PER_NS 40
+#define SHARING_NS 100000
+
+typedef struct segment {
+    nns_planner *planner;
+    bool *live; /* by node: the run needs it, in this segment or a later one */
+    bool *runs; /* by node: it is computed when this plan runs */
+    bool *kept; /* by value: it leaves the segment */
+} segment;
+
+bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key)
+{
+    const nns_plan_key *own = &plan->key;
+    if (own->first_node != key->first_node || own->probes != key->probes ||
+        own->input_count != key->input_count || own->wanted_count != key->wanted_count)
+        return false;
+    for (size_t i = 0; i < key->input_count; i++) {
+        const nns_tensor *a = &own->inputs[i].tensor, *b = &key->inputs[i].tensor;
+        if (own->inputs[i].value != key->inputs[i].value || a->dtype != b->dtype ||
+            !nns_shape_equal(&a->shape, &b->shape) ||
+            (a->data && nns_tensor_bytes(a) && memcmp(a->data, b->data, nns_tensor_bytes(a)) != 0))
+            return false;
+    }
+    return memcmp(own->wanted, key->wanted, key->wanted_count * sizeof *key->wanted) == 0;
+}
+
+static nns_status take_key(nns_planner *planner, const nns_plan_key *key, nns_error *err)
+{
+    nns_plan *plan = planner->plan;
+    plan->key = *key;
+    plan->key.wanted =
+        nns_region_copy(&plan->region, key->wanted, key->wanted_count * sizeof *key->wanted, err);
+    NNS_NEED(plan->key.wanted, err);
+    nns_port *inputs =
+        nns_region_copy(&plan->region, key->inputs, key->input_count * sizeof *inputs, err);
+    NNS_NEED(inputs, err);
+    plan->key.inputs = inputs;
+    for (size_t i = 0; i < key->input_count; i++) {
+        nns_tensor *tensor = &inputs[i].tensor;
+        size_t bytes = nns_tensor_bytes(tensor);
+        bool steers = planner->graph->values.items[inputs[i].value].steers_shapes &&
+                      bytes <= NNS_MAX_STEERING_BYTES;
+        tensor->data = steers ? nns_region_copy(&plan->region, tensor->data, bytes, err) : NULL;
+        if (steers)
+            NNS_NEED(tensor->data, err);
+        planner->shapes.tensors[inputs[i].value] = *tensor;
+        NNS_TRY(nns_place_input(planner, (int)i, err));
+    }
+    return NNS_OK;
+}
+
+/* Marks, from `end` back, the nodes that the needed values come from; those become needed too. */
+static void mark_sources(const segment *g, size_t end, bool *needed, bool *nodes)
+{
+    const nns_planner *planner = g->planner;
+    for (size_t n = end; n-- > planner->plan->key.first_node;) {
+        const nns_node *node = &planner->graph->nodes.items[n];
+        bool used = planner->plan->key.probes;
+        for (int i = 0; i < node->output_count; i++)
+            used |= needed[node->outputs[i]];
+        nodes[n] = used && !planner->shapes.tensors[node->outputs[0]].data;
+        for (int i = 0; i < node->input_count && nodes[n]; i++)
+            if (node->inputs[i] != NNS_NONE)
+                needed[node->inputs[i]] = true;
+    }
+}
+
+/* Carries shapes forward, computing what is small and known, until a shape must wait for a run. */
+static nns_status infer(const segment *g, nns_error *err)
+{
+    nns_plan *plan = g->planner->plan;
+    nns_shapes *shapes = &g->planner->shapes;
+    const nns_graph *graph = g->planner->graph;
+    bool any = false;
+    size_t n = plan->key.first_node;
+    for (; n < graph->nodes.count; n++) {
+        if (!g->live[n])
+            continue;
+        if (nns_shapes_awaited(shapes, n) != NNS_NONE) {
+            if (any)
+                break;
+            nns_fail(err, NNS_BAD_INPUT, "an operand that gives a shape has more than %d bytes",
+                     NNS_MAX_STEERING_BYTES);
+            return nns_fail_in_node(&graph->nodes.items[n], err);
+        }
+        any = true;
+        NNS_TRY(nns_shapes_infer(shapes, n, err));
+        if (nns_shapes_can_evaluate(shapes, n, NNS_MAX_STEERING_BYTES))
+            NNS_TRY(nns_shapes_evaluate(shapes, n, &plan->region, err));
+    }
+    plan->next_node = n;
+    plan->last = n == graph->nodes.count;
+    return NNS_OK;
+}
+
+static nns_status add_output(const segment *g, int value, nns_error *err)
+{
+    nns_plan *plan = g->planner->plan;
+    const nns_tensor *tensor = &g->planner->shapes.tensors[value];
+    bool later_ones_lack = !g->kept[value] && !g->planner->graph->values.items[value].is_constant;
+    if (tensor->dtype == NNS_DTYPE_UNKNOWN || (!plan->last && !later_ones_lack))
+        return NNS_OK;
+    g->kept[value] = true;
+    return NNS_APPEND(&plan->region, &plan->outputs, err,
+                      (nns_port){value, {tensor->dtype, tensor->shape, NULL}});
+}
+
+static nns_status choose_outputs(const segment *g, nns_error *err)
+{
+    const nns_plan *plan = g->planner->plan;
+    const nns_graph *graph = g->planner->graph;
+    for (size_t i = 0; i < plan->key.wanted_count; i++)
+        NNS_TRY(add_output(g, plan->key.wanted[i], err));
+    for (size_t n = plan->next_node; n < graph->nodes.count; n++) {
+        const nns_node *node = &graph->nodes.items[n];
+        for (int i = 0; i < node->input_count && g->live[n]; i++)
+            if (node->inputs[i] != NNS_NONE)
+                NNS_TRY(add_output(g, node->inputs[i], err));
+    }
+    return NNS_OK;
+}
+
+static bool has_fast_path(const nns_planner *planner, size_t n)
+{
+    const nns_call *call = &planner->shapes.calls[n];
+    for (int i = 0; i < call->input_count; i++)
+        if (call->inputs[i] && nns_shape_count(&call->inputs[i]->shape) == 0)
+            return false;
+    return planner->kernels && planner->graph->nodes.items[n].type->select;
+}
+
+static nns_selection selection_in(nns_planner *planner)
+{
+    return (nns_selection){
+        .planner = planner, .kernels = planner->kernels, .region = &planner->plan->region};
+}
+
+static nns_status select_kernels(nns_selection *s, size_t n, nns_error *err)
+{
+    nns_plan *plan = s->planner->plan;
+    if (nns_call_is_empty(s->call)) {
+        nns_view view;
+        for (int i = 0; i < s->node->output_count; i++)
+            NNS_TRY(
+                nns_select_output(s, i, nns_row_major(&s->call->outputs[i]->shape), &view, err));
+        return NNS_OK;
+    }
+    if (!has_fast_path(s->planner, n))
+        return nns_select_reference(s, err);
+    size_t before = plan->steps.count;
+    NNS_TRY(s->node->type->select(s, err));
+    /* Where a view needed a copy, that copy is all there is to the layer. */
+    nns_step *last = plan->steps.count > before ? &plan->steps.items[plan->steps.count - 1] : NULL;
+    if (last && !last->facts.layers.count)
+        return nns_layers_add(&last->facts.layers, s->node, &plan->region, err);
+    return NNS_OK;
+}
+
+static nns_status select_group(nns_planner *planner, const nns_fusion *fusions, int first,
+                               nns_error *err)
+{
+    const nns_node *nodes = planner->graph->nodes.items;
+    const nns_call *calls = planner->shapes.calls;
+    nns_fused fused[NNS_CHAIN_MAX_STEPS];
+    nns_selection s = selection_in(planner);
+    s.node = &nodes[first];
+    s.call = &calls[first];
+    s.fused = fused;
+    int from = planner->kernels && nns_chain_takes(s.node, s.call) ? first : fusions[first].next;
+    for (int n = from; n != NNS_NONE; n = fusions[n].next)
+        fused[s.fused_count++] = (nns_fused){&nodes[n], &calls[n]};
+    return select_kernels(&s, (size_t)first, err) == NNS_OK ? NNS_OK
+                                                            : nns_fail_in_node(s.node, err);
+}
+
+static nns_status group_nodes(const segment *g, nns_fusion *fusions, nns_error *err)
+{
+    nns_planner *planner = g->planner;
+    if (planner->kernels && !planner->plan->key.probes)
+        return nns_fuse(&planner->shapes, g->runs, g->kept, fusions, err);
+    for (size_t n = 0; n < planner->graph->nodes.count; n++)
+        fusions[n] = (nns_fusion){g->runs[n] ? (int)n : NNS_NONE, NNS_NONE};
+    return NNS_OK;
+}
+
+static nns_status select_all(const segment *g, nns_error *err)
+{
+    nns_planner *planner = g->planner;
+    const nns_graph *graph = planner->graph;
+    const nns_plan *plan = planner->plan;
+    nns_fusion *fusions = NNS_NEW(&planner->scratch, nns_fusion, graph->nodes.count, err);
+    NNS_NEED(fusions, err);
+    NNS_TRY(group_nodes(g, fusions, err));
+    for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
+        const nns_node *node = &graph->nodes.items[n];
+        if (g->runs[n] && node->type->join_axis && has_fast_path(planner, n))
+            nns_place_joined(planner, node, node->type->join_axis(&planner->shapes.calls[n]));
+    }
+
+    nns_selection s = selection_in(planner);
+    for (size_t i = 0; i < graph->values.count && plan->key.probes && !plan->key.first_node; i++)
+        if (graph->values.items[i].pinned)
+            NNS_TRY(nns_add_probe(&s, (int)i, err));
+    for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
+        if (fusions[n].first != NNS_NONE)
+            NNS_TRY(select_group(planner, fusions, fusions[n].first, err));
+        for (int i = 0; i < graph->nodes.items[n].output_count && plan->key.probes; i++)
+            NNS_TRY(nns_add_probe(&s, graph->nodes.items[n].outputs[i], err));
+    }
+    return NNS_OK;
+}
+
+/* Outputs are row-major, and not in memory that an evicted plan would take with it. */
+static nns_status place_outputs(nns_planner *planner, nns_error *err)
+{
+    const nns_plan *plan = planner->plan;
+    nns_selection s = selection_in(planner);
+    planner->output_views = NNS_NEW(&planner->scratch, nns_view, plan->outputs.count, err);
+    NNS_NEED(planner->output_views, err);
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        const nns_port *port = &plan->outputs.items[i];
+        nns_layout layout = nns_row_major(&port->tensor.shape);
+        nns_view *view = &planner->output_views[i];
+        NNS_TRY(nns_select_value(&s, port->value, layout, view, err));
+        if (planner->storages.items[view->storage].start.source == NNS_AT_CONSTANT) {
+            nns_view constant = *view;
+            NNS_TRY(nns_place_in_arena(planner, &port->tensor, layout.inner_axis, view, err));
+            if (nns_shape_count(&view->shape))
+                NNS_TRY(nns_add_reorder(&s, view, &constant, err));
+        }
+    }
+    return NNS_OK;
+}
+
+static bool is_worth_sharing(const nns_plan *plan)
+{
+    double ns = 0;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const nns_step *step = &plan->steps.items[i];
+        if (step->kind == NNS_STEP_KERNEL)
+            ns += (double)step->facts.cost.macs / MACS_PER_NS +
+                  (double)step->facts.bytes_moved / BYTES_PER_NS;
+    }
+    return ns >= SHARING_NS;
+}
+
+static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_error *err)
+{
+    size_t nodes = planner->graph->nodes.count, values = planner->graph->values.count;
+    NNS_TRY(nns_shapes_start(&planner->shapes, planner->graph, &planner->scratch, err));
+    planner->placements = NNS_NEW(&planner->scratch, nns_placement, values, err);
+    NNS_NEED(planner->placements, err);
+    bool *marks = NNS_NEW(&planner->scratch, bool, 2 * (nodes + values), err);
+    NNS_NEED(marks, err);
+    segment g = {planner, marks, marks + nodes, marks + 2 * nodes};
+    bool *needed = g.kept + values;
+    NNS_TRY(take_key(planner, key, err));
+
+    for (size_t i = 0; i < key->wanted_count; i++)
+        needed[key->wanted[i]] = true;
+    mark_sources(&g, nodes, needed, g.live);
+    NNS_TRY(infer(&g, err));
+    NNS_TRY(choose_outputs(&g, err));
+    /* Again, since what has been computed ahead needs no sources. */
+    memcpy(needed, g.kept, values);
+    mark_sources(&g, planner->plan->next_node, needed, g.runs);
+
+    NNS_TRY(select_all(&g, err));
+    NNS_TRY(place_outputs(planner, err));
+    planner->plan->worth_sharing = is_worth_sharing(planner->plan);
+    return nns_lay_out_arena(planner, err);
+}
+
+nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
+                           const nns_plan_key *key, nns_plan **plan, nns_error *err)
+{
+    nns_region region = {.budget = graph->region.budget};
+    nns_plan *made = NNS_NEW(&region, nns_plan, 1, err);
+    NNS_NEED(made, err);
+    made->region = region;
+    nns_planner planner = {
+        .plan = made, .graph = graph, .kernels = kernels, .scratch.budget = region.budget};
+    nns_status status = make_plan(&planner, key, err);
+    nns_region_free(&planner.scratch);
+    if (status == NNS_OK)
+        *plan = made;
+    else
+        nns_region_free(&made->region);
+    return status;
+}

@@ -1,0 +1,131 @@
+#include "runtime/program.h"
+
+#include "passes/passes.h"
+#include "runtime/weight_store.h"
+
+#include <string.h>
+
+nns_status nns_program_init(nns_program *program, nns_budget *budget, const nns_net *net,
+                            const nns_kernels *kernels, nns_tally *tally, nns_error *err)
+{
+    *program = (nns_program){.kernels = kernels, .tally = tally};
+    pthread_mutex_init(&program->lock, NULL);
+    return nns_graph_build(budget, net, &program->graph, err);
+}
+
+static nns_status find_existing(nns_program *program, nns_error *err)
+{
+    nns_graph *graph = &program->graph;
+    program->exists = NNS_NEW(&graph->region, bool, graph->values.count, err);
+    NNS_NEED(program->exists, err);
+    for (size_t i = 0; i < graph->values.count; i++)
+        program->exists[i] = graph->values.items[i].constant.data != NULL;
+    for (int i = 0; i < graph->input_count; i++)
+        program->exists[graph->inputs[i]] = true;
+    for (size_t n = 0; n < graph->nodes.count; n++)
+        for (int i = 0; i < graph->nodes.items[n].output_count; i++)
+            program->exists[graph->nodes.items[n].outputs[i]] = true;
+    return NNS_OK;
+}
+
+nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error *err)
+{
+    nns_graph *graph = &program->graph;
+    if (program->kernels) {
+        NNS_TRY(nns_fold_constants(graph, keep_values, err));
+        NNS_TRY(nns_split_batch_norms(graph, err));
+        if (!keep_values)
+            NNS_TRY(nns_fold_into_weights(graph, err));
+        NNS_TRY(nns_pack_weights(graph, program->kernels, err));
+    }
+    return find_existing(program, err);
+}
+
+void nns_program_free(nns_program *program)
+{
+    nns_program_evict_plans(program);
+    pthread_mutex_destroy(&program->lock);
+    nns_graph_free(&program->graph);
+}
+
+nns_plan *nns_plan_retain(nns_plan *plan)
+{
+    atomic_fetch_add(&plan->references, 1);
+    return plan;
+}
+
+void nns_plan_release(nns_plan *plan)
+{
+    if (!plan || atomic_fetch_sub(&plan->references, 1) > 1)
+        return;
+    nns_tally_settle(plan);
+    nns_region_free(&plan->region);
+}
+
+static void move_to_front(nns_program *program, size_t index)
+{
+    nns_plan *plan = program->plans[index];
+    memmove(program->plans + 1, program->plans, index * sizeof *program->plans);
+    program->plans[0] = plan;
+}
+
+/* Finds the key's plan; or else caches `made`, if that is given. */
+static nns_plan *find_or_add(nns_program *program, const nns_plan_key *key, nns_plan *made)
+{
+    nns_plan *found = NULL, *evicted = NULL;
+    pthread_mutex_lock(&program->lock);
+    size_t index = 0;
+    while (index < program->plan_count && !nns_plan_matches(program->plans[index], key))
+        index++;
+    if (index == program->plan_count && made) {
+        if (index == NNS_MAX_PLANS)
+            evicted = program->plans[--index];
+        program->plans[index] = nns_plan_retain(made);
+        program->plan_count = index + 1;
+    }
+    if (index < program->plan_count) {
+        move_to_front(program, index);
+        found = nns_plan_retain(program->plans[0]);
+    }
+    pthread_mutex_unlock(&program->lock);
+    nns_plan_release(evicted);
+    return found;
+}
+
+nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_plan **plan,
+                            nns_error *err)
+{
+    *plan = find_or_add(program, key, NULL);
+    if (*plan)
+        return NNS_OK;
+
+    /* Made outside the lock: other shapes go on meanwhile, and the budget may evict plans. */
+    nns_plan *made;
+    NNS_TRY(nns_plan_create(&program->graph, program->kernels, key, &made, err));
+    nns_plan_retain(made);
+    nns_status status = NNS_OK;
+    if (program->tally && !key->probes)
+        status = nns_tally_enrol(program->tally, made, err);
+    if (status == NNS_OK)
+        *plan = find_or_add(program, key, made);
+    nns_plan_release(made);
+    return status;
+}
+
+size_t nns_program_list_plans(nns_program *program, nns_plan **plans)
+{
+    pthread_mutex_lock(&program->lock);
+    size_t count = program->plan_count;
+    for (size_t i = 0; i < count; i++)
+        plans[i] = nns_plan_retain(program->plans[i]);
+    pthread_mutex_unlock(&program->lock);
+    return count;
+}
+
+void nns_program_evict_plans(nns_program *program)
+{
+    pthread_mutex_lock(&program->lock);
+    while (program->plan_count)
+        nns_plan_release(program->plans[--program->plan_count]);
+    pthread_mutex_unlock(&program->lock);
+}

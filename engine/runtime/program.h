@@ -1,0 +1,41 @@
+/* A net made ready to run: its graph after the passes, and a bounded cache of its plans. */
+#ifndef NNS_RUNTIME_PROGRAM_H
+#define NNS_RUNTIME_PROGRAM_H
+
+#include "runtime/tally.h"
+
+#define NNS_MAX_PLANS 64
+
+typedef struct nns_program {
+    nns_graph graph;
+    const nns_kernels *kernels; /* NULL for reference kernels and no passes */
+    nns_tally *tally;           /* optional */
+    bool *exists;               /* by value: a run can give it, so no pass has erased it */
+
+    pthread_mutex_t lock;
+    nns_plan *plans[NNS_MAX_PLANS]; /* the latest used first */
+    size_t plan_count;
+} nns_program;
+
+/* Free the program even if either step fails. Between them the caller can let the net's data go. */
+nns_status nns_program_init(nns_program *program, nns_budget *budget, const nns_net *net,
+                            const nns_kernels *kernels, nns_tally *tally, nns_error *err);
+
+/* `keep_values` leaves out the passes that erase values. */
+nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error *err);
+
+void nns_program_free(nns_program *program);
+
+/* From the cache, or made now. Release it. */
+nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_plan **plan,
+                            nns_error *err);
+
+nns_plan *nns_plan_retain(nns_plan *plan);
+void nns_plan_release(nns_plan *plan);
+
+/* Retains every cached plan into `plans`, which has room for NNS_MAX_PLANS, and counts them. */
+size_t nns_program_list_plans(nns_program *program, nns_plan **plans);
+
+void nns_program_evict_plans(nns_program *program);
+
+#endif

@@ -1,0 +1,223 @@
+#include "runtime/request.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A size that image networks are commonly built for, and a short sequence. */
+#define TRIAL_IMAGE_SIDE 224
+#define TRIAL_LENGTH 16
+
+typedef struct name_list {
+    char text[400];
+} name_list;
+
+static name_list list_names(const nns_tensor_info *tensors, size_t count)
+{
+    name_list list = {"none"};
+    for (size_t i = 0, length = 0; i < count; i++, length = strlen(list.text))
+        snprintf(list.text + length, sizeof list.text - length, "%s'%s'", i ? ", " : "",
+                 tensors[i].name);
+    return list;
+}
+
+static nns_status find_input(const nns_model *model, const char *name, int *position,
+                             nns_error *err)
+{
+    *position = nns_names_get(&model->input_names, name);
+    if (*position == NNS_NONE)
+        return nns_fail(err, NNS_BAD_INPUT, "unknown input '%.200s': expected %s", name,
+                        list_names(model->info.inputs, model->info.input_count).text);
+    return NNS_OK;
+}
+
+static bool fits_declared(const nns_shape *declared, const nns_shape *shape, bool dims_are_hints)
+{
+    if (declared->rank < 0)
+        return true;
+    for (int i = 0; i < declared->rank && i < shape->rank && !dims_are_hints; i++)
+        if (declared->dims[i] >= 0 && declared->dims[i] != shape->dims[i])
+            return false;
+    return declared->rank == shape->rank;
+}
+
+/* `slot` is where the input goes, and has no type until then. */
+static nns_status take_input(const nns_model *model, int position, const nns_tensor *tensor,
+                             nns_tensor *slot, nns_error *err)
+{
+    const nns_tensor_info *declared = &model->info.inputs[position];
+    if (slot->dtype != NNS_DTYPE_UNKNOWN)
+        return nns_fail(err, NNS_BAD_INPUT, "input '%s' is given twice", declared->name);
+    if (tensor->dtype != declared->dtype)
+        return nns_fail(err, NNS_BAD_INPUT, "input '%s': expected type %s, but got %s",
+                        declared->name, nns_dtype_name(declared->dtype),
+                        nns_dtype_name(tensor->dtype));
+    if (nns_shape_size(&tensor->shape, tensor->dtype, NULL, NULL, err) != NNS_OK)
+        return nns_fail_within(err, "input '%s'", declared->name);
+    if (!fits_declared(&declared->shape, &tensor->shape, model->reading.import.dims_are_hints))
+        return nns_fail(
+            err, NNS_BAD_INPUT, "input '%s': expected shape %s of rank %d, but got %s of rank %d",
+            declared->name, nns_shape_format(&declared->shape).text, declared->shape.rank,
+            nns_shape_format(&tensor->shape).text, tensor->shape.rank);
+    *slot = *tensor;
+    return NNS_OK;
+}
+
+static nns_status bind_inputs(nns_binding *binding, const nns_model *model,
+                              const nns_request *request, nns_error *err)
+{
+    size_t count = model->info.input_count;
+    nns_port *ports = NNS_NEW(&binding->region, nns_port, count, err);
+    NNS_NEED(ports, err);
+    for (size_t i = 0; i < request->input_count; i++) {
+        int position;
+        NNS_TRY(find_input(model, request->inputs[i].name, &position, err));
+        NNS_TRY(
+            take_input(model, position, &request->inputs[i].tensor, &ports[position].tensor, err));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (ports[i].tensor.dtype == NNS_DTYPE_UNKNOWN)
+            return nns_fail(err, NNS_BAD_INPUT, "input '%s' is missing: expected %s",
+                            model->info.inputs[i].name, list_names(model->info.inputs, count).text);
+        ports[i].value = model->described.inputs[i];
+    }
+    binding->execution.key.inputs = ports;
+    binding->execution.key.input_count = count;
+    return NNS_OK;
+}
+
+static nns_status find_output(const nns_model *model, const char *name, int *value, nns_error *err)
+{
+    const nns_graph *graph = &model->described;
+    *value = nns_names_get(&model->tensor_names, name);
+    if (*value == NNS_NONE)
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "unknown output '%.200s': expected %s, or the output of a layer in the "
+                        "summary",
+                        name, list_names(model->info.outputs, model->info.output_count).text);
+    bool served = graph->values.items[*value].depends_on_input;
+    for (int i = 0; i < graph->output_count && !served; i++)
+        served = graph->outputs[i] == *value;
+    if (!served)
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "output '%s' depends on no input, and weights are never served", name);
+    return NNS_OK;
+}
+
+static nns_status bind_outputs(nns_binding *binding, const nns_model *model,
+                               const nns_request *request, nns_error *err)
+{
+    nns_plan_key *key = &binding->execution.key;
+    key->wanted = model->described.outputs;
+    key->wanted_count = model->info.output_count;
+    if (!request->output_count)
+        return NNS_OK;
+    int *wanted = NNS_NEW(&binding->region, int, request->output_count, err);
+    NNS_NEED(wanted, err);
+    nns_names seen = {0};
+    for (size_t i = 0; i < request->output_count; i++) {
+        const char *name = request->outputs[i];
+        NNS_TRY(find_output(model, name, &wanted[i], err));
+        if (nns_names_get(&seen, name) != NNS_NONE)
+            return nns_fail(err, NNS_BAD_INPUT, "output '%s' is asked for twice", name);
+        NNS_TRY(nns_names_set(&seen, &binding->region, name, 0, err));
+    }
+    key->wanted = wanted;
+    key->wanted_count = request->output_count;
+    return NNS_OK;
+}
+
+static bool needs_erased_value(const nns_model *model, const nns_plan_key *key)
+{
+    const nns_program *program = &model->reading.program;
+    for (size_t i = 0; i < key->wanted_count; i++)
+        if (!program->exists[key->wanted[i]])
+            return true;
+    const nns_graph *graph = &model->described;
+    for (size_t n = 0; key->probes && n < graph->nodes.count; n++)
+        for (int i = 0; i < graph->nodes.items[n].output_count; i++)
+            if (!program->exists[graph->nodes.items[n].outputs[i]])
+                return true;
+    return false;
+}
+
+nns_status nns_bind(nns_binding *binding, nns_model *model, const nns_request *request, bool probes,
+                    nns_error *err)
+{
+    binding->execution = (nns_execution){.program = &model->reading.program,
+                                         .key.probes = probes,
+                                         .cancelled = request->cancelled,
+                                         .context = request->context};
+    binding->region =
+        nns_region_in(&model->engine->budget, binding->region_start, sizeof binding->region_start);
+    binding->rereading = NULL;
+    NNS_TRY(nns_model_check_runnable(model, err));
+    NNS_TRY(bind_inputs(binding, model, request, err));
+    NNS_TRY(bind_outputs(binding, model, request, err));
+    if (!needs_erased_value(model, &binding->execution.key))
+        return NNS_OK;
+    binding->rereading = NNS_NEW(&binding->region, nns_reading, 1, err);
+    NNS_NEED(binding->rereading, err);
+    binding->execution.program = &binding->rereading->program;
+    return nns_model_reread(model, binding->rereading, err);
+}
+
+void nns_unbind(nns_binding *binding)
+{
+    if (binding->rereading)
+        nns_reading_free(binding->rereading);
+    nns_region_free(&binding->region);
+}
+
+nns_status nns_model_run(nns_model *model, nns_worker *worker, const nns_request *request,
+                         nns_result *result, nns_error *err)
+{
+    nns_binding binding;
+    nns_stopwatch tally = nns_tally_observer();
+    nns_named_tensor *outputs;
+    nns_status status = nns_bind(&binding, model, request, false, err);
+    binding.execution.observer = request->live ? &tally.observer : NULL;
+    if (status == NNS_OK)
+        status = nns_execute(&binding.execution, worker, &outputs, err);
+    size_t count = binding.execution.key.wanted_count;
+    nns_unbind(&binding);
+    NNS_TRY(status);
+    for (size_t i = 0; i < count; i++)
+        outputs[i].name = request->output_count ? request->outputs[i] : model->info.outputs[i].name;
+    *result = (nns_result){outputs, count};
+    return NNS_OK;
+}
+
+/* ---- Inputs that the caller gives only shapes for, or nothing ---- */
+
+static nns_shape assume_shape(const nns_shape *declared)
+{
+    nns_shape shape = declared->rank < 0 ? (nns_shape){1, {-1}} : *declared;
+    for (int i = 0; i < shape.rank; i++)
+        if (shape.dims[i] < 0)
+            shape.dims[i] = i == 0 ? 1 : shape.rank == 4 ? TRIAL_IMAGE_SIDE : TRIAL_LENGTH;
+    return shape;
+}
+
+nns_status nns_model_input_shapes(const nns_model *model, const nns_named_shape *shapes,
+                                  size_t shape_count, nns_named_tensor *inputs, bool *assumed,
+                                  nns_error *err)
+{
+    const nns_tensor_info *declared = model->info.inputs;
+    for (size_t i = 0; i < model->info.input_count; i++)
+        inputs[i] = (nns_named_tensor){.name = declared[i].name};
+    for (size_t i = 0; i < shape_count; i++) {
+        int at;
+        NNS_TRY(find_input(model, shapes[i].name, &at, err));
+        nns_tensor given = {declared[at].dtype, shapes[i].shape, NULL};
+        NNS_TRY(take_input(model, at, &given, &inputs[at].tensor, err));
+    }
+    for (size_t i = 0; i < model->info.input_count; i++) {
+        if (inputs[i].tensor.dtype != NNS_DTYPE_UNKNOWN)
+            continue;
+        nns_tensor trial = {declared[i].dtype, assume_shape(&declared[i].shape), NULL};
+        NNS_TRY(take_input(model, (int)i, &trial, &inputs[i].tensor, err));
+        if (assumed)
+            assumed[i] = !nns_shape_is_concrete(&declared[i].shape);
+    }
+    return NNS_OK;
+}

@@ -1,0 +1,31 @@
+/* Checks what a caller asks of a model, and puts it in the executor's terms. */
+#ifndef NNS_RUNTIME_REQUEST_H
+#define NNS_RUNTIME_REQUEST_H
+
+#include "runtime/executor.h"
+#include "runtime/model.h"
+
+#include <stdalign.h>
+
+/* A request, ready to be executed any number of times. It must stay in place. */
+typedef struct nns_binding {
+    nns_execution execution;
+    nns_region region;
+    nns_reading *rereading; /* if the request needs values that the model's program has erased */
+    alignas(16) char region_start[2048];
+} nns_binding;
+
+/* With `probes`, the observer is shown every value. Unbind even if this fails. */
+nns_status nns_bind(nns_binding *binding, nns_model *model, const nns_request *request, bool probes,
+                    nns_error *err);
+void nns_unbind(nns_binding *binding);
+
+/*
+ * A tensor without data for each of the model's inputs: as `shapes` gives it, or else as declared,
+ * with open dimensions filled in. `assumed` is optional, and marks the inputs that needed that.
+ */
+nns_status nns_model_input_shapes(const nns_model *model, const nns_named_shape *shapes,
+                                  size_t shape_count, nns_named_tensor *inputs, bool *assumed,
+                                  nns_error *err);
+
+#endif
