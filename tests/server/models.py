@@ -46,10 +46,10 @@ def pair(folder):
     return program.save(folder)
 
 
-def square(folder, products=0):
+def square(folder, products=0, rows=-1):
     """x @ x.T for a column x, then that many more matrix products: a small request costs much."""
     program = Program()
-    x = program.input("x", [-1, 1])
+    x = program.input("x", [rows, 1])
     matrix = matmul(program, x, x, trans_y=True)
     for _ in range(products):
         matrix = matmul(program, matrix, matrix)
@@ -61,12 +61,13 @@ def column(rows):
     return json_request({"x": np.zeros((rows, 1), np.float32)})
 
 
-def slow(folder):
-    return square(folder, products=4000)
+def slow(folder, rows=-1):
+    return square(folder, products=4000, rows=rows)
 
 
 # For `slow`: 8 TFLOP, which no deadline in these tests lets finish.
-ENDLESS_REQUEST = column(1024)
+ENDLESS_ROWS = 1024
+ENDLESS_REQUEST = column(ENDLESS_ROWS)
 
 
 def unsupported(folder):

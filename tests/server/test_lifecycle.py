@@ -7,9 +7,11 @@ import socket
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.server import models
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, Y, column
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.cli import PATIENCE_SECONDS, run
+from tests.support.daemon import Daemon
 
 SLOW = "/v2/models/slow/infer"
 
@@ -53,6 +55,24 @@ def test_running_and_waiting_requests_are_answered_after_the_signal(serve, slow)
     daemon.process.terminate()
     assert [finish(connection).status for connection in connections] == [504, 504, 504]
     assert_exits_cleanly(daemon)
+
+
+class LoadingDaemon(Daemon):
+    """Does not wait for the models."""
+
+    def wait_for_log(self, pattern):
+        return super().wait_for_log(pattern.replace("listening on http://", "starts at "))
+
+
+def test_the_server_answers_and_stops_while_a_model_loads(zoo, tmp_path):
+    endless_warm_up = models.slow(tmp_path / "slow", rows=models.ENDLESS_ROWS)
+    with LoadingDaemon(zoo / "dense", endless_warm_up, "--threads=2") as daemon:
+        daemon.get("/v2/health/live").expect(200)
+        assert "still loading" in error(daemon.get("/v2/health/ready"))
+        assert "still loading" in error(daemon.get("/v2/models/slow/ready"))
+        daemon.wait_for_log("model 'dense' version 1 is ready")
+        assert_array_equal(daemon.post(INFER, REQUEST).outputs()["y"], Y)
+    assert "listening on" not in daemon.log
 
 
 def test_clients_that_leave_do_no_harm(serve, slow):
