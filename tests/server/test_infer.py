@@ -93,7 +93,9 @@ def test_json_and_binary_tensors_mix(daemon):
     response = daemon.post(PAIR, *framed(request, PAIR_INPUTS["real"].tobytes()))
 
     assert response.headers["Content-Type"] == "application/octet-stream"
-    assert response.body[int(response.headers[JSON_LENGTH_HEADER]) :] == np.float32([1, -6]).data
+    assert (
+        response.body[int(response.headers[JSON_LENGTH_HEADER]) :] == np.float32([1, -6]).tobytes()
+    )
     assert response.outputs()["twice_whole"].tolist() == [14, -(2**41)]
 
 
