@@ -45,9 +45,10 @@ static nns_pool_span span_at(const nns_pool_attributes *attributes, const nns_wi
     }
     int64_t origin = nns_window_origin(axis, cell);
     nns_range taps = nns_window_taps(axis, cell), counted = taps;
+    int64_t pad_after = attributes->mirrors_padding ? axis->pad_before : axis->pad_after;
     if (attributes->counts_padding)
         counted = nns_range_inside(origin + axis->pad_before, axis->dilation, axis->size,
-                                   axis->pad_before + axis->input + axis->pad_after);
+                                   axis->pad_before + axis->input + pad_after);
     int64_t count = taps.end - taps.first;
     return (nns_pool_span){count ? origin + taps.first * axis->dilation : 0, count,
                            (float)(counted.end - counted.first)};

@@ -17,7 +17,8 @@ typedef struct nns_pool_attributes {
     nns_window window;
     int64_t size[NNS_MAX_SPATIAL];
     nns_pool_rounding rounding;
-    bool counts_padding; /* an average also divides by the padded cells in its window */
+    bool counts_padding;  /* an average also divides by the padded cells in its window */
+    bool mirrors_padding; /* in that count, as many cells lie after an axis as before it */
     bool adaptive; /* `size` is the output's, and only the window's rank counts; all 1 is global */
 } nns_pool_attributes;
 

@@ -103,6 +103,7 @@ static nns_value *pool(nns_paddle_lowering *l)
         attributes.rounding =
             nns_paddle_flag(l, "ceil_mode", false) ? NNS_POOL_CEIL : NNS_POOL_TRUNCATE;
         attributes.counts_padding = attributes.average && !nns_paddle_flag(l, "exclusive", true);
+        attributes.mirrors_padding = true;
     }
     nns_value *x = nns_paddle_input(l, "X");
     return emit_in_layout(l, &nns_op_pool, &attributes, &x, 1);
