@@ -2,6 +2,7 @@
 #include "formats/paddle/lowering.h"
 
 #include "ops/normalize.h"
+#include "ops/reduce.h"
 #include "ops/reshape.h"
 #include "ops/softmax.h"
 #include "ops/stride.h"
@@ -85,9 +86,21 @@ static nns_value *group_norm(nns_paddle_lowering *l)
 
 static nns_value *softmax(nns_paddle_lowering *l)
 {
-    nns_softmax_attributes attributes = {nns_paddle_integer(l, "axis", -1),
-                                         .logarithm = l->variant};
+    nns_softmax_attributes attributes = {.axis = nns_paddle_integer(l, "axis", -1)};
     return NNS_EMIT(l->b, &nns_op_softmax, &attributes, nns_paddle_input(l, "X"));
+}
+
+/* Paddle lets no logit lie more than 64 below the largest. */
+static nns_value *log_softmax(nns_paddle_lowering *l)
+{
+    nns_builder *b = l->b;
+    nns_softmax_attributes attributes = {nns_paddle_integer(l, "axis", -1), .logarithm = true};
+    nns_reduce_attributes reduction = {NNS_REDUCE_MAX, .keep_dims = true};
+    nns_value *x = nns_paddle_input(l, "X");
+    nns_value *top = NNS_EMIT(b, &nns_op_reduce, &reduction, x, NNS_INTEGERS(b, attributes.axis));
+    nns_value *gaps =
+        nns_emit_unary(b, NNS_CLAMP, nns_emit_binary(b, NNS_SUBTRACT, x, top), -64, 0);
+    return NNS_EMIT(b, &nns_op_softmax, &attributes, gaps);
 }
 
 #define BATCH_NORM_SLOTS {"X", "?Scale", "?Bias", "Mean", "Variance"}, "Y"
@@ -100,7 +113,7 @@ const nns_paddle_rule nns_paddle_norm_rules[] = {
     {"instance_norm", instance_norm, 0, NORM_SLOTS},
     {"group_norm", group_norm, 0, NORM_SLOTS},
     {"affine_channel", affine_channel, 0, {"X", "Scale", "Bias"}, "Out"},
-    {"softmax", softmax, false, {"X"}, "Out"},
-    {"log_softmax", softmax, true, {"X"}, "Out"},
+    {"softmax", softmax, 0, {"X"}, "Out"},
+    {"log_softmax", log_softmax, 0, {"X"}, "Out"},
     {0},
 };

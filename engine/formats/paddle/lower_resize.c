@@ -3,17 +3,16 @@
 
 #include "ops/resize.h"
 
-/* A rule's variant is these, added to the number of spatial axes. */
+/* A rule's variant is the number of spatial axes, plus NEAREST unless it is linear. */
 enum {
     RANK_BITS = 3,
-    NEAREST = 4,
-    V2 = 8
+    NEAREST = 4
 };
 
 static int spatial_rank(nns_paddle_lowering *l)
 {
-    bool is_volume = nns_paddle_input(l, "X")->declared.shape.rank == 5 ||
-                     (l->variant & V2 && nns_paddle_integer(l, "out_d", 0) > 0);
+    bool is_volume =
+        nns_paddle_input(l, "X")->declared.shape.rank == 5 || nns_paddle_integer(l, "out_d", 0) > 0;
     return l->variant & NEAREST && is_volume ? 3 : l->variant & RANK_BITS;
 }
 
@@ -51,7 +50,7 @@ static nns_resize_attributes read_method(nns_paddle_lowering *l)
         .linear = linear,
         .mapping = NNS_RESIZE_ASYMMETRIC,
         .rounds = aligns_corners,
-        .ratio_from_scales = l->variant & V2 && !aligns_corners,
+        .ratio_from_scales = !aligns_corners,
         .single_cell_at_zero = true,
     };
     if (aligns_corners)
@@ -90,10 +89,10 @@ static nns_value *interpolate(nns_paddle_lowering *l)
 
 const nns_paddle_rule nns_paddle_resize_rules[] = {
     {"nearest_interp", interpolate, 2 + NEAREST, SLOTS},
-    {"nearest_interp_v2", interpolate, 2 + NEAREST + V2, SLOTS},
-    {"linear_interp_v2", interpolate, 1 + V2, SLOTS},
+    {"nearest_interp_v2", interpolate, 2 + NEAREST, SLOTS},
+    {"linear_interp_v2", interpolate, 1, SLOTS},
     {"bilinear_interp", interpolate, 2, SLOTS},
-    {"bilinear_interp_v2", interpolate, 2 + V2, SLOTS},
-    {"trilinear_interp_v2", interpolate, 3 + V2, SLOTS},
+    {"bilinear_interp_v2", interpolate, 2, SLOTS},
+    {"trilinear_interp_v2", interpolate, 3, SLOTS},
     {0},
 };

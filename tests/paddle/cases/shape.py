@@ -70,7 +70,7 @@ CASES = {
     "concat_axis_from_constant": op("concat", {"X": PARTS, "AxisTensor": constant(1)}),
     **{f"stack_at_{axis}": op("stack", PARTS, "Y", axis=axis) for axis in (0, 2, -2)},
     "split_equal": op("split", X, "Out", 2, num=2, axis=2),
-    "split_sections": op("split", X, "Out", 3, sections=[1, -1, 2], axis=-1),
+    "split_sections": op("split", X, "Out", 3, sections=[1, -1, 2], axis=3),
     "split_tensors": op(
         "split",
         {"X": X, "SectionsTensorList": each(1, 2), "AxisTensor": Stored(ints(1))},

@@ -31,6 +31,7 @@ def pool(kind, x=IMAGE, size=(3, 3), strides=(2, 2), **attributes):
 
 FILTERS = weight(6, 4, 3, 2)
 TRANSPOSED = weight(4, 3, 3, 4)
+ADAPTIVE_MAX = op("max_pool2d_with_index", IMAGE, ksize=[4, 3], adaptive=True)
 STRIDED = {"strides": [2, 3]}
 
 CASES = {
@@ -90,18 +91,20 @@ CASES = {
     "pool_max_window_taller_than_input": pool("max", real(1, 3, 1, 8), size=[2, 2]),
     "pool_avg_window_taller_than_input": pool("avg", real(1, 3, 1, 8), size=[2, 2]),
     **{
-        f"pool_{kind}_{name}": pool(kind, paddings=[1, 1], **attributes)
+        f"pool_{kind}_global": pool(kind, size=[-1, -1], paddings=[1, 1], global_pooling=True)
         for kind in ("max", "avg")
-        for name, attributes in {
-            "global": {"size": [-1, -1], "global_pooling": True},
-            "adaptive": {"size": [4, 3], "adaptive": True},
-            "adaptive_growing": {"size": [11, 10], "adaptive": True},
-            "adaptive_to_one": {"size": [1, 1], "adaptive": True, "exclusive": False},
-        }.items()
     },
+    **{
+        f"pool_avg_adaptive_{name}": pool(
+            "avg", size=size, paddings=[1, 1], adaptive=True, exclusive=False
+        )
+        for name, size in {"shrinking": [4, 3], "growing": [11, 10], "to_one": [1, 1]}.items()
+    },
+    # Paddle's pool2d shapes an adaptive maximum, and then fills it from fixed windows.
+    "pool_max_adaptive": pool("max", size=[4, 3], adaptive=True).meaning(ADAPTIVE_MAX),
     "pool_nhwc": pool("avg", IMAGE_LAST, data_format="NHWC", paddings=[1, 0]),
     "pool_size_from_constants": pool("max", size=[constant(2), constant(3)]),
     "pool3d": op("pool3d", VOLUME, pooling_type="avg", ksize=[2, 3, 2], paddings=[1, 1, 0]),
-    "pool_with_index": op("max_pool2d_with_index", IMAGE, ksize=[4, 3], adaptive=True),
+    "pool_with_index": ADAPTIVE_MAX,
     "pool3d_with_index": op("max_pool3d_with_index", VOLUME, ksize=[2, 2, 2], strides=[2, 2, 2]),
 }
