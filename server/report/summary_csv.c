@@ -1,5 +1,5 @@
 #include "report/fields.h"
-#include "report/report.h"
+#include "report/writers.h"
 #include "util/text.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 #include "report/fields.h"
-#include "report/report.h"
+#include "report/writers.h"
 
 static json_t *layer_list(const nns_layer_summary *layers, size_t count, int depth);
 

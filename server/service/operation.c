@@ -1,6 +1,6 @@
 #include "service/operation.h"
 
-#include "report/report.h"
+#include "report/writers.h"
 #include "util/fail.h"
 
 /* A served profile holds a worker, so it stops early after this long. */

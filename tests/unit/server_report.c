@@ -1,5 +1,5 @@
 /* Reports written from made-up data, so that every character of them is known. */
-#include "report/report.h"
+#include "report/writers.h"
 #include "support/unit.h"
 #include "util/table.h"
 #include "util/text.h"

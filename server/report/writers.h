@@ -1,6 +1,6 @@
 /* The engine's summaries and profiles, written out. A failure to write sticks in the buffer. */
-#ifndef SERVER_REPORT_REPORT_H
-#define SERVER_REPORT_REPORT_H
+#ifndef SERVER_REPORT_WRITERS_H
+#define SERVER_REPORT_WRITERS_H
 
 #include "util/buffer.h"
 
