@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import numpy as np
 import pytest
 
-from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column
+from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column, square
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.client import send
 from tests.support.protocol import binary_request
@@ -74,9 +74,10 @@ def test_a_full_queue_refuses_at_once_and_the_deadline_empties_it(serve, slow, m
     daemon.post(SLOW, column(1)).expect(200)
 
 
-def test_a_profile_stops_early_to_meet_the_deadline(serve, slow):
-    daemon = serve(slow, "--timeout-seconds=4")
-    profile = daemon.post("/v2/models/slow/profile?runs=10000&shape=x:24x1").expect(200).json()
+def test_a_profile_stops_early_to_meet_the_deadline(serve, tmp_path):
+    daemon = serve(square(tmp_path / "m", products=30), "--threads=1", "--timeout-seconds=6")
+    daemon.post("/v2/models/m/profile?runs=1")  # the first also measures the CPU's limits
+    profile = daemon.post("/v2/models/m/profile?runs=10000&shape=x:128x1").expect(200).json()
     assert 1 <= profile["runs"] < 10000
 
 
