@@ -10,7 +10,7 @@ $(BUILD)/tests/%.o: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D) && echo "CC $<"
 	@$(COMPILE) $(TEST_INCLUDES) -c -o $@ $<
 
-$(UNIT_PROGRAMS): %: %.o $(call objects_of,tests/unit/support/*.c) $(BUILD)/libnnservd.a
+$(UNIT_PROGRAMS): %: %.o $(call objects_of,tests/unit/support/*.c tests/nets/*.c) $(BUILD)/libnnservd.a
 	@echo "LINK $@"
 	@$(LINK) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(UNIT_LIBS) $(ENGINE_LIBS) \
 	    $$(pkg-config --libs check)
@@ -18,7 +18,7 @@ $(UNIT_PROGRAMS): %: %.o $(call objects_of,tests/unit/support/*.c) $(BUILD)/libn
 $(SERVER_UNIT_PROGRAMS): $(filter-out %/main.o,$(SERVER_OBJECTS))
 $(SERVER_UNIT_PROGRAMS): UNIT_LIBS = $(SERVER_LIBS)
 
-$(BUILD)/kernel_harness: $(call objects_of,tests/kernels/*.c) $(BUILD)/libnnservd.a
+$(BUILD)/kernel_harness: $(call objects_of,tests/kernels/*.c tests/nets/*.c) $(BUILD)/libnnservd.a
 	@echo "LINK $@"
 	@$(LINK) -o $@ $^ $(ENGINE_LIBS)
 
