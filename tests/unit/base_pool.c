@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <semaphore.h>
+#include <time.h>
 
 #define TILES 1000
 #define JOBS 64
