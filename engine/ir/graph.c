@@ -131,7 +131,8 @@ static void mark_steering(nns_graph *graph)
     for (size_t n = graph->nodes.count; n-- > 0;) {
         const nns_node *node = &graph->nodes.items[n];
         bool result_steers = false;
-        for (int i = 0; i < node->output_count && !node->type->reads_only_shapes; i++)
+        bool ends_steering = node->type->reads_only_shapes || node->type->counts_results;
+        for (int i = 0; i < node->output_count && !ends_steering; i++)
             result_steers |= values[node->outputs[i]].steers_shapes;
         for (int i = 0; i < node->input_count; i++)
             if (node->inputs[i] != NNS_NONE && (result_steers || nns_reads_value(node->type, i)))

@@ -6,13 +6,14 @@
 
 typedef struct nns_layer_operand {
     nns_tensor_info declared; /* the file's name (NULL if omitted), and its type and shape if any */
-    const char *value;        /* its name in the top-level net; NULL if it is not a tensor there */
+    const char *value;        /* its name in the nets, unique in the model; NULL if it has none */
 } nns_layer_operand;
 
 typedef struct nns_layer {
     const char *name;
     const char *type;
-    int index; /* in its table */
+    int index; /* in the model's one table, where a layer comes before those nested in it */
+    const struct nns_layer *parent; /* the branch or loop that holds it, or NULL */
     const nns_attribute *attributes;
     size_t attribute_count;
     const nns_layer_operand *inputs;

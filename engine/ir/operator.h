@@ -36,6 +36,8 @@ typedef struct nns_op_type {
     int outputs;                /* a count, or NNS_MANY */
     unsigned value_inputs;      /* NNS_INPUT bits: those whose elements the shape rule reads */
     bool reads_only_shapes;     /* so its result is known once its inputs' shapes are */
+    /* It pads its results to a bound, and gives a count by which a slice then cuts them. */
+    bool counts_results;
 
     /* Checks attributes, types and shapes, and gives each output its type and shape. */
     nns_status (*shape)(const nns_call *call, nns_error *err);
