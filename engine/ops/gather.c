@@ -30,11 +30,9 @@ static nns_status gather_reference(const nns_call *call, nns_error *err)
     nns_axis_split split = nns_split_at(&x->shape, axis);
     int64_t count = nns_shape_count(&indices->shape);
     for (int64_t run = 0; run < split.outer * count; run++) {
-        int64_t index = nns_tensor_integer(indices, run % count);
-        if (index < -split.length || index >= split.length)
-            return nns_fail(err, NNS_BAD_INPUT, "index %" PRId64 " is outside axis %d of shape %s",
-                            index, axis, nns_shape_format(&x->shape).text);
-        int64_t source = run / count * split.length + (index < 0 ? index + split.length : index);
+        int64_t index;
+        NNS_TRY(nns_read_index(indices, run % count, &x->shape, axis, &index, err));
+        int64_t source = run / count * split.length + index;
         nns_tensor_copy(call->outputs[0], run * split.inner, x, source * split.inner, split.inner);
     }
     return NNS_OK;

@@ -1,10 +1,24 @@
 #include "ops/rules.h"
 
+#include <string.h>
+
 nns_tensor *nns_output_like_input(const nns_call *call)
 {
     call->outputs[0]->dtype = call->inputs[0]->dtype;
     call->outputs[0]->shape = call->inputs[0]->shape;
     return call->outputs[0];
+}
+
+void nns_output_as(const nns_call *call, int output, nns_dtype dtype, nns_shape shape)
+{
+    call->outputs[output]->dtype = dtype;
+    call->outputs[output]->shape = shape;
+}
+
+void *nns_tensor_clear(const nns_tensor *tensor)
+{
+    size_t bytes = nns_tensor_bytes(tensor);
+    return bytes ? memset(tensor->data, 0, bytes) : tensor->data;
 }
 
 nns_cost nns_cost_of_output(const nns_call *call)
@@ -49,6 +63,36 @@ nns_status nns_check_integers(const nns_tensor *tensor, const char *what, nns_er
     if (nns_dtype_is_float(tensor->dtype) || tensor->dtype == NNS_BOOL)
         return nns_fail(err, NNS_BAD_INPUT, "expected integers for the %s, but got %s", what,
                         nns_dtype_name(tensor->dtype));
+    return NNS_OK;
+}
+
+nns_status nns_check_single(const nns_tensor *tensor, const char *what, nns_error *err)
+{
+    if (tensor && nns_shape_count(&tensor->shape) != 1)
+        return nns_fail(err, NNS_BAD_INPUT, "expected one value for the %s, but got shape %s", what,
+                        nns_shape_format(&tensor->shape).text);
+    return NNS_OK;
+}
+
+nns_status nns_read_integer(const nns_tensor *tensor, const char *what, int64_t *value,
+                            nns_error *err)
+{
+    if (!tensor)
+        return NNS_OK;
+    NNS_TRY(nns_check_integers(tensor, what, err));
+    NNS_TRY(nns_check_single(tensor, what, err));
+    *value = nns_tensor_integer(tensor, 0);
+    return NNS_OK;
+}
+
+nns_status nns_read_index(const nns_tensor *indices, int64_t at, const nns_shape *shape, int axis,
+                          int64_t *index, nns_error *err)
+{
+    int64_t given = nns_tensor_integer(indices, at), length = shape->dims[axis];
+    if (given < -length || given >= length)
+        return nns_fail(err, NNS_BAD_INPUT, "index %" PRId64 " is outside axis %d of shape %s",
+                        given, axis, nns_shape_format(shape).text);
+    *index = given < 0 ? given + length : given;
     return NNS_OK;
 }
 

@@ -10,6 +10,11 @@
 /* A shape rule's first step where the output is like the first input. */
 nns_tensor *nns_output_like_input(const nns_call *call);
 
+void nns_output_as(const nns_call *call, int output, nns_dtype dtype, nns_shape shape);
+
+/* Fills a tensor with zeros, and returns its data. */
+void *nns_tensor_clear(const nns_tensor *tensor);
+
 /* Costs of one operation for each element. */
 nns_cost nns_cost_of_output(const nns_call *call);
 nns_cost nns_cost_of_input(const nns_call *call);
@@ -34,6 +39,15 @@ int nns_axis_of(int64_t axis, int rank);
 nns_status nns_check_float(const nns_tensor *tensor, nns_error *err);
 nns_status nns_check_same_type(const nns_tensor *a, const nns_tensor *b, nns_error *err);
 nns_status nns_check_integers(const nns_tensor *tensor, const char *what, nns_error *err);
+
+/* These two take one element, at any rank. An omitted operand passes, and leaves `value` alone. */
+nns_status nns_check_single(const nns_tensor *tensor, const char *what, nns_error *err);
+nns_status nns_read_integer(const nns_tensor *tensor, const char *what, int64_t *value,
+                            nns_error *err);
+
+/* Reads an index along an axis of `shape`. A negative one counts from the end. */
+nns_status nns_read_index(const nns_tensor *indices, int64_t at, const nns_shape *shape, int axis,
+                          int64_t *index, nns_error *err);
 
 /* Reads a list of at most NNS_MAX_RANK integers into `list->dims`. NULL is an empty list. */
 nns_status nns_read_list(const nns_tensor *tensor, const char *what, nns_shape *list,
