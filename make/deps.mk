@@ -17,6 +17,7 @@ PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,run $(PYTEST_GOALS),curl) \
+    $(call if_goal,$(PYTEST_GOALS),libonnx-testdata) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
     $(call if_goal,lint format,$(LINT_PACKAGES))

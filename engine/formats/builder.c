@@ -1,6 +1,7 @@
 #include "formats/builder.h"
 
 #include "formats/layer_copy.h"
+#include "ir/control.h"
 #include "ops/reshape.h"
 
 #include <string.h>
@@ -15,25 +16,54 @@ typedef struct nns_emitted_op {
     size_t input_count, output_count;
 } emitted_op;
 
+typedef struct nns_binding {
+    const char *name;
+    nns_value *value;
+    int hidden; /* the binding that the name had before, or NNS_NONE */
+} binding;
+
 typedef struct nns_weight {
     const nns_value *value;
+    nns_net *net;
     size_t constant; /* its index in the net */
 } weight;
+
+static nns_status open_scope(nns_builder *b, nns_layer *parent)
+{
+    nns_net *net = nns_net_create(b->region, b->err);
+    NNS_NEED(net, b->err);
+    nns_builder_scope *scope = NNS_NEW(&b->scratch, nns_builder_scope, 1, b->err);
+    NNS_NEED(scope, b->err);
+    *scope = (nns_builder_scope){b->scope, b->scope ? b->scope->depth + 1 : 0, net, parent,
+                                 .first_binding = b->bindings.count};
+    b->scope = scope;
+    return NNS_OK;
+}
 
 nns_status nns_builder_start(nns_builder *b, nns_region *region, nns_error *err)
 {
     *b = (nns_builder){.err = err, .scratch.budget = region->budget, .region = region};
-    b->net = nns_net_create(region, err);
-    NNS_NEED(b->net, err);
+    NNS_TRY(open_scope(b, NULL));
     err->status = NNS_OK;
     return NNS_OK;
+}
+
+int64_t nns_builder_bounded(nns_builder *b, const char *name, int64_t value, int64_t least,
+                            int64_t most)
+{
+    if (value >= least && value <= most)
+        return value;
+    NNS_BUILDER_FAIL(b, NNS_BAD_MODEL,
+                     "the attribute %s is %" PRId64 ", not between %" PRId64 " and %" PRId64, name,
+                     value, least, most);
+    return least;
 }
 
 static nns_value *new_value(nns_builder *b)
 {
     nns_value *value = NNS_SCRATCH_NEW(b, nns_value, 1);
     if (value)
-        value->declared.shape.rank = NNS_RANK_UNKNOWN;
+        *value = (nns_value){.declared.shape.rank = NNS_RANK_UNKNOWN, .depth = b->scope->depth};
     return value;
 }
 
@@ -47,7 +77,7 @@ static nns_status make_up_name(nns_builder *b, nns_value *value, const char *ste
 nns_value *nns_builder_find(const nns_builder *b, const char *name)
 {
     int index = nns_names_get(&b->latest, name);
-    return index == NNS_NONE ? NULL : b->values.items[index];
+    return index == NNS_NONE ? NULL : b->bindings.items[index].value;
 }
 
 /* Makes `value` what the declared name holds from now on. */
@@ -56,10 +86,12 @@ static nns_status bind(nns_builder *b, nns_value *value, const nns_tensor_info *
     const char *name = declared->name;
     value->declared = *declared;
     value->name = name;
-    if (strchr(name, MARK) || nns_builder_find(b, name))
+    if (strchr(name, MARK) || nns_names_get(&b->value_names, name) != NNS_NONE)
         NNS_TRY(make_up_name(b, value, name));
-    NNS_TRY(NNS_APPEND(&b->scratch, &b->values, b->err, value));
-    return nns_names_set(&b->latest, &b->scratch, name, (int)b->values.count - 1, b->err);
+    NNS_TRY(nns_names_set(&b->value_names, &b->scratch, name, 0, b->err));
+    binding added = {name, value, nns_names_get(&b->latest, name)};
+    NNS_TRY(NNS_APPEND(&b->scratch, &b->bindings, b->err, added));
+    return nns_names_set(&b->latest, &b->scratch, name, (int)b->bindings.count - 1, b->err);
 }
 
 static nns_status add_to_interface(nns_builder *b, nns_info_list *list, const nns_value *value)
@@ -75,20 +107,21 @@ void nns_builder_add_input(nns_builder *b, const nns_tensor_info *declared)
     nns_value *value = new_value(b);
     if (value && bind(b, value, declared) == NNS_OK &&
         add_to_interface(b, &b->inputs, value) == NNS_OK)
-        nns_net_declare_input(b->net, value->name, b->err);
+        nns_net_declare_input(b->scope->net, value->name, b->err);
 }
 
 void nns_builder_add_output(nns_builder *b, const nns_value *value)
 {
     if (!nns_builder_failed(b) && add_to_interface(b, &b->outputs, value) == NNS_OK)
-        nns_net_declare_output(b->net, value->name, b->err);
+        nns_net_declare_output(b->scope->net, value->name, b->err);
 }
 
 static nns_value *make_constant(nns_builder *b, nns_value *value, nns_dtype dtype,
                                 const nns_shape *shape)
 {
     value->constant = (nns_tensor){dtype, *shape, NULL};
-    return nns_net_add_constant(b->net, value->name, &value->constant, false, b->err) == NNS_OK
+    return nns_net_add_constant(b->scope->net, value->name, &value->constant, false, b->err) ==
+                   NNS_OK
                ? value
                : NULL;
 }
@@ -98,7 +131,7 @@ nns_value *nns_builder_add_weight(nns_builder *b, const nns_tensor_info *stored)
     nns_value *value = new_value(b);
     if (!value || bind(b, value, stored) != NNS_OK)
         return NULL;
-    weight added = {value, b->net->constants.count};
+    weight added = {value, b->scope->net, b->scope->net->constants.count};
     if (NNS_APPEND(&b->scratch, &b->weights, b->err, added) != NNS_OK)
         return NULL;
     return make_constant(b, value, stored->dtype, &stored->shape);
@@ -125,8 +158,30 @@ nns_value **nns_builder_emit(nns_builder *b, const nns_op_type *type, const void
         op.inputs[i] = inputs[i];
     for (size_t i = 0; i < output_count; i++)
         op.outputs[i] = new_value(b);
-    NNS_SCRATCH_APPEND(b, &b->emitted, op);
+    NNS_SCRATCH_APPEND(b, &b->scope->emitted, op);
     return nns_builder_failed(b) ? NULL : op.outputs;
+}
+
+/* Branches and loops have constructors of their own, which add what their bodies capture. */
+static nns_status create_op(nns_builder *b, const nns_op *description, nns_op **op)
+{
+    if (description->type == &nns_op_if) {
+        nns_if branch = *(const nns_if *)description->attributes;
+        branch.condition = description->inputs[0];
+        branch.outputs = description->outputs;
+        branch.layer = description->layer;
+        return nns_op_create_if(b->region, &branch, op, b->err);
+    }
+    if (description->type == &nns_op_loop) {
+        nns_loop loop = *(const nns_loop *)description->attributes;
+        loop.trip_count = description->inputs[0];
+        loop.condition = description->inputs[1];
+        loop.initial = description->inputs + 2;
+        loop.outputs = description->outputs;
+        loop.layer = description->layer;
+        return nns_op_create_loop(b->region, &loop, op, b->err);
+    }
+    return nns_op_create(b->region, description, op, b->err);
 }
 
 static nns_status add_emitted_op(nns_builder *b, nns_net *net, const emitted_op *emitted,
@@ -151,24 +206,29 @@ static nns_status add_emitted_op(nns_builder *b, nns_net *net, const emitted_op 
         .layer = layer,
     };
     nns_op *op;
-    NNS_TRY(nns_op_create(b->region, &description, &op, b->err));
+    NNS_TRY(create_op(b, &description, &op));
     return nns_net_add(net, op, b->err);
 }
 
 static nns_status add_emitted_ops(nns_builder *b, const nns_layer *layer)
 {
-    if (b->emitted.count == 1)
-        return add_emitted_op(b, b->net, &b->emitted.items[0], layer);
+    if (b->scope->emitted.count == 1)
+        return add_emitted_op(b, b->scope->net, &b->scope->emitted.items[0], layer);
     nns_net *inner = nns_net_create(b->region, b->err);
     NNS_NEED(inner, b->err);
     inner->op.layer = layer;
-    for (size_t i = 0; i < b->emitted.count; i++)
-        NNS_TRY(add_emitted_op(b, inner, &b->emitted.items[i], NULL));
+    for (size_t i = 0; i < b->scope->emitted.count; i++) {
+        const emitted_op *op = &b->scope->emitted.items[i];
+        NNS_TRY(add_emitted_op(b, inner, op, layer));
+        for (size_t j = 0; j < op->output_count; j++)
+            if (op->outputs[j]->is_shared)
+                NNS_TRY(nns_net_declare_output(inner, op->outputs[j]->name, b->err));
+    }
     for (size_t i = 0; i < layer->output_count; i++)
         if (layer->outputs[i].value)
             NNS_TRY(nns_net_declare_output(inner, layer->outputs[i].value, b->err));
     NNS_TRY(nns_net_complete(inner, b->err));
-    return nns_net_add(b->net, &inner->op, b->err);
+    return nns_net_add(b->scope->net, &inner->op, b->err);
 }
 
 static nns_status describe_operand(nns_builder *b, const nns_tensor_info *declared,
@@ -197,42 +257,66 @@ static nns_status read_inputs(nns_builder *b, const nns_info_list *inputs, nns_l
     return NNS_OK;
 }
 
-static nns_status write_output(nns_builder *b, const nns_tensor_info *declared, nns_value *result,
-                               nns_layer_operand *operand)
+/* A value has one name, so one that has a name already is bound through an identity. */
+static nns_status bind_result(nns_builder *b, const nns_tensor_info *declared, nns_value *result)
 {
-    if (!declared->name)
-        return describe_operand(b, declared, NULL, operand);
     if (result->name) {
         nns_value **copy = nns_builder_emit(b, &nns_op_identity, NULL, &result, 1, 1);
         NNS_NEED(copy, b->err);
         copy[0]->constant = result->constant;
         result = copy[0];
     }
-    NNS_TRY(bind(b, result, declared));
-    return describe_operand(b, declared, result, operand);
+    return bind(b, result, declared);
 }
 
-static nns_status name_layer(nns_builder *b, const char *type, nns_layer *layer)
+static nns_status write_output(nns_builder *b, const nns_tensor_info *declared, nns_value *result,
+                               nns_layer_operand *operand)
 {
-    int earlier = (int)nns_max(nns_names_get(&b->type_counts, type), 0);
-    layer->name = nns_region_format(b->region, b->err, "%s_%d", type, earlier);
+    if (!declared->name)
+        return describe_operand(b, declared, NULL, operand);
+    NNS_TRY(bind_result(b, declared, result));
+    return describe_operand(b, declared, nns_builder_find(b, declared->name), operand);
+}
+
+static nns_status name_layer(nns_builder *b, const nns_layer_draft *draft, nns_layer *layer)
+{
+    const char *stem = draft->name ? draft->name : draft->type;
+    const char *name = draft->name;
+    while (!name || nns_names_get(&b->layer_names, name) != NNS_NONE) {
+        int earlier = (int)nns_max(nns_names_get(&b->stem_counts, stem), 0);
+        NNS_TRY(nns_names_set(&b->stem_counts, &b->scratch, stem, earlier + 1, b->err));
+        name = nns_region_format(&b->scratch, b->err, "%s_%d", stem, earlier);
+        NNS_NEED(name, b->err);
+    }
+    layer->name = nns_region_string(b->region, name, b->err);
     NNS_NEED(layer->name, b->err);
-    layer->index = (int)b->layers.count;
-    return nns_names_set(&b->type_counts, &b->scratch, type, earlier + 1, b->err);
+    return nns_names_set(&b->layer_names, &b->scratch, name, 0, b->err);
+}
+
+static nns_status place_next_layer(nns_builder *b)
+{
+    if (b->scope->next_layer)
+        return NNS_OK;
+    nns_layer *layer = b->scope->next_layer = NNS_NEW(b->region, nns_layer, 1, b->err);
+    NNS_NEED(layer, b->err);
+    *layer = (nns_layer){.index = (int)b->layers.count, .parent = b->scope->parent};
+    return NNS_APPEND(b->region, &b->layers, b->err, layer);
 }
 
 static nns_status add_layer(nns_builder *b, const nns_layer_draft *draft)
 {
-    nns_layer *layer;
-    NNS_TRY(nns_layer_copy_draft(b->region, draft, &layer, b->err));
-    NNS_TRY(name_layer(b, draft->type, layer));
+    NNS_TRY(place_next_layer(b));
+    nns_layer *layer = b->scope->next_layer;
+    b->scope->next_layer = NULL;
+    NNS_TRY(nns_layer_copy_draft(b->region, draft, layer, b->err));
+    NNS_TRY(name_layer(b, draft, layer));
     nns_value_list read = {0};
     NNS_TRY(read_inputs(b, &draft->inputs, layer, &read));
 
     size_t count = draft->outputs.count;
     nns_value *const *results = draft->results;
     if (!results) {
-        b->emitted.count = 0;
+        b->scope->emitted.count = 0;
         results = nns_builder_emit(b, &nns_op_placeholder, NULL, read.items, read.count, count);
         NNS_NEED(results, b->err);
     }
@@ -243,37 +327,130 @@ static nns_status add_layer(nns_builder *b, const nns_layer_draft *draft)
     layer->outputs = outputs;
     layer->output_count = count;
 
-    NNS_TRY(add_emitted_ops(b, layer));
-    return NNS_APPEND(b->region, &b->layers, b->err, layer);
+    return add_emitted_ops(b, layer);
 }
 
 void nns_builder_add_layer(nns_builder *b, const nns_layer_draft *draft)
 {
     if (!nns_builder_failed(b))
         add_layer(b, draft);
-    b->emitted.count = 0;
+    b->scope->emitted.count = 0;
+}
+
+void nns_builder_enter(nns_builder *b)
+{
+    if (b->scope->depth >= NNS_MAX_NESTING)
+        NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "bodies nest more than %d deep", NNS_MAX_NESTING);
+    if (!nns_builder_failed(b) && place_next_layer(b) == NNS_OK)
+        open_scope(b, b->scope->next_layer);
+}
+
+nns_value *nns_builder_add_argument(nns_builder *b, const nns_tensor_info *declared)
+{
+    nns_value *value = new_value(b);
+    if (!value)
+        return NULL;
+    value->declared = *declared;
+    nns_status status = declared->name ? bind(b, value, declared) : make_up_name(b, value, "");
+    return status == NNS_OK ? value : NULL;
+}
+
+void nns_builder_commit(nns_builder *b, const nns_tensor_info *declared, nns_value *value)
+{
+    nns_builder_scope *scope = b->scope;
+    if (declared && !nns_builder_failed(b))
+        bind_result(b, declared, value);
+    for (size_t i = 0; i < scope->emitted.count && !nns_builder_failed(b); i++)
+        add_emitted_op(b, scope->net, &scope->emitted.items[i], scope->parent);
+    scope->emitted.count = 0;
+}
+
+static nns_status close_scope(nns_builder *b, nns_value *const *results, size_t count)
+{
+    nns_builder_scope *scope = b->scope;
+    /* A result may be an argument, a value from outside or another result; an output may not. */
+    for (size_t i = 0; i < count; i++) {
+        nns_value **copy = nns_builder_emit(b, &nns_op_identity, NULL, &results[i], 1, 1);
+        NNS_NEED(copy, b->err);
+        NNS_TRY(make_up_name(b, copy[0], ""));
+        NNS_TRY(nns_net_declare_output(scope->net, copy[0]->name, b->err));
+    }
+    nns_builder_commit(b, NULL, NULL);
+    NNS_TRY(b->err->status);
+    while (b->bindings.count > scope->first_binding) {
+        const binding *last = &b->bindings.items[--b->bindings.count];
+        NNS_TRY(nns_names_set(&b->latest, &b->scratch, last->name, last->hidden, b->err));
+    }
+    b->scope = scope->outer;
+    return nns_net_complete(scope->net, b->err);
+}
+
+const nns_net *nns_builder_leave(nns_builder *b, nns_value *const *results, size_t count)
+{
+    const nns_net *body = b->scope->net;
+    if (!count)
+        NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "a body has no output");
+    return !nns_builder_failed(b) && close_scope(b, results, count) == NNS_OK ? body : NULL;
+}
+
+nns_value **nns_builder_emit_if(nns_builder *b, nns_value *condition, const nns_net *then_net,
+                                const nns_net *else_net)
+{
+    if (nns_builder_failed(b))
+        return NULL;
+    nns_if branch = {
+        .then_net = then_net, .else_net = else_net, .output_count = then_net->op.output_count};
+    return nns_builder_emit(b, &nns_op_if, &branch, &condition, 1, (size_t)branch.output_count);
+}
+
+nns_value **nns_builder_emit_loop(nns_builder *b, const nns_loop_draft *loop)
+{
+    size_t count = loop->carried_count;
+    nns_value **inputs = NNS_SCRATCH_NEW(b, nns_value *, 2 + count);
+    const char **carried = NNS_SCRATCH_NEW(b, const char *, count);
+    if (!inputs || !carried)
+        return NULL;
+    inputs[0] = loop->trip_count;
+    inputs[1] = loop->condition;
+    for (size_t i = 0; i < count; i++) {
+        inputs[2 + i] = loop->initial[i];
+        carried[i] = loop->body_carried[i]->name;
+    }
+    nns_loop description = {
+        .carried_count = (int)count,
+        .body = loop->body,
+        .ignores_condition = loop->ignores_condition,
+        .body_iteration = loop->body_iteration ? loop->body_iteration->name : NULL,
+        .body_condition = loop->body_condition ? loop->body_condition->name : NULL,
+        .body_carried = carried,
+        .output_count = loop->body->op.output_count - 1,
+    };
+    return nns_builder_emit(b, &nns_op_loop, &description, inputs, 2 + count,
+                            (size_t)description.output_count);
 }
 
 /* Stored tensors are parameters, but for integers that only ever give a shape or axes. */
 static void mark_parameters(nns_builder *b)
 {
     for (size_t i = 0; i < b->weights.count; i++) {
-        const nns_value *value = b->weights.items[i].value;
-        b->net->constants.items[b->weights.items[i].constant].is_parameter =
+        const weight *stored = &b->weights.items[i];
+        const nns_value *value = stored->value;
+        stored->net->constants.items[stored->constant].is_parameter =
             nns_dtype_is_float(value->constant.dtype) || value->reads > value->reads_as_shape;
     }
 }
 
 nns_status nns_builder_finish(nns_builder *b, nns_import *import)
 {
+    nns_net *net = b->scope->net;
     if (!nns_builder_failed(b)) {
         mark_parameters(b);
-        nns_net_complete(b->net, b->err);
+        nns_net_complete(net, b->err);
     }
     nns_region_free(&b->scratch);
     *import = (nns_import){
         .format = b->format,
-        .net = b->net,
+        .net = net,
         .inputs = b->inputs.items,
         .input_count = b->inputs.count,
         .outputs = b->outputs.items,

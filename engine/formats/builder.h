@@ -12,11 +12,14 @@
 
 /* A tensor that is written once. Writing a file's name again makes another value. */
 typedef struct nns_value {
-    const char *name;         /* in the net; an emitted value has none until its layer is added */
-    nns_tensor_info declared; /* by the file; of unknown type and rank for an emitted value */
-    nns_tensor constant;      /* has data if the elements are known while loading */
-    size_t reads;             /* by layers */
-    size_t reads_as_shape;    /* of those, the ones that take a shape or axes from it */
+    const char *name;          /* in the net; an emitted value has none until its layer is added */
+    nns_tensor_info declared;  /* by the file; of unknown type and rank for an emitted value */
+    nns_tensor constant;       /* has data if the elements are known while loading */
+    size_t reads;              /* by layers */
+    size_t reads_as_shape;     /* of those, the ones that take a shape or axes from it */
+    int depth;                 /* of the body that made it; 0 outside every body */
+    bool is_shared;            /* emitted, and no layer's output, yet later layers may read it */
+    struct nns_value *widened; /* the loader's: the same elements as FP32, once they are made */
 } nns_value;
 
 typedef NNS_LIST(nns_value *) nns_value_list;
@@ -25,11 +28,25 @@ typedef NNS_LIST(nns_tensor_info) nns_info_list;
 /* A file's operator. It is copied, so it may live in the builder's scratch region. */
 typedef struct nns_layer_draft {
     const char *type;
+    const char *name;   /* optional; it is numbered if it is taken */
+    const char *domain; /* these two are for formats that version their operators */
+    int64_t opset;
     NNS_LIST(nns_attribute) attributes;
     nns_info_list inputs, outputs; /* with a NULL name where omitted */
     nns_value *const *results;     /* one for each output; NULL if the engine lacks the operator */
     const char *unsupported_reason;
 } nns_layer_draft;
+
+/* The model's own net, or a body that is being built inside it. */
+typedef struct nns_builder_scope {
+    struct nns_builder_scope *outer;
+    int depth;
+    nns_net *net;
+    nns_layer *parent;     /* the layer that holds this body */
+    nns_layer *next_layer; /* if it has taken its place in the table ahead of its bodies' layers */
+    size_t first_binding;
+    NNS_LIST(struct nns_emitted_op) emitted;
+} nns_builder_scope;
 
 typedef struct nns_builder {
     const char *format; /* these two are the loader's to set */
@@ -38,14 +55,15 @@ typedef struct nns_builder {
     nns_region scratch; /* freed on finishing */
 
     nns_region *region;
-    nns_net *net;
+    nns_builder_scope *scope;
     nns_info_list inputs, outputs;
     NNS_LIST(const nns_layer *) layers;
-    nns_value_list values;
+    NNS_LIST(struct nns_binding) bindings;
     NNS_LIST(struct nns_weight) weights;
-    nns_names latest;      /* from a file's name to the index of its latest value */
-    nns_names type_counts; /* of layers so far */
-    NNS_LIST(struct nns_emitted_op) emitted;
+    nns_names latest;      /* from a file's name to the index of its binding */
+    nns_names value_names; /* those that are taken, in any scope */
+    nns_names layer_names;
+    nns_names stem_counts; /* of numbered layers so far */
     size_t made_up_names;
 } nns_builder;
 
@@ -67,6 +85,10 @@ static inline bool nns_builder_failed(const nns_builder *b)
 #define NNS_SCRATCH_APPEND(b, list, ...)                                                           \
     ((void)(nns_builder_failed(b) || NNS_APPEND(&(b)->scratch, list, (b)->err, __VA_ARGS__)))
 
+/* An attribute's value if it lies from `least` to `most`. Any other fails, and gives `least`. */
+int64_t nns_builder_bounded(nns_builder *b, const char *name, int64_t value, int64_t least,
+                            int64_t most);
+
 /* What a file's name holds now, or NULL. Names given to a builder must live until it finishes. */
 nns_value *nns_builder_find(const nns_builder *b, const char *name);
 
@@ -87,5 +109,39 @@ nns_value **nns_builder_emit(nns_builder *b, const nns_op_type *type, const void
  * in its stead if the draft has no results. Then the names of the outputs hold the results.
  */
 void nns_builder_add_layer(nns_builder *b, const nns_layer_draft *draft);
+
+/*
+ * Branches and loops. While a layer is being emitted, each of its bodies is built between `enter`
+ * and `leave`, with layers of its own. A body sees the names outside it; what it binds ends with
+ * it.
+ */
+void nns_builder_enter(nns_builder *b);
+const nns_net *nns_builder_leave(nns_builder *b, nns_value *const *results, size_t count);
+
+/* A value that a loop hands its body. It is bound to the declared name, if there is one. */
+nns_value *nns_builder_add_argument(nns_builder *b, const nns_tensor_info *declared);
+
+/*
+ * Inside a body, puts what was emitted into it as part of the layer that holds the body. Then the
+ * declared name holds `value`, unless both are NULL.
+ */
+void nns_builder_commit(nns_builder *b, const nns_tensor_info *declared, nns_value *value);
+
+nns_value **nns_builder_emit_if(nns_builder *b, nns_value *condition, const nns_net *then_net,
+                                const nns_net *else_net);
+
+/* As nns_loop in ir/control.h. The last three are the body's arguments. */
+typedef struct nns_loop_draft {
+    nns_value *trip_count, *condition;
+    nns_value *const *initial;
+    size_t carried_count;
+    const nns_net *body;
+    bool ignores_condition;
+    const nns_value *body_iteration, *body_condition;
+    nns_value *const *body_carried;
+} nns_loop_draft;
+
+/* Its results are the carried values and then the scanned. */
+nns_value **nns_builder_emit_loop(nns_builder *b, const nns_loop_draft *loop);
 
 #endif

@@ -1,5 +1,6 @@
 /* Tells a file's format from its first bytes. */
 #include "formats/formats.h"
+#include "formats/onnx/onnx.h"
 #include "formats/paddle/paddle.h"
 
 #include <string.h>
@@ -20,7 +21,7 @@ typedef struct signature {
 static const signature SIGNATURES[] = {
     {AT(4, "TFL3"), NULL, NNS_UNSUPPORTED, "TFLite models are not supported"},
     {AT(0, "\x0a"), nns_paddle_load, NNS_OK, NULL},
-    {AT(0, "\x08"), NULL, NNS_UNSUPPORTED, "ONNX models are not supported"},
+    {AT(0, "\x08"), nns_onnx_load, NNS_OK, NULL},
     {AT(0, "{"), NULL, NNS_UNSUPPORTED,
      "Paddle 3's JSON programs are not supported; export with FLAGS_enable_pir_api=0"},
     {AT(0, "\x80"), NULL, NNS_UNSUPPORTED,

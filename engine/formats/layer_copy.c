@@ -32,24 +32,23 @@ static nns_status copy_attribute(nns_region *region, const nns_attribute *source
     return keep(region, &copy->name, err);
 }
 
-nns_status nns_layer_copy_draft(nns_region *region, const nns_layer_draft *draft, nns_layer **layer,
+nns_status nns_layer_copy_draft(nns_region *region, const nns_layer_draft *draft, nns_layer *layer,
                                 nns_error *err)
 {
     nns_attribute *attributes = NNS_NEW(region, nns_attribute, draft->attributes.count, err);
     NNS_NEED(attributes, err);
     for (size_t i = 0; i < draft->attributes.count; i++)
         NNS_TRY(copy_attribute(region, &draft->attributes.items[i], &attributes[i], err));
-    *layer = NNS_NEW(region, nns_layer, 1, err);
-    NNS_NEED(*layer, err);
-    **layer = (nns_layer){
-        .type = draft->type,
-        .attributes = attributes,
-        .attribute_count = draft->attributes.count,
-        .unsupported = !draft->results,
-        .unsupported_reason = draft->unsupported_reason,
-    };
-    NNS_TRY(keep(region, &(*layer)->type, err));
-    return keep(region, &(*layer)->unsupported_reason, err);
+    layer->type = draft->type;
+    layer->domain = draft->domain;
+    layer->opset = draft->opset;
+    layer->attributes = attributes;
+    layer->attribute_count = draft->attributes.count;
+    layer->unsupported = !draft->results;
+    layer->unsupported_reason = draft->unsupported_reason;
+    NNS_TRY(keep(region, &layer->type, err));
+    NNS_TRY(keep(region, &layer->domain, err));
+    return keep(region, &layer->unsupported_reason, err);
 }
 
 nns_status nns_layer_copy_operand(nns_region *region, const nns_tensor_info *declared,

@@ -4,8 +4,8 @@
 
 #include "formats/builder.h"
 
-/* A layer with the draft's type, attributes and refusal, but no name or operands yet. */
-nns_status nns_layer_copy_draft(nns_region *region, const nns_layer_draft *draft, nns_layer **layer,
+/* Gives a layer the draft's type, attributes and refusal, but no name or operands yet. */
+nns_status nns_layer_copy_draft(nns_region *region, const nns_layer_draft *draft, nns_layer *layer,
                                 nns_error *err);
 
 nns_status nns_layer_copy_operand(nns_region *region, const nns_tensor_info *declared,

@@ -91,8 +91,14 @@ const char *nns_proto_name(nns_proto *message)
     return name;
 }
 
-/* Steps `bits` through the numbers of a repeated field. `taken` counts them, from 0. */
-static bool next_number(nns_proto *message, pb_wire_type_t wire_type, size_t taken)
+const uint8_t *nns_proto_bytes(nns_proto *message, size_t *size)
+{
+    nns_proto inner = nns_proto_message(message);
+    *size = inner.rest.bytes_left;
+    return position(&inner.rest);
+}
+
+bool nns_proto_next_number(nns_proto *message, pb_wire_type_t wire_type, size_t taken)
 {
     if (message->err->status != NNS_OK)
         return false;
@@ -105,13 +111,13 @@ static bool next_number(nns_proto *message, pb_wire_type_t wire_type, size_t tak
 
 void nns_proto_integers(nns_proto *message, nns_integer_list *list)
 {
-    for (size_t i = 0; next_number(message, PB_WT_VARINT, i); i++)
+    for (size_t i = 0; nns_proto_next_number(message, PB_WT_VARINT, i); i++)
         NNS_APPEND(message->region, list, message->err, (int64_t)message->bits);
 }
 
 void nns_proto_floats(nns_proto *message, nns_real_list *list)
 {
-    for (size_t i = 0; next_number(message, PB_WT_32BIT, i); i++) {
+    for (size_t i = 0; nns_proto_next_number(message, PB_WT_32BIT, i); i++) {
         union {
             uint32_t bits;
             float value;
@@ -122,7 +128,7 @@ void nns_proto_floats(nns_proto *message, nns_real_list *list)
 
 void nns_proto_doubles(nns_proto *message, nns_real_list *list)
 {
-    for (size_t i = 0; next_number(message, PB_WT_64BIT, i); i++) {
+    for (size_t i = 0; nns_proto_next_number(message, PB_WT_64BIT, i); i++) {
         union {
             uint64_t bits;
             double value;

@@ -45,6 +45,12 @@ const char *nns_proto_text(nns_proto *message);
 /* As nns_proto_text, but fails on a zero byte, which could make two names look the same. */
 const char *nns_proto_name(nns_proto *message);
 
+/* The bytes of the current field, in place. */
+const uint8_t *nns_proto_bytes(nns_proto *message, size_t *size);
+
+/* Steps `bits` through the numbers of a repeated field. `taken` counts them, from 0. */
+bool nns_proto_next_number(nns_proto *message, pb_wire_type_t wire_type, size_t taken);
+
 /* These append the field's one value, or all of them if it is packed. */
 void nns_proto_integers(nns_proto *message, nns_integer_list *list);
 void nns_proto_floats(nns_proto *message, nns_real_list *list);

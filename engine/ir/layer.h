@@ -12,6 +12,8 @@ typedef struct nns_layer_operand {
 typedef struct nns_layer {
     const char *name;
     const char *type;
+    const char *domain; /* with `opset`, where the format versions its operators; else NULL */
+    int64_t opset;
     int index; /* in the model's one table, where a layer comes before those nested in it */
     const struct nns_layer *parent; /* the branch or loop that holds it, or NULL */
     const nns_attribute *attributes;

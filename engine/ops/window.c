@@ -57,11 +57,11 @@ nns_window_axes nns_window_place(const nns_window *window, const int64_t *sizes,
                                   .dilation = window->dilations[i],
                                   .pad_before = window->pads_before[i],
                                   .pad_after = window->pads_after[i]};
-        if (window->padding == NNS_PADDING_SAME) {
+        if (window->padding != NNS_PADDING_EXPLICIT) {
             int64_t last = (nns_divide_up(axis->input, axis->stride) - 1) * axis->stride;
             int64_t total = nns_max(last + nns_window_reach(axis) - axis->input, 0);
-            axis->pad_before = total / 2;
-            axis->pad_after = total - total / 2;
+            axis->pad_before = (total + (window->padding == NNS_PADDING_SAME_LOWER)) / 2;
+            axis->pad_after = total - axis->pad_before;
         }
         int64_t room = nns_window_room(axis);
         axis->output = room < 0 ? 0 : room / axis->stride + 1;

@@ -10,6 +10,7 @@
 typedef enum nns_padding {
     NNS_PADDING_EXPLICIT,
     NNS_PADDING_SAME, /* output is input / stride, rounded up; an odd cell of padding goes last */
+    NNS_PADDING_SAME_LOWER, /* the same, but that cell goes first */
 } nns_padding;
 
 typedef struct nns_window {

@@ -110,12 +110,7 @@ bool nns_paddle_flag(nns_paddle_lowering *l, const char *name, bool absent)
 int64_t nns_paddle_bounded(nns_paddle_lowering *l, const char *name, int64_t absent, int64_t least,
                            int64_t most)
 {
-    int64_t value = nns_paddle_integer(l, name, absent);
-    if (value >= least && value <= most)
-        return value;
-    NNS_PADDLE_REJECT(l, "the attribute %s is %" PRId64 ", not between %" PRId64 " and %" PRId64,
-                      name, value, least, most);
-    return least;
+    return nns_builder_bounded(l->b, name, nns_paddle_integer(l, name, absent), least, most);
 }
 
 int64_t nns_paddle_axis(nns_paddle_lowering *l, const char *slot, const char *name)

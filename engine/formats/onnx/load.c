@@ -1,0 +1,47 @@
+/* A model's file, inputs and outputs. */
+#include "formats/onnx/lowering.h"
+#include "formats/onnx/onnx.h"
+
+/* What calls may expand to, in bytes of their functions: this much, and a multiple of the file. */
+#define LEAST_WORK (4 << 20)
+#define WORK_PER_BYTE 32
+
+static void add_inputs(nns_onnx_model *model)
+{
+    nns_builder *b = model->b;
+    for (size_t i = 0; i < model->graph.inputs.count && !nns_builder_failed(b); i++) {
+        const nns_onnx_info *input = &model->graph.inputs.items[i];
+        if (input->foreign)
+            nns_names_set(&model->foreign_inputs, &b->scratch, input->declared.name, (int)i,
+                          b->err);
+        else if (!input->declared.dtype)
+            NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "the input '%s' has no type", input->declared.name);
+        nns_builder_add_input(b, &input->declared);
+    }
+}
+
+static void add_model(nns_onnx_model *model, nns_proto message)
+{
+    nns_builder *b = model->b;
+    nns_onnx_parse_model(model, message);
+    if (!model->graph.outputs.count)
+        NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "the graph has no output");
+    add_inputs(model);
+    nns_onnx_add_graph(model, &model->graph);
+    for (size_t i = 0; i < model->graph.outputs.count; i++)
+        nns_builder_add_output(b, nns_onnx_find_output(b, &model->graph, i));
+}
+
+void nns_onnx_load(nns_builder *b, nns_files *files, const char *model_file)
+{
+    b->format = "onnx";
+    uint8_t *bytes;
+    size_t size;
+    if (nns_files_read_whole(files, model_file, b->scratch.budget, &bytes, &size, b->err) != NNS_OK)
+        return;
+    nns_onnx_model model = {b, files, .work_left = LEAST_WORK + WORK_PER_BYTE * (int64_t)size};
+    add_model(&model, nns_proto_open(bytes, size, &b->scratch, b->err));
+    nns_free(bytes);
+    if (nns_builder_failed(b))
+        nns_fail_within(b->err, "%s", model_file);
+}
