@@ -7,7 +7,7 @@
 
 #include "ir/net.h"
 
-/* A loop that has not ended by then is taken to be endless. */
+/* Of all the loops in one run. Past this, one of them is taken to be endless. */
 #define NNS_MAX_ITERATIONS 1000000
 
 typedef struct nns_if {
@@ -46,5 +46,33 @@ nns_status nns_op_create_if(nns_region *region, const nns_if *description, nns_o
                             nns_error *err);
 nns_status nns_op_create_loop(nns_region *region, const nns_loop *description, nns_op **op,
                               nns_error *err);
+
+/* How deep nets nest in an operator: 0 if it neither is one nor holds one. */
+int nns_op_depth(const nns_op *op);
+
+/*
+ * A graph holds both branches side by side. What a branch reads passes a gate, (condition, x),
+ * whose result exists only if the branch is taken; a node that lacks an input is left out; and a
+ * merge, (condition, if_true, if_false), gives each result. So a plan has no branches.
+ */
+extern const nns_op_type nns_op_gate_true, nns_op_gate_false, nns_op_merge;
+
+/* NNS_BAD_INPUT unless it has one element. */
+nns_status nns_read_condition(const nns_tensor *condition, bool *holds, nns_error *err);
+
+/* The inputs of a loop's node; and of its body, whose first is the iteration's number. */
+enum {
+    NNS_LOOP_TRIP_COUNT,
+    NNS_LOOP_CONDITION,
+    NNS_LOOP_CARRIED, /* then the captured */
+};
+
+/* The attributes of a loop's node. */
+typedef struct nns_loop_node {
+    size_t body; /* in the graph's list */
+    int carried_count;
+    bool ignores_condition;
+    bool condition_varies; /* the body's, from one iteration to the next */
+} nns_loop_node;
 
 #endif

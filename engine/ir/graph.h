@@ -11,6 +11,7 @@ typedef struct nns_value {
     bool is_parameter;
     nns_tensor constant; /* holds a reference to `data`, which is NULL once nothing reads it */
     bool steers_shapes;  /* some shape depends on its elements */
+    bool gives_shape;    /* a shape rule reads those itself */
     bool depends_on_input;
     bool pinned; /* a constant whose data stays although nothing reads it */
 } nns_value;
@@ -29,6 +30,15 @@ typedef struct nns_node {
     const float *packed;      /* set by the type's `prepare` */
 } nns_node;
 
+/* Where the nodes of a branch's two sides lie, until a pass moves them. */
+typedef struct nns_branch {
+    const nns_layer *layer;
+    int condition;
+    size_t first, first_otherwise, end;
+} nns_branch;
+
+#define NNS_MAX_NODES (1 << 20)
+
 /* Nodes are in run order. Passes add values, and never renumber them. */
 typedef struct nns_graph {
     nns_region region;
@@ -36,7 +46,9 @@ typedef struct nns_graph {
     NNS_LIST(nns_node) nodes;
     int *inputs, *outputs;
     int input_count, output_count;
-    nns_names names; /* of the top-level net */
+    nns_names names; /* of the top-level net, and of nested ones where it lacks them */
+    NNS_LIST(nns_branch) branches;       /* each after those within it */
+    NNS_LIST(struct nns_graph *) bodies; /* of its loops */
 } nns_graph;
 
 /* The graph borrows the net's names, attributes and layers. Free it even if this fails. */

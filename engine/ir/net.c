@@ -1,5 +1,7 @@
 #include "ir/net.h"
 
+#include "ir/control.h"
+
 const nns_op_type nns_op_net = {
     .name = "net",
     .max_inputs = NNS_MANY,
@@ -28,13 +30,11 @@ nns_status nns_net_add(nns_net *net, const nns_op *op, nns_error *err)
 {
     NNS_TRY(check_open(net, err));
     const nns_net *inner = nns_op_as_net(op);
-    if (inner) {
-        if (!inner->complete)
-            return nns_fail(err, NNS_INTERNAL, "a net must be complete before it is nested");
-        if (inner->depth >= NNS_MAX_NESTING)
-            return nns_fail(err, NNS_BAD_MODEL, "nets nest more than %d deep", NNS_MAX_NESTING);
-        net->depth = (int)nns_max(net->depth, inner->depth + 1);
-    }
+    if (inner && !inner->complete)
+        return nns_fail(err, NNS_INTERNAL, "a net must be complete before it is nested");
+    if (nns_op_depth(op) >= NNS_MAX_NESTING)
+        return nns_fail(err, NNS_BAD_MODEL, "nets nest more than %d deep", NNS_MAX_NESTING);
+    net->depth = (int)nns_max(net->depth, nns_op_depth(op) + 1);
     return NNS_APPEND(net->region, &net->ops, err, op);
 }
 

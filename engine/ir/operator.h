@@ -46,6 +46,9 @@ typedef struct nns_op_type {
     /* Plain loops over dense tensors, for every type. It defines the answer. */
     nns_status (*reference)(const nns_call *call, nns_error *err);
 
+    /* In place of the three above: the input that is the result, given input 0, or NNS_NONE. */
+    int (*passes)(bool condition);
+
     /* The rest is the fast path, and optional: see ops/select.h. This packs weights, at load. */
     nns_status (*prepare)(struct nns_preparation *preparation, nns_error *err);
     /* The output's innermost axis if elementwise work can be fused after it, else NNS_NONE. */

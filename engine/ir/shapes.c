@@ -1,5 +1,7 @@
 #include "ir/shapes.h"
 
+#include "ir/control.h"
+
 nns_status nns_shapes_start(nns_shapes *shapes, const nns_graph *graph, nns_region *scratch,
                             nns_error *err)
 {
@@ -14,6 +16,16 @@ nns_status nns_shapes_start(nns_shapes *shapes, const nns_graph *graph, nns_regi
     return NNS_OK;
 }
 
+bool nns_shapes_lacks_input(const nns_shapes *shapes, size_t node)
+{
+    const nns_node *n = &shapes->graph->nodes.items[node];
+    int needed = n->type == &nns_op_merge ? 1 : n->input_count;
+    for (int i = 0; i < needed; i++)
+        if (n->inputs[i] != NNS_NONE && shapes->tensors[n->inputs[i]].dtype == NNS_DTYPE_UNKNOWN)
+            return true;
+    return false;
+}
+
 int nns_shapes_awaited(const nns_shapes *shapes, size_t node)
 {
     const nns_node *n = &shapes->graph->nodes.items[node];
@@ -22,6 +34,29 @@ int nns_shapes_awaited(const nns_shapes *shapes, size_t node)
         if (nns_reads_value(n->type, i) && value != NNS_NONE && !shapes->tensors[value].data)
             return value;
     }
+    return NNS_NONE;
+}
+
+/* Omits every operand but the one that is passed on, so that nothing is computed for the others. */
+static nns_status choose_passed(const nns_node *node, nns_tensor **operands, nns_error *err)
+{
+    bool holds;
+    NNS_TRY(nns_read_condition(operands[0], &holds, err));
+    int passed = node->type->passes(holds);
+    for (int i = 0; i < node->input_count; i++) {
+        if (i != passed || operands[i]->dtype == NNS_DTYPE_UNKNOWN)
+            operands[i] = NULL;
+        else
+            *operands[node->input_count] = *operands[i];
+    }
+    return NNS_OK;
+}
+
+int nns_call_passed(const nns_call *call)
+{
+    for (int i = 0; i < call->input_count; i++)
+        if (call->inputs[i])
+            return i;
     return NNS_NONE;
 }
 
@@ -49,7 +84,8 @@ nns_status nns_shapes_infer(nns_shapes *shapes, size_t node, nns_error *err)
     shapes->calls[node] = (nns_call){n->attributes, (const nns_tensor *const *)operands,
                                      n->input_count, outputs, n->output_count};
 
-    if (apply_rule(n, &shapes->calls[node], err) == NNS_OK)
+    if ((n->type->passes ? choose_passed(n, operands, err)
+                         : apply_rule(n, &shapes->calls[node], err)) == NNS_OK)
         return NNS_OK;
     for (int i = 0; i < n->output_count; i++)
         shapes->tensors[n->outputs[i]] = (nns_tensor){0};
@@ -59,6 +95,8 @@ nns_status nns_shapes_infer(nns_shapes *shapes, size_t node, nns_error *err)
 bool nns_shapes_can_evaluate(const nns_shapes *shapes, size_t node, size_t bytes)
 {
     const nns_call *call = &shapes->calls[node];
+    if (!shapes->graph->nodes.items[node].type->reference)
+        return false;
     bool needs_elements = !shapes->graph->nodes.items[node].type->reads_only_shapes;
     for (int i = 0; i < call->input_count && needs_elements; i++)
         if (call->inputs[i] && !call->inputs[i]->data)

@@ -18,6 +18,9 @@ typedef struct nns_shapes {
 nns_status nns_shapes_start(nns_shapes *shapes, const nns_graph *graph, nns_region *scratch,
                             nns_error *err);
 
+/* Whether an input does not exist, as in a branch that is not taken. Then the outputs do not. */
+bool nns_shapes_lacks_input(const nns_shapes *shapes, size_t node);
+
 /* An input whose elements the shape rule needs and that are not known, or NNS_NONE. */
 int nns_shapes_awaited(const nns_shapes *shapes, size_t node);
 
@@ -29,6 +32,9 @@ bool nns_shapes_can_evaluate(const nns_shapes *shapes, size_t node, size_t bytes
 
 /* Computes such a node's outputs, in `region`. */
 nns_status nns_shapes_evaluate(nns_shapes *shapes, size_t node, nns_region *region, nns_error *err);
+
+/* For an inferred node whose type `passes`: the input that is its result, or NNS_NONE. */
+int nns_call_passed(const nns_call *call);
 
 nns_cost nns_node_cost(const nns_node *node, const nns_call *call);
 bool nns_call_is_empty(const nns_call *call);

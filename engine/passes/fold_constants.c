@@ -44,7 +44,7 @@ static nns_status fold(nns_graph *graph, bool pin_results, nns_region *scratch, 
     for (size_t n = 0; n < graph->nodes.count; n++) {
         nns_node *node = &graph->nodes.items[n];
         size_t bytes;
-        if (!reads_only_constants(graph, node, &bytes))
+        if (!node->type->reference || !reads_only_constants(graph, node, &bytes))
             continue;
         NNS_TRY(nns_shapes_infer(&shapes, n, err));
         if (!nns_shapes_can_evaluate(&shapes, n, SMALL_BYTES + MOST_GROWTH * bytes))

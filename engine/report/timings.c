@@ -20,9 +20,21 @@ nns_status nns_timings_add(nns_timings *timings, nns_plan *plan, size_t runs, nn
 {
     uint64_t *room = NNS_NEW(&timings->region, uint64_t, runs * plan->steps.count, err);
     NNS_NEED(room, err);
-    NNS_TRY(NNS_APPEND(&timings->region, &timings->segments, err, (nns_timed_plan){plan, room}));
+    int64_t *macs = NNS_NEW(&timings->region, int64_t, plan->steps.count, err);
+    NNS_NEED(macs, err);
+    NNS_TRY(NNS_APPEND(&timings->region, &timings->segments, err,
+                       (nns_timed_plan){plan, room, 0, macs}));
     nns_plan_retain(plan);
     return NNS_OK;
+}
+
+void nns_timings_count(nns_timed_plan *segment, const nns_plan *plan, uint64_t calls)
+{
+    segment->calls += calls;
+    for (size_t i = 0; i < plan->steps.count; i++)
+        segment->macs[i] = nns_add_saturating(
+            segment->macs[i],
+            nns_multiply_saturating(plan->steps.items[i].facts.cost.macs, (int64_t)calls));
 }
 
 void nns_timings_free(nns_timings *timings)
@@ -57,14 +69,15 @@ static void rate(const reporter *r, const nns_plan *plan, const nns_step *step,
 {
     nns_engine *engine = r->model->engine;
     const nns_step_facts *facts = &step->facts;
-    double operations = 2 * (double)facts->cost.macs + (double)facts->cost.operations;
+    double operations =
+        2 * (double)kernel->macs + (double)facts->cost.operations * (double)kernel->calls;
     double compute_ns = operations / nns_roofline_operations_per_ns(&engine->roofline);
     double memory_ns =
-        (double)facts->bytes_moved /
+        (double)kernel->bytes_moved /
         nns_roofline_bytes_per_ns(&engine->roofline, &engine->budget, facts->bytes_moved);
     double ns = fmax((double)kernel->time_ns.median, 1);
     int cores = plan->worth_sharing && step->kind == NNS_STEP_KERNEL ? engine->cpus : 1;
-    kernel->gflops = (facts->cost.macs ? 2 * (double)facts->cost.macs : operations) / ns;
+    kernel->gflops = (kernel->macs ? 2 * (double)kernel->macs : operations) / ns;
     kernel->memory_bound = memory_ns > compute_ns;
     /* A kernel that beats the measurement has shown that the limit is at least its own speed. */
     kernel->peak_fraction = fmin(fmax(compute_ns, memory_ns) / (ns * cores), 1);
@@ -85,11 +98,8 @@ static nns_status copy_facts(reporter *r, const nns_step_facts *facts, nns_kerne
         .name = facts->name,
         .layers = layers,
         .layer_count = facts->layers.count,
-        .calls = 1,
         .input_count = facts->input_shapes.count,
         .output_count = facts->output_shapes.count,
-        .macs = facts->cost.macs,
-        .bytes_moved = facts->bytes_moved,
         .bytes_added = facts->live_bytes - r->live_bytes,
         .total_bytes = facts->live_bytes,
         .tensors_added = facts->live_tensors - r->live_tensors,
@@ -115,6 +125,9 @@ static nns_status add_kernel(reporter *r, const nns_timed_plan *segment, size_t 
     size_t runs = r->timings->runs;
     nns_kernel_profile kernel;
     NNS_TRY(copy_facts(r, &step->facts, &kernel, err));
+    kernel.calls = segment->calls;
+    kernel.macs = segment->macs[index];
+    kernel.bytes_moved = nns_multiply_saturating(step->facts.bytes_moved, (int64_t)kernel.calls);
     kernel.last_start_ns = r->totals[runs - 1];
     for (size_t run = 0; run < runs; run++) {
         r->samples[run] = segment->timings[run * segment->plan->steps.count + index];

@@ -6,7 +6,9 @@
 
 typedef struct nns_timed_plan {
     nns_plan *plan;
-    uint64_t *timings; /* for each run, the time of each step */
+    uint64_t *timings; /* for each run, the time of each step over all its calls */
+    uint64_t calls;    /* in one run: more than 1 in a loop */
+    int64_t *macs;     /* of each step, over those calls */
 } nns_timed_plan;
 
 /* The segments of one kind of run, in order. They hold references to their plans. */
@@ -18,6 +20,9 @@ typedef struct nns_timings {
 
 /* Retains the plan, and makes room for `runs` of it. */
 nns_status nns_timings_add(nns_timings *timings, nns_plan *plan, size_t runs, nns_error *err);
+
+/* Counts calls of a segment, made through this plan for it. */
+void nns_timings_count(nns_timed_plan *segment, const nns_plan *plan, uint64_t calls);
 void nns_timings_free(nns_timings *timings);
 
 nns_status nns_timings_report(nns_model *model, const nns_timings *timings, nns_profile **profile,

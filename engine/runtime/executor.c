@@ -1,14 +1,23 @@
 #include "runtime/executor.h"
 
 #include "ir/shapes.h"
+#include "runtime/loop.h"
 
 typedef struct run {
-    const nns_execution *execution;
-    nns_worker *worker;
+    nns_runner *runner;
+    nns_program *program;
     nns_region *region;
     nns_plan_key key; /* of the segment that is running */
     char *arena;
 } run;
+
+nns_status nns_runner_check(const nns_runner *runner, nns_error *err)
+{
+    const nns_execution *execution = runner->execution;
+    if (execution->cancelled && execution->cancelled(execution->context))
+        return nns_fail(err, NNS_CANCELLED, "the run was stopped");
+    return NNS_OK;
+}
 
 static void *resolve(const run *r, const nns_address *address)
 {
@@ -38,17 +47,15 @@ static nns_status run_reference(const nns_step *step, void **data, nns_error *er
 
 static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
 {
-    const nns_execution *execution = r->execution;
-    nns_observer *observer = execution->observer;
+    nns_observer *observer = r->runner->runner->execution->observer;
     void **data = (void **)r->arena;
     for (size_t index = 0; index < plan->steps.count; index++) {
         const nns_step *step = &plan->steps.items[index];
-        if (execution->cancelled && execution->cancelled(execution->context))
-            return nns_fail(err, NNS_CANCELLED, "the run was stopped");
+        NNS_TRY(nns_runner_check(r->runner, err));
         for (int i = 0; i < step->operand_count; i++)
             data[i] = resolve(r, &step->operands[i]);
         if (step->kind == NNS_STEP_KERNEL)
-            step->run(step->problem, data, r->worker);
+            step->run(step->problem, data, r->runner->worker);
         else if (step->kind == NNS_STEP_REFERENCE)
             NNS_TRY(run_reference(step, data, err));
         if (observer && observer->step)
@@ -60,16 +67,16 @@ static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
 static nns_status run_plan(run *r, nns_plan *plan, nns_error *err)
 {
     nns_observer *observer = r->execution->observer;
-    r->arena = nns_worker_arena(r->worker, plan->arena_bytes, err);
+    r->arena = nns_worker_arena(r->runner->worker, plan->arena_bytes, err);
     NNS_NEED(r->arena, err);
     if (observer)
         observer->notes = (uint64_t *)(r->arena + plan->notes_offset);
     if (observer && observer->begin)
         NNS_TRY(observer->begin(observer, plan, err));
     if (plan->worth_sharing)
-        nns_worker_begin_sharing(r->worker);
+        nns_worker_begin_sharing(r->runner->worker);
     nns_status status = run_steps(r, plan, err);
-    nns_worker_end_sharing(r->worker);
+    nns_worker_end_sharing(r->runner->worker);
     if (status == NNS_OK && observer && observer->end)
         observer->end(observer, plan);
     return status;
@@ -85,9 +92,11 @@ static nns_tensor output_of(const run *r, const nns_plan *plan, size_t index)
 /* The next segment lays out the arena anew, so what it needs is moved out. */
 static nns_status hand_over(run *r, const nns_plan *plan, nns_error *err)
 {
-    nns_port *ports = NNS_NEW(r->region, nns_port, plan->outputs.count, err);
+    const nns_node *loop = plan->before_loop ? &plan->graph->nodes.items[plan->next_node] : NULL;
+    size_t count = plan->outputs.count, looped = loop ? (size_t)loop->output_count : 0;
+    nns_port *ports = NNS_NEW(r->region, nns_port, count + looped, err);
     NNS_NEED(ports, err);
-    for (size_t i = 0; i < plan->outputs.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         ports[i] = (nns_port){plan->outputs.items[i].value, output_of(r, plan, i)};
         nns_tensor *tensor = &ports[i].tensor;
         if (plan->output_addresses[i].source == NNS_IN_ARENA) {
@@ -95,21 +104,23 @@ static nns_status hand_over(run *r, const nns_plan *plan, nns_error *err)
             NNS_NEED(tensor->data, err);
         }
     }
-    r->key.first_node = plan->next_node;
+    r->key.first_node = plan->next_node + plan->before_loop;
     r->key.inputs = ports;
-    r->key.input_count = plan->outputs.count;
+    r->key.input_count = count + looped;
+    if (loop && nns_run_loop(r->runner, r->program, loop, ports, count, r->region, err) != NNS_OK)
+        return nns_fail_in_node(loop, err);
     return NNS_OK;
 }
 
-nns_status nns_execute(const nns_execution *execution, nns_worker *worker,
-                       nns_named_tensor **outputs, nns_error *err)
+nns_status nns_run_segments(nns_runner *runner, nns_program *program, const nns_plan_key *key,
+                            nns_region *region, nns_named_tensor **outputs, nns_error *err)
 {
-    run r = {execution, worker, nns_worker_fresh_region(worker), execution->key, NULL};
-    nns_named_tensor *results = NNS_NEW(r.region, nns_named_tensor, r.key.wanted_count, err);
+    run r = {runner, program, region, *key, NULL};
+    nns_named_tensor *results = NNS_NEW(region, nns_named_tensor, key->wanted_count, err);
     NNS_NEED(results, err);
     for (bool last = false; !last;) {
         nns_plan *plan;
-        NNS_TRY(nns_program_plan(execution->program, &r.key, &plan, err));
+        NNS_TRY(nns_program_plan(program, &r.key, &plan, err));
         last = plan->last;
         nns_status status = run_plan(&r, plan, err);
         for (size_t i = 0; status == NNS_OK && last && i < plan->outputs.count; i++)
@@ -121,4 +132,11 @@ nns_status nns_execute(const nns_execution *execution, nns_worker *worker,
     }
     *outputs = results;
     return NNS_OK;
+}
+
+nns_status nns_execute(const nns_execution *execution, nns_worker *worker,
+                       nns_named_tensor **outputs, nns_error *err)
+{
+    return nns_run_segments(&(nns_runner){execution, worker, 0}, execution->program,
+                            &execution->key, nns_worker_fresh_region(worker), outputs, err);
 }

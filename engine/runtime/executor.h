@@ -18,4 +18,18 @@ typedef struct nns_execution {
 nns_status nns_execute(const nns_execution *execution, nns_worker *worker,
                        nns_named_tensor **outputs, nns_error *err);
 
+/* One execution under way, with the loops within it. */
+typedef struct nns_runner {
+    const nns_execution *execution;
+    nns_worker *worker;
+    int64_t iterations;
+} nns_runner;
+
+/* NNS_CANCELLED once the execution's callback asks to stop. */
+nns_status nns_runner_check(const nns_runner *runner, nns_error *err);
+
+/* As nns_execute, for any program. The outputs may also lie in `region`. */
+nns_status nns_run_segments(nns_runner *runner, nns_program *program, const nns_plan_key *key,
+                            nns_region *region, nns_named_tensor **outputs, nns_error *err);
+
 #endif

@@ -87,7 +87,7 @@ static nns_status index_names(nns_model *model, nns_error *err)
         const nns_layer *layer = import->layers[i];
         for (size_t j = 0; j < layer->output_count; j++) {
             const nns_layer_operand *output = &layer->outputs[j];
-            if (output->declared.name && output->value)
+            if (output->declared.name && output->value && !layer->parent)
                 NNS_TRY(nns_names_set(&model->tensor_names, region, output->declared.name,
                                       nns_names_get(&graph->names, output->value), err));
         }
@@ -96,6 +96,17 @@ static nns_status index_names(nns_model *model, nns_error *err)
         NNS_TRY(nns_names_set(&model->tensor_names, region, import->outputs[i].name,
                               graph->outputs[i], err));
     return NNS_OK;
+}
+
+static void keep_only_steering(nns_graph *graph)
+{
+    for (size_t i = 0; i < graph->values.count; i++) {
+        nns_value *value = &graph->values.items[i];
+        if (!value->steers_shapes || nns_tensor_bytes(&value->constant) > NNS_MAX_STEERING_BYTES)
+            nns_value_drop_data(value);
+    }
+    for (size_t i = 0; i < graph->bodies.count; i++)
+        keep_only_steering(graph->bodies.items[i]);
 }
 
 static nns_status describe(nns_model *model, nns_error *err)
@@ -107,11 +118,7 @@ static nns_status describe(nns_model *model, nns_error *err)
                                    .outputs = import->outputs,
                                    .output_count = import->output_count};
     NNS_TRY(nns_graph_build(&model->account, import->net, &model->described, err));
-    for (size_t i = 0; i < model->described.values.count; i++) {
-        nns_value *value = &model->described.values.items[i];
-        if (!value->steers_shapes || nns_tensor_bytes(&value->constant) > NNS_MAX_STEERING_BYTES)
-            nns_value_drop_data(value);
-    }
+    keep_only_steering(&model->described);
     NNS_TRY(list_unsupported(model, err));
     return index_names(model, err);
 }
@@ -208,12 +215,7 @@ nns_status nns_model_check_runnable(const nns_model *model, nns_error *err)
 nns_status nns_model_kernel_counters(nns_model *model, bool by_layer, nns_kernel_counter **counters,
                                      size_t *count, nns_error *err)
 {
-    nns_plan *plans[NNS_MAX_PLANS];
-    size_t plan_count =
-        model->reading.has_program ? nns_program_list_plans(&model->reading.program, plans) : 0;
-    for (size_t i = 0; i < plan_count; i++) {
-        nns_tally_settle(plans[i]);
-        nns_plan_release(plans[i]);
-    }
+    if (model->reading.has_program)
+        nns_program_settle_tally(&model->reading.program);
     return nns_tally_read(&model->tally, by_layer, counters, count, err);
 }

@@ -1,6 +1,7 @@
 /*
  * A plan: the kernels that run one segment of a graph for given input shapes, and where in the
- * arena each tensor lies. A segment ends before a node whose shape depends on what was computed.
+ * arena each tensor lies. A segment ends before a loop, or a node whose shape depends on what
+ * was computed.
  * Plans are immutable and shared, and hold offsets into the arena, never addresses.
  */
 #ifndef NNS_RUNTIME_PLAN_H
@@ -71,6 +72,7 @@ typedef struct nns_plan_key {
 
 typedef struct nns_plan {
     nns_region region;
+    const nns_graph *graph;
     nns_plan_key key;
     NNS_LIST(nns_step) steps;
 
@@ -79,6 +81,7 @@ typedef struct nns_plan {
     nns_address *output_addresses;
     size_t next_node;
     bool last;
+    bool before_loop; /* the executor runs that node, and the next segment starts after it */
 
     /* The arena starts with room for the executor: a step's operands, and the observer's notes. */
     size_t arena_bytes, notes_offset;

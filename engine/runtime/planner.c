@@ -1,6 +1,7 @@
 /* Decides what a segment runs and in which groups, and has each operator choose its kernels. */
 #include "runtime/planner.h"
 
+#include "ir/control.h"
 #include "ops/chain.h"
 #include "passes/fuse.h"
 
@@ -48,8 +49,11 @@ static nns_status take_key(nns_planner *planner, const nns_plan_key *key, nns_er
     for (size_t i = 0; i < key->input_count; i++) {
         nns_tensor *tensor = &inputs[i].tensor;
         size_t bytes = nns_tensor_bytes(tensor);
-        bool steers = planner->graph->values.items[inputs[i].value].steers_shapes &&
-                      bytes <= NNS_MAX_STEERING_BYTES;
+        /* Floats seldom repeat, so a shape that comes from them is better left to a new segment. */
+        const nns_value *value = &planner->graph->values.items[inputs[i].value];
+        bool steers =
+            (nns_dtype_is_float(tensor->dtype) ? value->gives_shape : value->steers_shapes) &&
+            bytes <= NNS_MAX_STEERING_BYTES;
         tensor->data = steers ? nns_region_copy(&plan->region, tensor->data, bytes, err) : NULL;
         if (steers)
             NNS_NEED(tensor->data, err);
@@ -60,7 +64,7 @@ static nns_status take_key(nns_planner *planner, const nns_plan_key *key, nns_er
 }
 
 /* Marks, from `end` back, the nodes that the needed values come from; those become needed too. */
-static void mark_sources(const segment *g, size_t end, bool *needed, bool *nodes)
+static void mark_sources(const segment *g, size_t end, bool inferred, bool *needed, bool *nodes)
 {
     const nns_planner *planner = g->planner;
     for (size_t n = end; n-- > planner->plan->key.first_node;) {
@@ -68,9 +72,10 @@ static void mark_sources(const segment *g, size_t end, bool *needed, bool *nodes
         bool used = planner->plan->key.probes;
         for (int i = 0; i < node->output_count; i++)
             used |= needed[node->outputs[i]];
-        nodes[n] = used && !planner->shapes.tensors[node->outputs[0]].data;
+        const nns_tensor *result = &planner->shapes.tensors[node->outputs[0]];
+        nodes[n] = used && (!inferred || (result->dtype != NNS_DTYPE_UNKNOWN && !result->data));
         for (int i = 0; i < node->input_count && nodes[n]; i++)
-            if (node->inputs[i] != NNS_NONE)
+            if (inferred ? planner->shapes.calls[n].inputs[i] != NULL : node->inputs[i] != NNS_NONE)
                 needed[node->inputs[i]] = true;
     }
 }
@@ -84,8 +89,11 @@ static nns_status infer(const segment *g, nns_error *err)
     bool any = false;
     size_t n = plan->key.first_node;
     for (; n < graph->nodes.count; n++) {
-        if (!g->live[n])
+        if (!g->live[n] || nns_shapes_lacks_input(shapes, n))
             continue;
+        plan->before_loop = graph->nodes.items[n].type == &nns_op_loop;
+        if (plan->before_loop)
+            break;
         if (nns_shapes_awaited(shapes, n) != NNS_NONE) {
             if (any)
                 break;
@@ -148,8 +156,13 @@ static nns_selection selection_in(nns_planner *planner)
 static nns_status select_kernels(nns_selection *s, size_t n, nns_error *err)
 {
     nns_plan *plan = s->planner->plan;
+    nns_view view;
+    if (s->node->type->passes) {
+        NNS_TRY(nns_select_input(s, nns_call_passed(s->call), NNS_ANY_LAYOUT, &view, err));
+        nns_select_alias(s, 0, &view);
+        return NNS_OK;
+    }
     if (nns_call_is_empty(s->call)) {
-        nns_view view;
         for (int i = 0; i < s->node->output_count; i++)
             NNS_TRY(
                 nns_select_output(s, i, nns_row_major(&s->call->outputs[i]->shape), &view, err));
@@ -211,6 +224,8 @@ static nns_status select_all(const segment *g, nns_error *err)
     for (size_t i = 0; i < graph->values.count && plan->key.probes && !plan->key.first_node; i++)
         if (graph->values.items[i].pinned)
             NNS_TRY(nns_add_probe(&s, (int)i, err));
+    for (size_t i = 0; i < plan->key.input_count && plan->key.probes; i++)
+        NNS_TRY(nns_add_probe(&s, plan->key.inputs[i].value, err));
     for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
         if (fusions[n].first != NNS_NONE)
             NNS_TRY(select_group(planner, fusions, fusions[n].first, err));
@@ -268,12 +283,12 @@ static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_e
 
     for (size_t i = 0; i < key->wanted_count; i++)
         needed[key->wanted[i]] = true;
-    mark_sources(&g, nodes, needed, g.live);
+    mark_sources(&g, nodes, false, needed, g.live);
     NNS_TRY(infer(&g, err));
     NNS_TRY(choose_outputs(&g, err));
     /* Again, since what has been computed ahead needs no sources. */
     memcpy(needed, g.kept, values);
-    mark_sources(&g, planner->plan->next_node, needed, g.runs);
+    mark_sources(&g, planner->plan->next_node, true, needed, g.runs);
 
     NNS_TRY(select_all(&g, err));
     NNS_TRY(place_outputs(planner, err));
@@ -288,6 +303,7 @@ nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
     nns_plan *made = NNS_NEW(&region, nns_plan, 1, err);
     NNS_NEED(made, err);
     made->region = region;
+    made->graph = graph;
     nns_planner planner = {
         .plan = made, .graph = graph, .kernels = kernels, .scratch.budget = region.budget};
     nns_status status = make_plan(&planner, key, err);

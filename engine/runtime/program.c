@@ -5,11 +5,16 @@
 
 #include <string.h>
 
-nns_status nns_program_init(nns_program *program, nns_budget *budget, const nns_net *net,
-                            const nns_kernels *kernels, nns_tally *tally, nns_error *err)
+static void start(nns_program *program, const nns_kernels *kernels, nns_tally *tally)
 {
     *program = (nns_program){.kernels = kernels, .tally = tally};
     pthread_mutex_init(&program->lock, NULL);
+}
+
+nns_status nns_program_init(nns_program *program, nns_budget *budget, const nns_net *net,
+                            const nns_kernels *kernels, nns_tally *tally, nns_error *err)
+{
+    start(program, kernels, tally);
     return nns_graph_build(budget, net, &program->graph, err);
 }
 
@@ -28,6 +33,21 @@ static nns_status find_existing(nns_program *program, nns_error *err)
     return NNS_OK;
 }
 
+static nns_status compile_bodies(nns_program *program, nns_error *err)
+{
+    nns_graph *graph = &program->graph;
+    program->bodies = NNS_NEW(&graph->region, nns_program, graph->bodies.count, err);
+    NNS_NEED(program->bodies, err);
+    for (size_t i = 0; i < graph->bodies.count; i++) {
+        nns_program *body = &program->bodies[program->body_count++];
+        start(body, program->kernels, program->tally);
+        body->graph = *graph->bodies.items[i];
+        *graph->bodies.items[i] = (nns_graph){0};
+        NNS_TRY(nns_program_compile(body, false, err));
+    }
+    return NNS_OK;
+}
+
 nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error *err)
 {
     nns_graph *graph = &program->graph;
@@ -38,12 +58,15 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
             NNS_TRY(nns_fold_into_weights(graph, err));
         NNS_TRY(nns_pack_weights(graph, program->kernels, err));
     }
+    NNS_TRY(compile_bodies(program, err));
     return find_existing(program, err);
 }
 
 void nns_program_free(nns_program *program)
 {
     nns_program_evict_plans(program);
+    for (size_t i = 0; i < program->body_count; i++)
+        nns_program_free(&program->bodies[i]);
     pthread_mutex_destroy(&program->lock);
     nns_graph_free(&program->graph);
 }
@@ -122,8 +145,20 @@ size_t nns_program_list_plans(nns_program *program, nns_plan **plans)
     return count;
 }
 
+void nns_program_settle_tally(nns_program *program)
+{
+    for (size_t i = 0; i < program->body_count; i++)
+        nns_program_settle_tally(&program->bodies[i]);
+    pthread_mutex_lock(&program->lock);
+    for (size_t i = 0; i < program->plan_count; i++)
+        nns_tally_settle(program->plans[i]);
+    pthread_mutex_unlock(&program->lock);
+}
+
 void nns_program_evict_plans(nns_program *program)
 {
+    for (size_t i = 0; i < program->body_count; i++)
+        nns_program_evict_plans(&program->bodies[i]);
     pthread_mutex_lock(&program->lock);
     while (program->plan_count)
         nns_plan_release(program->plans[--program->plan_count]);

@@ -11,6 +11,8 @@ typedef struct nns_program {
     const nns_kernels *kernels; /* NULL for reference kernels and no passes */
     nns_tally *tally;           /* optional */
     bool *exists;               /* by value: a run can give it, so no pass has erased it */
+    struct nns_program *bodies; /* they have taken over the graph's */
+    size_t body_count;
 
     pthread_mutex_t lock;
     nns_plan *plans[NNS_MAX_PLANS]; /* the latest used first */
@@ -36,6 +38,8 @@ void nns_plan_release(nns_plan *plan);
 /* Retains every cached plan into `plans`, which has room for NNS_MAX_PLANS, and counts them. */
 size_t nns_program_list_plans(nns_program *program, nns_plan **plans);
 
+/* These two cover the loops' bodies too. */
+void nns_program_settle_tally(nns_program *program);
 void nns_program_evict_plans(nns_program *program);
 
 #endif

@@ -161,6 +161,8 @@ nns_status nns_select_reference(nns_selection *s, nns_error *err)
 
 nns_status nns_add_probe(nns_selection *s, int value, nns_error *err)
 {
+    if (s->planner->shapes.tensors[value].dtype == NNS_DTYPE_UNKNOWN)
+        return NNS_OK;
     nns_view *view = NNS_NEW(s->region, nns_view, 1, err);
     NNS_NEED(view, err);
     NNS_TRY(nns_select_value(s, value, NNS_ANY_LAYOUT, view, err));

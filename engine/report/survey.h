@@ -1,0 +1,36 @@
+/* Applies the shape rules to a model's graph as the file has it, through branches and loops. */
+#ifndef NNS_REPORT_SURVEY_H
+#define NNS_REPORT_SURVEY_H
+
+#include "report/value_stats.h"
+
+typedef struct nns_surveyed_value {
+    nns_tensor tensor; /* no type where it is unknown */
+    nns_value_stats stats;
+    bool is_parameter, depends_on_input;
+} nns_surveyed_value;
+
+typedef struct nns_surveyed_layer {
+    int64_t macs; /* with those nested in it; or NNS_COST_UNKNOWN */
+    const char *note;
+} nns_surveyed_layer;
+
+typedef struct nns_survey {
+    /* Set by the caller. */
+    const nns_model *model;
+    nns_region *notes, *scratch;
+    const nns_seen_value *seen; /* by value, if a request was run */
+    bool strict; /* the caller gave every shape, so a rule that fails is its error, not a trial's */
+
+    nns_surveyed_layer *layers; /* by index */
+    const nns_tensor *tensors;  /* by value of the model's own graph */
+    int64_t macs;
+    const char *note; /* the first */
+    NNS_LIST(nns_surveyed_value) values;
+    nns_names names; /* the nets' names, to `values` */
+} nns_survey;
+
+/* `inputs` go by the model's order. */
+nns_status nns_survey_run(nns_survey *survey, const nns_named_tensor *inputs, nns_error *err);
+
+#endif
