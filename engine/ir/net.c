@@ -142,8 +142,9 @@ static nns_status find_roles(survey *s, nns_error *err)
     }
     for (size_t i = 0; i < net->declared_outputs.count; i++) {
         const char *name = net->declared_outputs.items[i];
-        if (nns_names_get(&s->roles, name) == NNS_NONE)
+        if (nns_names_get(&s->roles, name) == NNS_NONE && net->declared_inputs.count)
             return nns_fail(err, NNS_BAD_MODEL, "the output '%s' is never written", name);
+        NNS_TRY(note_read(s, name, err)); /* a loop's body may give back an argument */
         NNS_TRY(set_role(s, name, ROLE_OUTPUT, err));
     }
     return NNS_OK;

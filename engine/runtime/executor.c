@@ -47,7 +47,7 @@ static nns_status run_reference(const nns_step *step, void **data, nns_error *er
 
 static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
 {
-    nns_observer *observer = r->runner->runner->execution->observer;
+    nns_observer *observer = r->runner->execution->observer;
     void **data = (void **)r->arena;
     for (size_t index = 0; index < plan->steps.count; index++) {
         const nns_step *step = &plan->steps.items[index];
@@ -66,7 +66,7 @@ static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
 
 static nns_status run_plan(run *r, nns_plan *plan, nns_error *err)
 {
-    nns_observer *observer = r->execution->observer;
+    nns_observer *observer = r->runner->execution->observer;
     r->arena = nns_worker_arena(r->runner->worker, plan->arena_bytes, err);
     NNS_NEED(r->arena, err);
     if (observer)

@@ -159,6 +159,7 @@ START_TEST(declared_names_are_verified)
     ASSERT_OK(nns_net_declare_input(reads, "x", &err));
     ASSERT_FAILS(nns_net_complete(reads, &err), NNS_BAD_MODEL, "'stray' is read");
     add(gives, NNS_ADD, "x", "x", "y");
+    ASSERT_OK(nns_net_declare_input(gives, "x", &err));
     ASSERT_OK(nns_net_declare_output(gives, "z", &err));
     ASSERT_FAILS(nns_net_complete(gives, &err), NNS_BAD_MODEL, "'z' is never written");
     nns_region_free(&region);
