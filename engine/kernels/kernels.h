@@ -65,6 +65,10 @@ typedef struct nns_gemm {
     const float *residual; /* optional */
     int64_t residual_stride;
     nns_activation activation;
+    /* What will be read soon and is not yet near: fetched little by little, under the arithmetic.
+     */
+    const float *ahead;
+    int64_t ahead_floats;
 } nns_gemm;
 
 /* A channels-last image and the window that slides over it. */

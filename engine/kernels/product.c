@@ -39,6 +39,11 @@ static void choose_runs(nns_product *p)
         p->tile_rows = nns_min(p->tile_rows, EDGE_FLOATS / p->depth);
 }
 
+static bool weights_stay(const nns_product *p)
+{
+    return p->depth * p->columns <= FAR_FLOATS;
+}
+
 void nns_product_tile(nns_product *p)
 {
     /*
@@ -47,9 +52,8 @@ void nns_product_tile(nns_product *p)
      */
     int64_t multiple = p->kernels->tile_rows;
     int64_t row_floats = p->windowed ? p->window.channels * p->window.y.size : p->depth;
-    bool weights_stay = p->depth * p->columns <= FAR_FLOATS;
     int64_t fitting =
-        weights_stay ? NEAR_FLOATS / (row_floats + p->columns) : FAR_FLOATS / row_floats;
+        weights_stay(p) ? NEAR_FLOATS / (row_floats + p->columns) : FAR_FLOATS / row_floats;
     p->tile_rows = nns_max(fitting, multiple);
     if (p->windowed)
         choose_runs(p);
@@ -130,6 +134,21 @@ static void point_at_pixels(const nns_product *p, const float *images, nns_range
     }
 }
 
+/* The next panel, if weights come from afar; else the input that the next tile is the first to
+ * read. */
+static void look_ahead(const nns_product *p, int64_t row, nns_gemm *gemm)
+{
+    if (!weights_stay(p)) {
+        gemm->ahead =
+            gemm->panels + (p->depth + 1) * nns_min(p->kernels->panel_columns, gemm->columns);
+        gemm->ahead_floats = (p->depth + 1) * gemm->columns;
+    } else if (row + gemm->rows < p->rows) {
+        gemm->ahead = p->windowed ? gemm->runs[gemm->rows * gemm->run_count - 1]
+                                  : gemm->a + gemm->rows * p->a_stride;
+        gemm->ahead_floats = gemm->rows * p->a_stride * (p->windowed ? p->window.x.stride : 1);
+    }
+}
+
 typedef struct product_call {
     const nns_product *product;
     void *const *data;
@@ -167,6 +186,7 @@ static void product_tile(const void *context, int64_t tile, void *scratch)
         gemm.a = a + row * p->a_stride + group * p->depth;
         gemm.a_stride = p->a_stride;
     }
+    look_ahead(p, row, &gemm);
 
     const nns_epilogue *epilogue = &p->epilogue;
     void *const *operands = call->data + NNS_PRODUCT_OUTPUT;

@@ -19,6 +19,11 @@ typedef struct tile_shape {
     bool indirect;
 } tile_shape;
 
+/* An integer, since it may run past the end of what it points into. */
+typedef struct prefetcher {
+    uintptr_t address, step;
+} prefetcher;
+
 INLINE const float *weights_at(const nns_gemm *g, tile_shape shape, const float *b, int vector)
 {
     int64_t panel_floats = (g->depth + 1) * shape.panel_vectors * LANES;
@@ -26,10 +31,14 @@ INLINE const float *weights_at(const nns_gemm *g, tile_shape shape, const float 
 }
 
 INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *a, int64_t length,
-                       const float *b, vec *sums)
+                       const float *b, vec *sums, prefetcher *ahead)
 {
     const int vectors = shape.panel_vectors * shape.panels;
     for (int64_t k = 0; k < length; k++, b += shape.panel_vectors * LANES) {
+        if (shape.panels == 1) {
+            __builtin_prefetch((const void *)ahead->address, 0, 2);
+            ahead->address += ahead->step;
+        }
         vec weights[MAX_SUMS];
         NNS_UNROLL
         for (int v = 0; v < vectors; v++)
@@ -72,7 +81,7 @@ INLINE void finish(const nns_gemm *g, tile_shape shape, int64_t row, int64_t col
 }
 
 INLINE void tile(const nns_gemm *g, tile_shape shape, int64_t row, int64_t column,
-                 int64_t run_length)
+                 int64_t run_length, prefetcher *ahead)
 {
     const int vectors = shape.panel_vectors * shape.panels;
     const float *b = g->panels + column * (g->depth + 1);
@@ -92,7 +101,7 @@ INLINE void tile(const nns_gemm *g, tile_shape shape, int64_t row, int64_t colum
         for (int r = 0; r < shape.rows; r++)
             a[r] = shape.indirect ? g->runs[(row + r) * g->run_count + run]
                                   : g->a + (row + r) * g->a_stride;
-        accumulate(g, shape, a, run_length, b, sums);
+        accumulate(g, shape, a, run_length, b, sums, ahead);
         b += run_length * shape.panel_vectors * LANES;
     }
 
@@ -103,29 +112,32 @@ INLINE void tile(const nns_gemm *g, tile_shape shape, int64_t row, int64_t colum
         finish(g, shape, row, column, last, sums);
 }
 
-INLINE void panel(const nns_gemm *g, int64_t column, int height, int vectors, bool indirect)
+INLINE void panel(const nns_gemm *g, int64_t column, int height, int vectors, bool indirect,
+                  prefetcher *shared)
 {
+    prefetcher ahead = *shared;
     int64_t run_length = indirect ? g->depth / g->run_count : g->depth;
     int64_t row = 0;
     for (; row + height <= g->rows; row += height)
-        tile(g, (tile_shape){height, vectors, 1, indirect}, row, column, run_length);
+        tile(g, (tile_shape){height, vectors, 1, indirect}, row, column, run_length, &ahead);
     if (height > 4 && row + 4 <= g->rows) {
-        tile(g, (tile_shape){4, vectors, 1, indirect}, row, column, run_length);
+        tile(g, (tile_shape){4, vectors, 1, indirect}, row, column, run_length, &ahead);
         row += 4;
     }
     if (row + 2 <= g->rows) {
-        tile(g, (tile_shape){2, vectors, 1, indirect}, row, column, run_length);
+        tile(g, (tile_shape){2, vectors, 1, indirect}, row, column, run_length, &ahead);
         row += 2;
     }
     if (row < g->rows)
-        tile(g, (tile_shape){1, vectors, 1, indirect}, row, column, run_length);
+        tile(g, (tile_shape){1, vectors, 1, indirect}, row, column, run_length, &ahead);
+    *shared = ahead;
 }
 
 /* A function each, so that one tile's registers are allocated without regard to the others'. */
 #define PANEL_FUNCTION(name, height, vectors, indirect)                                            \
-    static void name(const nns_gemm *g, int64_t column)                                            \
+    static void name(const nns_gemm *g, int64_t column, prefetcher *ahead)                         \
     {                                                                                              \
-        panel(g, column, height, vectors, indirect);                                               \
+        panel(g, column, height, vectors, indirect, ahead);                                        \
     }
 
 PANEL_FUNCTION(direct_1, GEMM_ROWS_1, 1, false)
@@ -137,20 +149,27 @@ PANEL_FUNCTION(indirect_3, GEMM_ROWS_3, 3, true)
 
 static void gemm(const nns_gemm *g)
 {
-    static void (*const panels[2][3])(const nns_gemm *, int64_t) = {
+    static void (*const panels[2][3])(const nns_gemm *, int64_t, prefetcher *) = {
         {direct_1, direct_2, direct_3},
         {indirect_1, indirect_2, indirect_3},
     };
+    prefetcher ahead = {(uintptr_t)g->panels, 0};
+    if (g->ahead) {
+        /* One fetch in each pass of a tile's inner loop. */
+        int64_t steps = g->depth * nns_divide_up(g->rows * g->columns, GEMM_ROWS_2 * PANEL_COLUMNS);
+        int64_t bytes = nns_divide_up(g->ahead_floats * (int64_t)sizeof(float), steps);
+        ahead = (prefetcher){(uintptr_t)g->ahead, (uintptr_t)nns_min(bytes, NNS_ALIGNMENT)};
+    }
     int64_t column = 0;
     if (g->rows == 1 && !g->runs) {
         const int64_t span = PANELS_PER_SINGLE_ROW * PANEL_COLUMNS;
         for (; g->columns - column == span || g->columns - column > span + LANES; column += span)
-            tile(g, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, false}, 0, column, g->depth);
+            tile(g, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, false}, 0, column, g->depth, &ahead);
     }
     while (column < g->columns) {
         int64_t left = g->columns - column;
         int64_t vectors = left > WIDEST_PANEL ? 2 : nns_divide_up(left, LANES);
-        panels[g->runs != NULL][vectors - 1](g, column);
+        panels[g->runs != NULL][vectors - 1](g, column, &ahead);
         column += vectors * LANES;
     }
 }
