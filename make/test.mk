@@ -40,7 +40,7 @@ test-python: $(BUILD)/nnservd $(VENV_READY)
 	NNSERVD=$< $(PYTHON) -m pytest $(SUITES) $(if $(MODELS),--models=$(MODELS)) \
 	    $(if $(FULL),--full) $(PYTEST_FLAGS)
 
-SANITIZED_SUITES = tests/server tests/soak
+SANITIZED_SUITES = tests/server tests/soak tests/paddle
 test-sanitizers: $(VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)'
 	$(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(SANITIZED_SUITES)'
