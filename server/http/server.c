@@ -90,17 +90,29 @@ static void on_events(uv_poll_t *events, int status, int kinds)
     pump(events->data);
 }
 
+static int socket_of(const connection *open)
+{
+    return MHD_get_connection_info(open->handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+/* libmicrohttpd misses a close that comes with the last bytes; shutdown reports it again. */
+static void repeat_missed_close(const connection *open)
+{
+    char next;
+    if (recv(socket_of(open), &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0)
+        shutdown(socket_of(open), SHUT_RD);
+}
+
 /* libmicrohttpd's own timeout counts only silence, so a trickle of bytes would never reach it. */
-static void close_overdue(uv_timer_t *sweep)
+static void sweep_connections(uv_timer_t *sweep)
 {
     http_server *self = sweep->data;
     uint64_t now_ns = nns_now_ns();
     for (connection *open = LIST_FIRST(&self->connections); open; open = LIST_NEXT(open, link)) {
-        if (open->state != CONNECTION_SUSPENDED && now_ns >= open->close_at_ns) {
-            int fd = MHD_get_connection_info(open->handle, MHD_CONNECTION_INFO_CONNECTION_FD)
-                         ->connect_fd;
-            shutdown(fd, SHUT_RDWR);
-        }
+        if (open->state != CONNECTION_SUSPENDED && now_ns >= open->close_at_ns)
+            shutdown(socket_of(open), SHUT_RDWR);
+        else if (open->state == CONNECTION_READING)
+            repeat_missed_close(open);
     }
 }
 
@@ -114,7 +126,7 @@ static connection *add_connection(http_server *self, struct MHD_Connection *hand
     added->close_at_ns = nns_now_ns() + http_server_patience_ns(self);
     LIST_INSERT_HEAD(&self->connections, added, link);
     if (self->connection_count++ == 0)
-        uv_timer_start(&self->sweep, close_overdue, SWEEP_PERIOD_MS, SWEEP_PERIOD_MS);
+        uv_timer_start(&self->sweep, sweep_connections, SWEEP_PERIOD_MS, SWEEP_PERIOD_MS);
     return added;
 }
 

@@ -83,6 +83,17 @@ def test_clients_that_leave_do_no_harm(serve, slow):
     wait_until(lambda: metrics(daemon)["nnservd_connections"] == 1)
 
 
+@pytest.mark.parametrize("size", [1, 10_000], ids=["whole", "cut"])
+def test_a_close_that_comes_with_the_last_bytes_is_noticed(serve, zoo, size):
+    daemon = serve(zoo / "dense", "--timeout-seconds=86400")
+    daemon.process.send_signal(signal.SIGSTOP)
+    with connect(daemon) as connection:
+        connection.sendall(post_head(INFER, size) + b"{")
+        connection.shutdown(socket.SHUT_WR)
+        daemon.process.send_signal(signal.SIGCONT)
+        assert connection.recv(12) == (b"HTTP/1.1 400" if size == 1 else b"")
+
+
 def test_systemd_is_told_of_readiness_and_of_stopping(serve, zoo, tmp_path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(tmp_path / "notify"))
