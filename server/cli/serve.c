@@ -74,6 +74,7 @@ static void on_signal(uv_signal_t *handle, int number)
     if (self->stopping)
         return;
     self->stopping = true;
+    signal(SIGINT, SIG_DFL); /* whoever presses Ctrl-C now will not wait */
     sd_notify(0, "STOPPING=1");
     loader_cancel(&self->loader);
     http_server_stop(self->api.http);

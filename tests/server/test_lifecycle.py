@@ -57,6 +57,22 @@ def test_running_and_waiting_requests_are_answered_after_the_signal(serve, slow)
     assert_exits_cleanly(daemon)
 
 
+def test_a_second_interrupt_does_not_wait(slow):
+    daemon = Daemon(slow, "--threads=1", "--timeout-seconds=86400")
+    try:
+        with (
+            start_post(daemon, SLOW, ENDLESS_REQUEST),
+            start_post(daemon, SLOW, ENDLESS_REQUEST),
+        ):
+            wait_for_queue(daemon, 1)
+            daemon.process.send_signal(signal.SIGINT)
+            daemon.wait_for_log("stopping on SIGINT")
+            daemon.process.send_signal(signal.SIGINT)
+            assert daemon.process.wait(PATIENCE_SECONDS) == -signal.SIGINT
+    finally:
+        daemon.process.kill()
+
+
 class LoadingDaemon(Daemon):
     """Does not wait for the models."""
 
