@@ -95,21 +95,14 @@ static nns_status watch_signals(daemon_state *self, uv_loop_t *loop, nns_error *
     return NNS_OK;
 }
 
-/* Raises the limit on open files as far as needed and allowed, and returns what fits under it. */
-static int make_room_for_connections(int wanted)
+static int connections_that_fit(int wanted)
 {
     struct rlimit files;
-    rlim_t needed = (rlim_t)wanted + SPARE_FILES;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= needed)
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= (rlim_t)wanted + SPARE_FILES)
         return wanted;
-    struct rlimit raised = {files.rlim_max < needed ? files.rlim_max : needed, files.rlim_max};
-    if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
-        files = raised;
 
     int allowed = files.rlim_cur > SPARE_FILES ? (int)(files.rlim_cur - SPARE_FILES) : 1;
-    if (allowed < wanted)
-        log_warning("the limit on open files leaves room for %d connections, not %d", allowed,
-                    wanted);
+    log_warning("the limit on open files leaves room for %d connections, not %d", allowed, wanted);
     return allowed;
 }
 
@@ -126,7 +119,7 @@ static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
         .engine = routes->engine,
         .max_body_bytes = chosen->max_body_bytes,
         .timeout_ns = chosen->timeout_ns,
-        .max_connections = make_room_for_connections(chosen->max_connections),
+        .max_connections = connections_that_fit(chosen->max_connections),
         .access_log = chosen->access_log,
         .on_request = on_request,
         .on_stopped = wind_up,

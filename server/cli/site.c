@@ -3,6 +3,18 @@
 #include "service/discover.h"
 #include "util/fail.h"
 
+#include <sys/resource.h>
+
+/* Each connection takes a descriptor, and each model keeps its files open. */
+static void raise_open_file_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
 static nns_status find_models(const invocation *given, repository *models, nns_error *err)
 {
     for (size_t i = 0; i < given->model_count; i++)
@@ -13,6 +25,7 @@ static nns_status find_models(const invocation *given, repository *models, nns_e
 nns_status site_run(const invocation *given, nns_engine *engine,
                     nns_status (*function)(site *self, nns_error *err), nns_error *err)
 {
+    raise_open_file_limit();
     site self = {.settings = &given->settings, .engine = engine};
     int failure = uv_loop_init(&self.loop);
     if (failure)

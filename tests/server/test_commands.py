@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.server.models import INFER, REQUEST, column
+from tests.server.models import INFER, REQUEST, column, dense
 from tests.support.cli import NNSERVD, run, run_json
 
 COMMANDS = ["serve", "infer", "summary", "profile", "bench", "check"]
@@ -119,3 +119,10 @@ def test_check_reports_every_model(zoo, tmp_path):
     assert re.findall(r"model '(\w+)'", result.stderr) == ["corrupt", "unsupported"]
     assert "2 of 5 models cannot be served" in result.stderr
     assert "holds no model" in run("check", "--models", tmp_path, status=1).stderr
+
+
+def test_many_models_outgrow_a_low_limit_on_open_files(tmp_path):
+    for index in range(20):
+        dense(tmp_path / f"m{index}")
+    script = 'ulimit -S -n 32 && "$0" check --models "$1"'
+    subprocess.run(["sh", "-c", script, NNSERVD, tmp_path], check=True)
