@@ -23,6 +23,7 @@ static nns_status check(site *self, nns_error *err)
     size_t count = repository_count(&self->models);
     if (count == 0 && self->settings->models)
         return nns_fail(err, NNS_NOT_FOUND, "%s holds no model", self->settings->models);
+    setlinebuf(stdout); /* in one log, its lines keep their place among the errors */
     puts("the settings are valid");
 
     loader loading = {.engine = self->engine, .on_model = report_model};

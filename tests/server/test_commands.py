@@ -126,3 +126,9 @@ def test_many_models_outgrow_a_low_limit_on_open_files(tmp_path):
         dense(tmp_path / f"m{index}")
     script = 'ulimit -S -n 32 && "$0" check --models "$1"'
     subprocess.run(["sh", "-c", script, NNSERVD, tmp_path], check=True)
+
+
+def test_check_keeps_its_lines_in_order_in_one_pipe(zoo):
+    command = [NNSERVD, "check", zoo / "dense", zoo / "unsupported"]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert re.search(r"valid\n.*'dense'.*\n.*'unsupported'.*\n.*1 of 2 models", result.stdout)
