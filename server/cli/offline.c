@@ -10,6 +10,11 @@ enum {
     READ_SIZE = 8192,
 };
 
+static const char *request_name(const char *path)
+{
+    return path && strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 static nns_status read_request(const char *path, buffer *body, nns_error *err)
 {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
@@ -61,6 +66,7 @@ nns_status offline_run(const invocation *given, nns_engine *engine, operation_fu
     offline self = {
         .operation = {.engine = engine,
                       .body = given->request ? &body : NULL,
+                      .body_name = request_name(given->request),
                       .report = &given->report,
                       .out = &out},
         .given = given,

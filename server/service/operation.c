@@ -60,7 +60,9 @@ nns_status operation_read_input(operation *self, operation_input *input, nns_err
         return nns_fail(err, NNS_BAD_INPUT, "expected a request body or a shape, got both");
 
     infer_request *decoded = &input->decoded;
-    TRY(infer_request_decode(decoded, self->engine, model, self->body, self->body_json_size, err));
+    if (infer_request_decode(decoded, self->engine, model, self->body, self->body_json_size, err) !=
+        NNS_OK)
+        return self->body_name ? nns_fail_within(err, "%s", self->body_name) : err->status;
     request->inputs = decoded->inputs;
     request->input_count = decoded->input_count;
     request->outputs = decoded->outputs;

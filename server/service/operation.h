@@ -37,6 +37,7 @@ typedef struct operation {
     const char *model_name;
     const char *model_version;
     const buffer *body;         /* an infer body, or NULL for made-up input */
+    const char *body_name;      /* where the body came from, for messages; or NULL */
     const char *body_json_size; /* the value of INFER_JSON_SIZE_HEADER, or NULL */
     const report_options *report;
     uint64_t deadline_ns; /* 0 for none */

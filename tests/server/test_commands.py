@@ -56,7 +56,8 @@ def test_infer_answers_as_the_server_does(daemon, zoo, tmp_path):
         ("absent", "-", BODY, "absent"),
         ("corrupt", "-", BODY, "model.pdiparams"),
         ("unsupported", "-", BODY, "teleport"),
-        ("dense", "-", "{", "invalid JSON at line 1"),
+        ("dense", "-", "{", "standard input: invalid JSON at line 1"),
+        ("dense", "/dev/null", "", "/dev/null: expected a JSON object"),
         ("dense", "absent.json", "", "cannot read absent.json: No such file"),
     ],
 )
