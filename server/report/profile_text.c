@@ -34,7 +34,7 @@ typedef struct kernel_total {
     const char *name;
     uint64_t calls;
     uint64_t mean_ns;
-    double macs;
+    double flops;
 } kernel_total;
 
 static void add_shapes(table *rows, const nns_shape *shapes, size_t count)
@@ -82,7 +82,7 @@ static kernel_total total_of(const nns_profile *profile, const char *name)
         if (strcmp(kernel->name, name) == 0) {
             total.calls += kernel->calls;
             total.mean_ns += kernel->time_ns.mean;
-            total.macs += kernel->macs > 0 ? (double)kernel->macs : 0;
+            total.flops += kernel->gflops * (double)kernel->time_ns.mean;
         }
     }
     return total;
@@ -111,7 +111,7 @@ static void write_totals_by_kernel(buffer *out, const nns_profile *profile)
         table_cell(&rows, total->name);
         table_cell(&rows, figure_count((int64_t)total->calls).text);
         add_speed(&rows, profile, total->mean_ns,
-                  total->mean_ns > 0 ? 2 * total->macs / (double)total->mean_ns : 0);
+                  total->mean_ns > 0 ? total->flops / (double)total->mean_ns : 0);
     }
     table_end(&rows, out);
     free(totals);
@@ -124,8 +124,10 @@ void profile_write_text(buffer *out, const char *model, const nns_profile *profi
     buffer_printf(out, ": %" PRIu64 " run%s on %d thread%s, %s\n", profile->runs,
                   text_plural(profile->runs), profile->threads,
                   text_plural((uint64_t)profile->threads), nns_isa_name(profile->isa));
-    if (profile->runs == 0)
+    if (profile->runs == 0) {
+        buffer_puts(out, "No infer request has run yet. POST here to profile made-up input.\n");
         return;
+    }
 
     buffer_puts(out, "\n");
     write_kernels(out, profile);

@@ -116,11 +116,17 @@ def test_profile_as_text_and_as_a_trace(daemon):
     assert all(span["ts"] >= 0 and span["dur"] > 0 for span in spans)
 
 
+def test_both_tables_of_a_profile_give_one_rate(daemon):
+    text = daemon.post("/v2/models/square/profile?format=text&shape=x:64x1").expect(200).text
+    of_kernel, of_total = re.findall(r"^matmul .*?% +([\d.]+)", text, re.M)
+    assert of_kernel == of_total
+
+
 def test_the_live_profile_holds_traffic_only(serve, zoo):
     daemon = serve(zoo / "dense")
     daemon.post(PROFILE).expect(200)
     assert daemon.get(PROFILE).expect(200).json()["runs"] == 0
-    assert "0 runs" in daemon.get(f"{PROFILE}?format=text").text
+    assert "No infer request has run yet" in daemon.get(f"{PROFILE}?format=text").text
 
     daemon.post(INFER, REQUEST).expect(200)
     profile = daemon.get(PROFILE).json()
