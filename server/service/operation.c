@@ -82,6 +82,25 @@ static int64_t batch_size_of(const nns_request *request)
     return first && first->rank > 0 ? first->dims[0] : 1;
 }
 
+/* The budget judges each allocation alone, but a retry cannot help if the request's own fill it. */
+static nns_status refuse_answer(const operation *self, const nns_result *result, nns_error *err)
+{
+    size_t needed = nns_model_memory_bytes(self->model) + (self->body ? self->body->capacity : 0) +
+                    self->out->capacity + self->out->refused_bytes;
+    for (size_t i = 0; i < result->output_count; i++) {
+        const nns_tensor *tensor = &result->outputs[i].tensor;
+        size_t bytes;
+        TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, err));
+        needed += bytes;
+    }
+    size_t budget = nns_engine_settings(self->engine).max_memory_bytes;
+    if (needed <= budget)
+        return err->status;
+    return nns_fail(err, NNS_TOO_LARGE,
+                    "writing the answer needs at least %zu bytes, but the memory budget is %zu",
+                    needed, budget);
+}
+
 static nns_status run_and_encode(operation *self, nns_worker *worker, operation_input *input,
                                  nns_error *err)
 {
@@ -95,7 +114,9 @@ static nns_status run_and_encode(operation *self, nns_worker *worker, operation_
     TRY(nns_model_run(self->model, worker, &input->request, &response.result, err));
     self->compute_ns = nns_now_ns() - start_ns;
     self->batch_size = batch_size_of(&input->request);
-    return infer_response_encode(&response, self->out, &self->out_json_size, err);
+    if (infer_response_encode(&response, self->out, &self->out_json_size, err) != NNS_OK)
+        return refuse_answer(self, &response.result, err);
+    return NNS_OK;
 }
 
 nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)

@@ -108,6 +108,7 @@ def test_what_can_never_fit_the_memory_budget_is_a_bad_request(serve, zoo):
     daemon = serve(zoo / "square", "--max-memory-bytes=8M", "--threads=1")
     path = "/v2/models/square/infer"
     assert "budget" in error(daemon.post(path, column(2048)))
+    assert "writing the answer" in error(daemon.post(path, column(1024)))
     assert "budget" in error(daemon.post(path, padded(9 << 20)))
     assert daemon.post(path, column(64)).outputs().popitem()[1].shape == (64, 64)
 
