@@ -37,6 +37,15 @@ def dense(folder, factor=1, layout=Layout.PDMODEL, product="product"):
     return program.save(folder, layout)
 
 
+def scaled(folder, factor=1):
+    """y = 2 * (x @ (factor * WEIGHTS)). Folding the 2 into the weights erases `product`."""
+    program = Program()
+    x = program.input("x", [-1, 3])
+    product = matmul(program, x, program.parameter("w", factor * WEIGHTS), {"Out": "product"})
+    program.output(scale(program, product, 2, "y"))
+    return program.save(folder)
+
+
 def pair(folder):
     """Two inputs of different types, each given back doubled."""
     program = Program()

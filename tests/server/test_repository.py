@@ -10,6 +10,7 @@ from tests.server.models import REQUEST, X, Y
 from tests.server.wire import error
 from tests.support.cli import run, run_json
 from tests.support.paddle_writer import Layout, Program
+from tests.support.protocol import json_request
 
 
 def assert_serves(daemon, factors):
@@ -104,3 +105,26 @@ def test_two_models_of_one_name_stop_the_start(zoo):
 def test_a_missing_folder_stops_the_start(tmp_path):
     result = run("serve", "--models", tmp_path / "absent", "--listen=127.0.0.1:0", status=1)
     assert f"{tmp_path}/absent: No such file" in result.stderr
+
+
+@pytest.mark.parametrize("in_place", [True, False], ids=["overwritten", "replaced"])
+def test_a_tensor_that_folding_erased_needs_the_file_as_it_was(serve, tmp_path, in_place):
+    served = models.scaled(tmp_path / "scaled") / "model.pdiparams"
+    other = models.scaled(tmp_path / "other", 5) / "model.pdiparams"
+    daemon = serve(served.parent)
+    if in_place:
+        served.write_bytes(other.read_bytes())
+    else:
+        other.replace(served)
+
+    request = json_request({"x": X}, ["product"])
+    inner = daemon.post("/v2/models/scaled/infer", request)
+    ranges = daemon.post("/v2/models/scaled/summary", request)
+    if in_place:
+        assert "changed since loading" in error(inner, 409)
+        assert "changed since loading" in error(ranges, 409)
+    else:
+        assert_array_equal(inner.outputs()["product"], models.PRODUCT)
+        ranges.expect(200)
+    assert_array_equal(daemon.infer("scaled", {"x": X})["y"], 2 * models.PRODUCT)
+    daemon.get("/v2/models/scaled/summary").expect(200)
