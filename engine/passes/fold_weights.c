@@ -133,7 +133,7 @@ static nns_status scale_weights(folder *f, nns_node *node, const channels *c, co
     int old = node->inputs[1];
     nns_tensor scaled = f->graph->values.items[old].constant;
     const float *in = scaled.data;
-    bool in_place = f->uses[old] == 1 && !nns_is_shared(in) && !f->graph->values.items[old].pinned;
+    bool in_place = !nns_is_shared(in) && !f->graph->values.items[old].pinned;
     if (!in_place)
         NNS_TRY(nns_graph_add_constant(f->graph, &scaled, &node->inputs[1], err));
     float *out = scaled.data;
@@ -168,6 +168,9 @@ static nns_status fold_after(folder *f, nns_node *node, nns_error *err)
     const nns_tensor *weights = float_constant(f->graph, node->inputs[1]);
     channels c;
     if (!weights || !find_channels(node, &weights->shape, &c))
+        return NNS_OK;
+    /* Weights are packed with their bias, so each use of tied ones would get its own copy. */
+    if (f->uses[node->inputs[1]] > 1)
         return NNS_OK;
     int64_t count = c.groups * c.per_group;
     const nns_tensor *bias = NULL;

@@ -104,19 +104,23 @@ START_TEST(shape_arithmetic_and_constants_vanish)
 }
 END_TEST
 
-START_TEST(tied_weights_are_packed_once_and_scaled_apart)
+START_TEST(tied_weights_are_packed_once_whatever_follows_them)
 {
     begin();
     nns_matmul_attributes plain = {0};
     const value *w = weights(&s, SHAPE(16, 16), 0.5), *x = input(&s, SHAPE(3, 16));
+    const value *bias = weights(&s, SHAPE(16), 1);
     for (int i = 0; i < 3; i++)
-        x = OP(&s, nns_op_matmul, &plain, x, w);
+        x = binary(&s, NNS_ADD, OP(&s, nns_op_matmul, &plain, x, w), bias);
     keep(&s, unary(&s, NNS_AFFINE, 3, 0, x));
     assert_kernels("matmul matmul matmul");
     const nns_node *nodes = r.program.graph.nodes.items;
-    ck_assert(nodes[0].packed == nodes[1].packed && nodes[1].packed != nodes[2].packed);
-    for (size_t i = 0; i < r.program.graph.values.count; i++)
-        ck_assert_ptr_null(r.program.graph.values.items[i].constant.data);
+    for (size_t n = 0; n < r.program.graph.nodes.count; n++) {
+        if (nodes[n].type == &nns_op_matmul) {
+            ck_assert_ptr_eq(nodes[n].packed, nodes[0].packed);
+            ck_assert_ptr_null(r.program.graph.values.items[nodes[n].inputs[1]].constant.data);
+        }
+    }
     end();
 }
 END_TEST
@@ -232,11 +236,12 @@ Suite *test_suite(void)
 {
     return suite_of(
         "plans",
-        (const TTest *[]){
-            norm_scale_residual_and_activation_become_one_kernel,
-            a_value_that_is_needed_is_neither_folded_nor_fused_away, concat_and_split_are_views,
-            shape_arithmetic_and_constants_vanish, tied_weights_are_packed_once_and_scaled_apart,
-            the_arena_is_reused_along_a_deep_net, a_value_that_gives_a_shape_is_part_of_the_key,
-            a_shape_that_depends_on_data_ends_a_segment, the_plan_cache_is_bounded,
-            an_empty_batch_runs, values_that_a_kernel_cannot_take_are_refused, NULL});
+        (const TTest *[]){norm_scale_residual_and_activation_become_one_kernel,
+                          a_value_that_is_needed_is_neither_folded_nor_fused_away,
+                          concat_and_split_are_views, shape_arithmetic_and_constants_vanish,
+                          tied_weights_are_packed_once_whatever_follows_them,
+                          the_arena_is_reused_along_a_deep_net,
+                          a_value_that_gives_a_shape_is_part_of_the_key,
+                          a_shape_that_depends_on_data_ends_a_segment, the_plan_cache_is_bounded,
+                          an_empty_batch_runs, values_that_a_kernel_cannot_take_are_refused, NULL});
 }
