@@ -30,6 +30,11 @@ nns_status nns_budget_check(const nns_budget *budget, size_t bytes, nns_error *e
     if (bytes > limit)
         return nns_fail(err, NNS_TOO_LARGE, "needs %zu bytes, but the memory budget is %zu", bytes,
                         limit);
+    /* The account also holds cached plans, which are no reason to refuse for good. */
+    if (held > limit - bytes && budget->parent && budget->parent->reclaim) {
+        budget->parent->reclaim(budget->parent->context);
+        held = atomic_load(&budget->used);
+    }
     if (held > limit - bytes)
         return nns_fail(err, NNS_TOO_LARGE,
                         "needs %zu bytes beside the model's %zu, but the memory budget is %zu",

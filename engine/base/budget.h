@@ -21,7 +21,7 @@ typedef struct nns_budget {
 nns_status nns_budget_charge(nns_budget *budget, size_t bytes, nns_error *err);
 void nns_budget_refund(nns_budget *budget, size_t bytes);
 
-/* NNS_TOO_LARGE if `bytes` beside what this account holds would pass the limit. */
+/* NNS_TOO_LARGE if `bytes` beside what this account must keep would pass the limit. */
 nns_status nns_budget_check(const nns_budget *budget, size_t bytes, nns_error *err);
 
 /* Aligned, uninitialized and reference-counted: nns_free drops a reference. NULL fills `err`. */

@@ -115,6 +115,26 @@ START_TEST(what_can_never_fit_differs_from_what_does_not_fit_now)
 }
 END_TEST
 
+START_TEST(cached_plans_do_not_make_a_request_too_large)
+{
+    session s;
+    ASSERT_OK(open_demo(&s, 0, 200));
+    size_t at_rest = nns_engine_memory_used(s.engine);
+    nns_engine_call(s.engine, infer, &s);
+    size_t needed = nns_engine_memory_used(s.engine) - at_rest;
+    for (int batch = 1; batch <= NNS_MAX_PLANS; batch++) {
+        s.inputs[0].tensor.shape.dims[0] = batch;
+        nns_engine_call(s.engine, infer, &s);
+    }
+    s.engine->budget.limit = at_rest + needed + 100000;
+    s.inputs[0].tensor.shape.dims[0] = 200;
+    nns_pool_trim(s.engine->pool);
+    nns_engine_call(s.engine, infer, &s);
+    ASSERT_OK(s.status);
+    close_demo(&s);
+}
+END_TEST
+
 static nns_kernel_counter total_of(nns_model *model, bool by_layer)
 {
     nns_kernel_counter *counters, total = {0};
@@ -181,6 +201,7 @@ Suite *test_suite(void)
                     (const TTest *[]){a_planned_run_allocates_nothing,
                                       any_budget_gives_an_answer_or_a_refusal_and_leaks_nothing,
                                       what_can_never_fit_differs_from_what_does_not_fit_now,
+                                      cached_plans_do_not_make_a_request_too_large,
                                       counters_are_exact_and_outlive_evicted_plans,
                                       a_run_stops_between_kernels_and_is_not_counted, NULL});
 }
