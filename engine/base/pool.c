@@ -34,6 +34,7 @@ struct nns_worker {
 
     nns_pages scratch;
     nns_pages arena;
+    bool arena_lent;   /* to this job */
     bool arena_needed; /* by this job, for more than a quarter of its size */
     uint64_t arena_needed_ns;
     nns_region region;
@@ -198,6 +199,7 @@ char *nns_worker_arena(nns_worker *worker, size_t bytes, nns_error *err)
         if (nns_pages_map(worker->pool->budget, rounded, &worker->arena, err) != NNS_OK)
             return NULL;
     }
+    worker->arena_lent = true;
     worker->arena_needed |= rounded > worker->arena.bytes / 4;
     return worker->arena.start;
 }
@@ -223,9 +225,13 @@ static void shrink_if_unneeded(nns_worker *worker)
 void nns_pool_trim(nns_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    for (int i = 0; i < pool->threads; i++)
-        if (!pool->workers[i].in_job)
-            nns_pages_unmap(pool->budget, &pool->workers[i].arena);
+    for (int i = 0; i < pool->threads; i++) {
+        nns_worker *worker = &pool->workers[i];
+        /* Only its own thread can know that a running job is not about to take the arena. */
+        if (!worker->in_job ||
+            (pthread_equal(worker->thread, pthread_self()) && !worker->arena_lent))
+            nns_pages_unmap(pool->budget, &worker->arena);
+    }
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -250,6 +256,7 @@ static void run_first_job(nns_worker *worker)
     pool->first_job = job->next;
     atomic_store(&pool->jobs_waiting, pool->first_job != NULL);
     worker->in_job = true;
+    worker->arena_lent = false;
     pthread_mutex_unlock(&pool->lock);
 
     job->run(job, worker);

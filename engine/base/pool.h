@@ -18,7 +18,7 @@ nns_status nns_pool_create(nns_budget *budget, int threads, int cpus, nns_pool *
 void nns_pool_destroy(nns_pool *pool);
 void nns_pool_submit(nns_pool *pool, nns_job *job);
 
-/* Frees the arena of every worker that has no job. */
+/* Frees the arena of every worker that has no job, and the caller's if its job has not taken it. */
 void nns_pool_trim(nns_pool *pool);
 
 /* At least `bytes`, with any contents, until the job ends or asks again. NULL fills `err`. */

@@ -135,6 +135,36 @@ START_TEST(cached_plans_do_not_make_a_request_too_large)
 }
 END_TEST
 
+static void take_half_the_budget(void *context, nns_worker *worker)
+{
+    (void)worker;
+    session *s = context;
+    void *memory = nns_engine_alloc(s->engine, s->engine->budget.limit / 2, &err);
+    s->status = memory ? NNS_OK : err.status;
+    nns_free(memory);
+}
+
+static void hold_an_arena_and_take_half(void *context, nns_worker *worker)
+{
+    session *s = context;
+    char *arena = nns_worker_arena(worker, s->engine->budget.limit / 2, &err);
+    take_half_the_budget(s, worker);
+    arena[0] = 1;
+}
+
+START_TEST(an_arena_gives_way_to_its_own_worker_once_its_job_has_ended)
+{
+    session s = {0};
+    nns_engine_options options = {.threads = 1, .max_memory_bytes = 8 << 20};
+    ASSERT_OK(nns_engine_create(&options, &s.engine, &err));
+    nns_engine_call(s.engine, hold_an_arena_and_take_half, &s);
+    ASSERT_FAILS(s.status, NNS_NO_MEMORY, "in use");
+    nns_engine_call(s.engine, take_half_the_budget, &s);
+    ASSERT_OK(s.status);
+    close_demo(&s);
+}
+END_TEST
+
 static nns_kernel_counter total_of(nns_model *model, bool by_layer)
 {
     nns_kernel_counter *counters, total = {0};
@@ -202,6 +232,7 @@ Suite *test_suite(void)
                                       any_budget_gives_an_answer_or_a_refusal_and_leaks_nothing,
                                       what_can_never_fit_differs_from_what_does_not_fit_now,
                                       cached_plans_do_not_make_a_request_too_large,
+                                      an_arena_gives_way_to_its_own_worker_once_its_job_has_ended,
                                       counters_are_exact_and_outlive_evicted_plans,
                                       a_run_stops_between_kernels_and_is_not_counted, NULL});
 }
