@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.server.models import INFER, REQUEST, column
+from tests.server.models import INFER, REQUEST, column, dense
 from tests.support.cli import NNSERVD, run, run_json
 
 COMMANDS = ["serve", "infer", "summary", "profile", "bench", "check"]
@@ -56,7 +56,8 @@ def test_infer_answers_as_the_server_does(daemon, zoo, tmp_path):
         ("absent", "-", BODY, "absent"),
         ("corrupt", "-", BODY, "model.pdiparams"),
         ("unsupported", "-", BODY, "teleport"),
-        ("dense", "-", "{", "invalid JSON at line 1"),
+        ("dense", "-", "{", "standard input: invalid JSON at line 1"),
+        ("dense", "/dev/null", "", "/dev/null: expected a JSON object"),
         ("dense", "absent.json", "", "cannot read absent.json: No such file"),
     ],
 )
@@ -119,3 +120,16 @@ def test_check_reports_every_model(zoo, tmp_path):
     assert re.findall(r"model '(\w+)'", result.stderr) == ["corrupt", "unsupported"]
     assert "2 of 5 models cannot be served" in result.stderr
     assert "holds no model" in run("check", "--models", tmp_path, status=1).stderr
+
+
+def test_many_models_outgrow_a_low_limit_on_open_files(tmp_path):
+    for index in range(20):
+        dense(tmp_path / f"m{index}")
+    script = 'ulimit -S -n 32 && "$0" check --models "$1"'
+    subprocess.run(["sh", "-c", script, NNSERVD, tmp_path], check=True)
+
+
+def test_check_keeps_its_lines_in_order_in_one_pipe(zoo):
+    command = [NNSERVD, "check", zoo / "dense", zoo / "unsupported"]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert re.search(r"valid\n.*'dense'.*\n.*'unsupported'.*\n.*1 of 2 models", result.stdout)

@@ -57,6 +57,22 @@ def test_running_and_waiting_requests_are_answered_after_the_signal(serve, slow)
     assert_exits_cleanly(daemon)
 
 
+def test_a_second_interrupt_does_not_wait(slow):
+    daemon = Daemon(slow, "--threads=1", "--timeout-seconds=86400")
+    try:
+        with (
+            start_post(daemon, SLOW, ENDLESS_REQUEST),
+            start_post(daemon, SLOW, ENDLESS_REQUEST),
+        ):
+            wait_for_queue(daemon, 1)
+            daemon.process.send_signal(signal.SIGINT)
+            daemon.wait_for_log("stopping on SIGINT")
+            daemon.process.send_signal(signal.SIGINT)
+            assert daemon.process.wait(PATIENCE_SECONDS) == -signal.SIGINT
+    finally:
+        daemon.process.kill()
+
+
 class LoadingDaemon(Daemon):
     """Does not wait for the models."""
 
@@ -81,6 +97,17 @@ def test_clients_that_leave_do_no_harm(serve, slow):
         start_post(daemon, SLOW, column(8)).close()
     daemon.post(SLOW, column(1)).expect(200)
     wait_until(lambda: metrics(daemon)["nnservd_connections"] == 1)
+
+
+@pytest.mark.parametrize("size", [1, 10_000], ids=["whole", "cut"])
+def test_a_close_that_comes_with_the_last_bytes_is_noticed(serve, zoo, size):
+    daemon = serve(zoo / "dense", "--timeout-seconds=86400")
+    daemon.process.send_signal(signal.SIGSTOP)
+    with connect(daemon) as connection:
+        connection.sendall(post_head(INFER, size) + b"{")
+        connection.shutdown(socket.SHUT_WR)
+        daemon.process.send_signal(signal.SIGCONT)
+        assert connection.recv(12) == (b"HTTP/1.1 400" if size == 1 else b"")
 
 
 def test_systemd_is_told_of_readiness_and_of_stopping(serve, zoo, tmp_path):

@@ -115,6 +115,56 @@ START_TEST(what_can_never_fit_differs_from_what_does_not_fit_now)
 }
 END_TEST
 
+START_TEST(cached_plans_do_not_make_a_request_too_large)
+{
+    session s;
+    ASSERT_OK(open_demo(&s, 0, 200));
+    size_t at_rest = nns_engine_memory_used(s.engine);
+    nns_engine_call(s.engine, infer, &s);
+    size_t needed = nns_engine_memory_used(s.engine) - at_rest;
+    for (int batch = 1; batch <= NNS_MAX_PLANS; batch++) {
+        s.inputs[0].tensor.shape.dims[0] = batch;
+        nns_engine_call(s.engine, infer, &s);
+    }
+    s.engine->budget.limit = at_rest + needed + 100000;
+    s.inputs[0].tensor.shape.dims[0] = 200;
+    nns_pool_trim(s.engine->pool);
+    nns_engine_call(s.engine, infer, &s);
+    ASSERT_OK(s.status);
+    close_demo(&s);
+}
+END_TEST
+
+static void take_half_the_budget(void *context, nns_worker *worker)
+{
+    (void)worker;
+    session *s = context;
+    void *memory = nns_engine_alloc(s->engine, s->engine->budget.limit / 2, &err);
+    s->status = memory ? NNS_OK : err.status;
+    nns_free(memory);
+}
+
+static void hold_an_arena_and_take_half(void *context, nns_worker *worker)
+{
+    session *s = context;
+    char *arena = nns_worker_arena(worker, s->engine->budget.limit / 2, &err);
+    take_half_the_budget(s, worker);
+    arena[0] = 1;
+}
+
+START_TEST(an_arena_gives_way_to_its_own_worker_once_its_job_has_ended)
+{
+    session s = {0};
+    nns_engine_options options = {.threads = 1, .max_memory_bytes = 8 << 20};
+    ASSERT_OK(nns_engine_create(&options, &s.engine, &err));
+    nns_engine_call(s.engine, hold_an_arena_and_take_half, &s);
+    ASSERT_FAILS(s.status, NNS_NO_MEMORY, "in use");
+    nns_engine_call(s.engine, take_half_the_budget, &s);
+    ASSERT_OK(s.status);
+    close_demo(&s);
+}
+END_TEST
+
 static nns_kernel_counter total_of(nns_model *model, bool by_layer)
 {
     nns_kernel_counter *counters, total = {0};
@@ -181,6 +231,8 @@ Suite *test_suite(void)
                     (const TTest *[]){a_planned_run_allocates_nothing,
                                       any_budget_gives_an_answer_or_a_refusal_and_leaks_nothing,
                                       what_can_never_fit_differs_from_what_does_not_fit_now,
+                                      cached_plans_do_not_make_a_request_too_large,
+                                      an_arena_gives_way_to_its_own_worker_once_its_job_has_ended,
                                       counters_are_exact_and_outlive_evicted_plans,
                                       a_run_stops_between_kernels_and_is_not_counted, NULL});
 }
