@@ -11,7 +11,7 @@ static nns_window_axes place_adaptive(const nns_pool_attributes *attributes, con
 {
     nns_window_axes axes;
     for (int at = 0; at < NNS_MAX_SPATIAL; at++) {
-        int i = at - (NNS_MAX_SPATIAL - attributes->window.rank);
+        int i = at - (NNS_MAX_SPATIAL + 2 - input->rank);
         axes.at[at] = (nns_window_axis){.input = i < 0 ? 1 : input->dims[2 + i],
                                         .output = i < 0 ? 1 : attributes->size[i],
                                         .size = 1,
@@ -29,8 +29,10 @@ static nns_window_axes place(const nns_call *call)
         nns_window_place(&attributes->window, attributes->size, &call->inputs[0]->shape);
     for (int i = 0; i < NNS_MAX_SPATIAL && attributes->rounding != NNS_POOL_FLOOR; i++) {
         nns_window_axis *axis = &axes.at[i];
-        int64_t slack = attributes->rounding == NNS_POOL_CEIL ? axis->stride - 1 : 0;
+        int64_t slack = attributes->rounding == NNS_POOL_TRUNCATE ? 0 : axis->stride - 1;
         axis->output = (nns_window_room(axis) + slack) / axis->stride + 1;
+        if (attributes->rounding == NNS_POOL_CEIL_INSIDE)
+            axis->output -= nns_window_origin(axis, axis->output - 1) >= axis->input;
     }
     return axes;
 }
@@ -41,7 +43,7 @@ static nns_pool_span span_at(const nns_pool_attributes *attributes, const nns_wi
     if (attributes->adaptive) {
         int64_t first = cell * axis->input / axis->output;
         int64_t count = nns_divide_up((cell + 1) * axis->input, axis->output) - first;
-        return (nns_pool_span){first, count, (float)count};
+        return (nns_pool_span){first, count, attributes->sums ? 1 : (float)count};
     }
     int64_t origin = nns_window_origin(axis, cell);
     nns_range taps = nns_window_taps(axis, cell), counted = taps;
@@ -51,7 +53,7 @@ static nns_pool_span span_at(const nns_pool_attributes *attributes, const nns_wi
                                    axis->pad_before + axis->input + pad_after);
     int64_t count = taps.end - taps.first;
     return (nns_pool_span){count ? origin + taps.first * axis->dilation : 0, count,
-                           (float)(counted.end - counted.first)};
+                           attributes->sums ? 1 : (float)(counted.end - counted.first)};
 }
 
 static nns_status pool_shape(const nns_call *call, nns_error *err)
@@ -60,7 +62,8 @@ static nns_status pool_shape(const nns_call *call, nns_error *err)
     const nns_tensor *x = call->inputs[0];
     nns_window window = attributes->window;
     if (attributes->adaptive)
-        window = (nns_window){.rank = window.rank, .strides = {1, 1, 1}, .dilations = {1, 1, 1}};
+        window = nns_window_for(
+            &(nns_window){window.rank, .strides = {1, 1, 1}, .dilations = {1, 1, 1}}, &x->shape);
     NNS_TRY(nns_window_check(&window, attributes->size, &x->shape, err));
     nns_window_axes axes = place(call);
     return nns_window_output(&axes, x, x->shape.dims[1], call->outputs[0], err);
@@ -77,8 +80,13 @@ static nns_cost pool_cost(const nns_call *call)
     return cost;
 }
 
+typedef struct pooled {
+    double value;
+    int64_t place; /* of the first maximum */
+} pooled;
+
 /* `at` is the output's plane, and then its cell. */
-static double pool_cell(const nns_call *call, const nns_window_axes *axes, const int64_t *at)
+static pooled pool_cell(const nns_call *call, const nns_window_axes *axes, const int64_t *at)
 {
     const nns_pool_attributes *attributes = call->attributes;
     int64_t first[NNS_MAX_SPATIAL], counts[NNS_MAX_SPATIAL], tap[NNS_MAX_SPATIAL] = {0};
@@ -90,31 +98,56 @@ static double pool_cell(const nns_call *call, const nns_window_axes *axes, const
         divisor *= span.divisor;
     }
     if (!counts[0] || !counts[1] || !counts[2])
-        return attributes->average ? 0 / divisor : -FLT_MAX;
+        return (pooled){attributes->average ? 0 / divisor : -FLT_MAX, NNS_NONE};
 
-    double sum = 0, largest = -INFINITY;
+    double sum = 0;
+    pooled largest = {-INFINITY, NNS_NONE};
     do {
         int64_t source = at[0];
         for (int i = 0; i < NNS_MAX_SPATIAL; i++)
             source = source * axes->at[i].input + first[i] + tap[i] * axes->at[i].dilation;
         double x = nns_tensor_real(call->inputs[0], source);
         sum += x;
-        largest = largest > x ? largest : x;
+        if (largest.place == NNS_NONE || !(largest.value >= x))
+            largest = (pooled){x, source};
     } while (nns_index_next(tap, counts, NNS_MAX_SPATIAL));
-    return attributes->average ? sum / divisor : largest;
+    return attributes->average ? (pooled){sum / divisor, NNS_NONE} : largest;
 }
 
-static nns_status pool_reference(const nns_call *call, nns_error *err)
+static int64_t column_major(const nns_window_axes *axes, int64_t place)
 {
-    (void)err;
+    int64_t within = 0, cells = 1;
+    for (int i = NNS_MAX_SPATIAL - 1; i >= 0; i--) {
+        within = within * axes->at[i].input + place % axes->at[i].input;
+        place /= axes->at[i].input;
+        cells *= axes->at[i].input;
+    }
+    return place * cells + within;
+}
+
+static void pool_cells(const nns_call *call, bool gives_places)
+{
+    bool transposes = ((const nns_pool_attributes *)call->attributes)->column_major;
     const nns_tensor *out = call->outputs[0];
     nns_window_axes axes = place(call);
     int64_t dims[] = {nns_shape_product(&out->shape, 0, 2), axes.at[0].output, axes.at[1].output,
                       axes.at[2].output};
     int64_t at[4] = {0}, index = 0;
-    do
-        nns_tensor_set_real(out, index++, pool_cell(call, &axes, at));
-    while (nns_index_next(at, dims, 4));
+    do {
+        pooled found = pool_cell(call, &axes, at);
+        if (transposes && found.place != NNS_NONE)
+            found.place = column_major(&axes, found.place);
+        if (gives_places)
+            nns_tensor_set_integer(out, index++, found.place);
+        else
+            nns_tensor_set_real(out, index++, found.value);
+    } while (nns_index_next(at, dims, 4));
+}
+
+static nns_status pool_reference(const nns_call *call, nns_error *err)
+{
+    (void)err;
+    pool_cells(call, false);
     return NNS_OK;
 }
 
@@ -130,7 +163,7 @@ static nns_status pool_select(nns_selection *s, nns_error *err)
 {
     const nns_pool_attributes *attributes = s->call->attributes;
     const nns_tensor *x = s->call->inputs[0];
-    if (x->dtype != NNS_FP32 || attributes->window.rank > 2)
+    if (x->dtype != NNS_FP32 || x->shape.rank > 4)
         return nns_select_reference(s, err);
     nns_window_axes axes = place(s->call);
     nns_pool_problem problem = {
@@ -162,4 +195,29 @@ const nns_op_type nns_op_pool = {
     .cost = pool_cost,
     .reference = pool_reference,
     .select = pool_select,
+};
+
+static nns_status places_shape(const nns_call *call, nns_error *err)
+{
+    NNS_TRY(pool_shape(call, err));
+    call->outputs[0]->dtype = NNS_INT64;
+    return NNS_OK;
+}
+
+static nns_status places_reference(const nns_call *call, nns_error *err)
+{
+    (void)err;
+    pool_cells(call, true);
+    return NNS_OK;
+}
+
+const nns_op_type nns_op_pool_places = {
+    .name = "pool_places",
+    .attributes_size = sizeof(nns_pool_attributes),
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .shape = places_shape,
+    .cost = pool_cost,
+    .reference = places_reference,
 };

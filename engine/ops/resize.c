@@ -1,129 +1,181 @@
 #include "ops/resize.h"
 
 #include "kernels/image.h"
+#include "ops/resize_axis.h"
 #include "ops/rules.h"
 #include "ops/select.h"
 
 #include <math.h>
 
-/* The scale of resized axis i, or 0 where sizes are given. */
-static float scale_of(const nns_call *call, int i)
-{
-    const nns_tensor *scales = call->inputs[2];
-    if (call->inputs[1])
-        return 0;
-    return (float)nns_tensor_real(scales, nns_shape_count(&scales->shape) == 1 ? 0 : i);
-}
-
 static nns_status resize_shape(const nns_call *call, nns_error *err)
 {
-    int rank = ((const nns_resize_attributes *)call->attributes)->rank;
-    const nns_tensor *sizes = call->inputs[1], *given = sizes ? sizes : call->inputs[2];
+    nns_resize_axis axes[NNS_MAX_RANK];
+    NNS_TRY(nns_resize_read_axes(call, axes, err));
     nns_shape *shape = &nns_output_like_input(call)->shape;
-    if (rank < 1 || rank > shape->rank ||
-        !nns_shape_product(shape, shape->rank - rank, shape->rank))
-        return nns_fail(err, NNS_BAD_INPUT, "cannot resize the last %d axes of shape %s", rank,
-                        nns_shape_format(shape).text);
-    int64_t count = given ? nns_shape_count(&given->shape) : 0;
-    if (count != rank && (sizes || count != 1))
-        return nns_fail(err, NNS_BAD_INPUT, "expected %d sizes or scales, but got %" PRId64, rank,
-                        count);
-    for (int i = 0; i < rank; i++) {
-        int64_t *dim = &shape->dims[shape->rank - rank + i];
-        double size = sizes ? nns_tensor_real(sizes, i) : floorf((float)*dim * scale_of(call, i));
-        if (!(size >= 1 && size <= INT32_MAX))
-            return nns_fail(err, NNS_BAD_INPUT, "cannot resize %" PRId64 " cells to %g", *dim,
-                            size);
-        *dim = (int64_t)size;
-    }
+    for (int i = 0; i < shape->rank; i++)
+        shape->dims[i] = axes[i].output;
     return NNS_OK;
 }
 
-/* In single precision, as the formats' runtimes do it: the nearest cell depends on the rounding. */
-static nns_resize_tap tap_at(const nns_call *call, int axis, int64_t cell)
+/* How much wider than usual the filter is. */
+static double spread_of(const nns_resize_attributes *attributes, const nns_resize_axis *axis)
 {
-    const nns_resize_attributes *attributes = call->attributes;
-    const nns_shape *shape = &call->inputs[0]->shape;
-    int i = axis - (shape->rank - attributes->rank);
-    if (i < 0)
-        return (nns_resize_tap){cell, cell, 0};
-    int64_t input = shape->dims[axis], output = call->outputs[0]->shape.dims[axis];
-    float scale = attributes->ratio_from_scales ? scale_of(call, i) : 0;
-    float ratio = scale ? (float)(1.0 / scale) : (float)input / (float)output;
-    bool corners = attributes->mapping == NNS_RESIZE_ALIGN_CORNERS;
-    if (output == 1 && (corners || attributes->single_cell_at_zero))
-        ratio = 0;
-    else if (corners)
-        ratio = (float)(input - 1) / (float)(output - 1);
+    return attributes->antialias && axis->scale < 1 ? 1.0 / axis->scale : 1;
+}
 
-    double place = attributes->mapping == NNS_RESIZE_HALF_PIXEL
-                       ? fmax(ratio * ((double)cell + 0.5) - 0.5, 0)
-                       : ratio * (float)cell;
-    if (!attributes->linear && attributes->rounds)
-        place += 0.5;
-    int64_t low = (int64_t)fmin(place, (double)(input - 1));
-    if (!attributes->linear || low == input - 1)
-        return (nns_resize_tap){low, low, 0};
-    return (nns_resize_tap){low, low + 1, (float)(place - (double)low)};
+/* The input cells that make one output cell, along one axis. None if it lies outside. */
+typedef struct footprint {
+    nns_range cells;
+    double place, spread, total_weight;
+} footprint;
+
+static double weight_of(const nns_resize_attributes *attributes, const footprint *f, int64_t cell)
+{
+    return nns_filter_weight(attributes->filter, attributes->cubic_slope,
+                             ((double)cell - f->place) / f->spread);
+}
+
+static footprint footprint_of(const nns_resize_attributes *attributes, const nns_resize_axis *axis,
+                              int64_t cell)
+{
+    double place = nns_resize_place(attributes, axis, cell);
+    if (attributes->mapping == NNS_RESIZE_REGION &&
+        !(place >= 0 && place <= (double)(axis->input - 1)))
+        return (footprint){0};
+    if (!axis->changes || attributes->filter == NNS_FILTER_NEAREST) {
+        int64_t nearest = nns_resize_nearest(attributes, axis, place);
+        return (footprint){.cells = {nearest, nearest + 1}};
+    }
+    footprint f = {.place = place, .spread = spread_of(attributes, axis)};
+    double reach = attributes->filter * f.spread;
+    f.cells = (nns_range){(int64_t)floor(place - reach) + 1, (int64_t)ceil(place + reach)};
+    if (attributes->excludes_outside) {
+        f.cells.first = nns_clamp(f.cells.first, 0, axis->input - 1);
+        f.cells.end = nns_clamp(f.cells.end, f.cells.first + 1, axis->input);
+    }
+    for (int64_t i = f.cells.first; i < f.cells.end; i++)
+        f.total_weight += weight_of(attributes, &f, i);
+    return f;
 }
 
 /* Blends along the axes from `axis` on, within the block of the input that `block` numbers. */
-static double blend(const nns_tensor *x, const nns_resize_tap *taps, int axis, int64_t block)
+static double blend(const nns_call *call, const footprint *footprints, int axis, int64_t block)
 {
+    const nns_tensor *x = call->inputs[0];
     if (axis == x->shape.rank)
         return nns_tensor_real(x, block);
-    const nns_resize_tap *tap = &taps[axis];
-    block *= x->shape.dims[axis];
-    double low = blend(x, taps, axis + 1, block + tap->low);
-    if (tap->low == tap->high)
-        return low;
-    return low * (1.0 - tap->weight) + blend(x, taps, axis + 1, block + tap->high) * tap->weight;
+    const footprint *f = &footprints[axis];
+    int64_t size = x->shape.dims[axis];
+    double sum = 0;
+    for (int64_t cell = f->cells.first; cell < f->cells.end; cell++) {
+        double part =
+            blend(call, footprints, axis + 1, block * size + nns_clamp(cell, 0, size - 1));
+        if (f->cells.end - f->cells.first == 1)
+            return part;
+        sum += part * weight_of(call->attributes, f, cell);
+    }
+    return sum / f->total_weight;
+}
+
+/* Integers are truncated under the plain linear filter. The others round, and can overshoot. */
+static double fit_type(const nns_resize_attributes *attributes, nns_dtype dtype, double value)
+{
+    if (nns_dtype_is_float(dtype) ||
+        (attributes->filter == NNS_FILTER_LINEAR && !attributes->antialias))
+        return value;
+    double span = exp2(CHAR_BIT * (double)nns_dtype_size(dtype));
+    double least = dtype >= NNS_INT8 ? -span / 2 : 0;
+    return fmin(fmax(round(value), least), least + span - 1);
+}
+
+static void make_cell(const nns_call *call, const footprint *footprints, int64_t index)
+{
+    const nns_resize_attributes *attributes = call->attributes;
+    const nns_tensor *x = call->inputs[0], *out = call->outputs[0];
+    int64_t nearest = 0;
+    bool is_inside = true;
+    for (int axis = 0; axis < x->shape.rank; axis++) {
+        is_inside &= footprints[axis].cells.first < footprints[axis].cells.end;
+        nearest = nearest * x->shape.dims[axis] + footprints[axis].cells.first;
+    }
+    if (!is_inside)
+        nns_tensor_set_real(out, index, attributes->outside);
+    else if (attributes->filter == NNS_FILTER_NEAREST)
+        nns_tensor_copy(out, index, x, nearest, 1);
+    else
+        nns_tensor_set_real(out, index,
+                            fit_type(attributes, x->dtype, blend(call, footprints, 0, 0)));
 }
 
 static nns_status resize_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
-    const nns_tensor *x = call->inputs[0], *out = call->outputs[0];
+    const nns_shape *shape = &call->outputs[0]->shape;
+    nns_resize_axis axes[NNS_MAX_RANK];
+    NNS_TRY(nns_resize_read_axes(call, axes, err));
+    footprint footprints[NNS_MAX_RANK] = {0};
     int64_t at[NNS_MAX_RANK] = {0}, index = 0;
     do {
-        nns_resize_tap taps[NNS_MAX_RANK] = {0};
-        int64_t nearest = 0;
-        for (int axis = 0; axis < x->shape.rank; axis++) {
-            taps[axis] = tap_at(call, axis, at[axis]);
-            nearest = nearest * x->shape.dims[axis] + taps[axis].low;
+        /* An axis has moved only if all after it have just started again. */
+        for (int axis = shape->rank - 1; axis >= 0; axis--) {
+            footprints[axis] = footprint_of(call->attributes, &axes[axis], at[axis]);
+            if (at[axis])
+                break;
         }
-        if (((const nns_resize_attributes *)call->attributes)->linear)
-            nns_tensor_set_real(out, index++, blend(x, taps, 0, 0));
-        else
-            nns_tensor_copy(out, index++, x, nearest, 1);
-    } while (nns_index_next(at, out->shape.dims, out->shape.rank));
+        make_cell(call, footprints, index++);
+    } while (nns_index_next(at, shape->dims, shape->rank));
     return NNS_OK;
 }
 
-static const nns_resize_tap *taps_of(nns_selection *s, int axis, nns_window_axis *sizes,
-                                     nns_error *err)
+static nns_resize_tap tap_at(const nns_resize_attributes *attributes, const nns_resize_axis *axis,
+                             int64_t cell)
 {
-    sizes->input = s->call->inputs[0]->shape.dims[axis];
-    sizes->output = s->call->outputs[0]->shape.dims[axis];
-    nns_resize_tap *taps = NNS_NEW(s->region, nns_resize_tap, sizes->output, err);
-    for (int64_t cell = 0; taps && cell < sizes->output; cell++)
-        taps[cell] = tap_at(s->call, axis, cell);
+    double place = nns_resize_place(attributes, axis, cell);
+    if (attributes->filter == NNS_FILTER_NEAREST) {
+        int64_t nearest = nns_resize_nearest(attributes, axis, place);
+        return (nns_resize_tap){nearest, nearest, 0};
+    }
+    place = fmin(fmax(place, 0), (double)(axis->input - 1));
+    int64_t low = (int64_t)place;
+    return (nns_resize_tap){low, (int64_t)ceil(place), (float)(place - (double)low)};
+}
+
+static const nns_resize_tap *taps_of(nns_selection *s, const nns_resize_axis *axis,
+                                     nns_window_axis *sizes, nns_error *err)
+{
+    sizes->input = axis->input;
+    sizes->output = axis->output;
+    nns_resize_tap *taps = NNS_NEW(s->region, nns_resize_tap, axis->output, err);
+    for (int64_t cell = 0; taps && cell < axis->output; cell++)
+        taps[cell] = tap_at(s->call->attributes, axis, cell);
     return taps;
+}
+
+static bool has_fast_kernel(const nns_call *call, const nns_resize_axis *axes)
+{
+    const nns_resize_attributes *attributes = call->attributes;
+    int rank = call->inputs[0]->shape.rank;
+    return call->inputs[0]->dtype == NNS_FP32 && (rank == 3 || rank == 4) && !axes[0].changes &&
+           !axes[1].changes && attributes->filter != NNS_FILTER_CUBIC &&
+           attributes->mapping != NNS_RESIZE_REGION && spread_of(attributes, &axes[2]) == 1 &&
+           spread_of(attributes, &axes[rank - 1]) == 1;
 }
 
 static nns_status resize_select(nns_selection *s, nns_error *err)
 {
+    static const nns_resize_axis single_row = {.input = 1, .output = 1};
     const nns_resize_attributes *attributes = s->call->attributes;
-    const nns_tensor *x = s->call->inputs[0];
-    if (x->dtype != NNS_FP32 || x->shape.rank != 4 || attributes->rank > 2)
+    const nns_shape *x = &s->call->inputs[0]->shape;
+    nns_resize_axis axes[NNS_MAX_RANK];
+    NNS_TRY(nns_resize_read_axes(s->call, axes, err));
+    if (!has_fast_kernel(s->call, axes))
         return nns_select_reference(s, err);
-    nns_resize_problem problem = {.images = {.kernels = s->kernels, .count = x->shape.dims[0]},
-                                  .linear = attributes->linear};
+    nns_resize_problem problem = {.images = {.kernels = s->kernels, .count = x->dims[0]},
+                                  .linear = attributes->filter == NNS_FILTER_LINEAR};
     nns_view views[2];
     NNS_TRY(nns_select_images(s, views, &problem.images.window, err));
-    problem.ys = taps_of(s, 2, &problem.images.window.y, err);
+    problem.ys = taps_of(s, x->rank == 4 ? &axes[2] : &single_row, &problem.images.window.y, err);
     NNS_NEED(problem.ys, err);
-    problem.xs = taps_of(s, 3, &problem.images.window.x, err);
+    problem.xs = taps_of(s, &axes[x->rank - 1], &problem.images.window.x, err);
     NNS_NEED(problem.xs, err);
     nns_kernel_choice choice = {
         .implementation = nns_select_name(s, problem.linear ? "f32_bilinear" : "f32_nearest", err),
@@ -138,9 +190,9 @@ const nns_op_type nns_op_resize = {
     .name = "resize",
     .attributes_size = sizeof(nns_resize_attributes),
     .min_inputs = 1,
-    .max_inputs = 3,
+    .max_inputs = 5,
     .outputs = 1,
-    .value_inputs = NNS_INPUT(1) | NNS_INPUT(2),
+    .value_inputs = ~NNS_INPUT(0),
     .shape = resize_shape,
     .reference = resize_reference,
     .select = resize_select,

@@ -21,6 +21,19 @@ void *nns_tensor_clear(const nns_tensor *tensor)
     return bytes ? memset(tensor->data, 0, bytes) : tensor->data;
 }
 
+void nns_tensor_accumulate(const nns_tensor *to, int64_t at, const nns_tensor *from, int64_t index,
+                           bool multiplies)
+{
+    if (nns_dtype_is_float(to->dtype)) {
+        double a = nns_tensor_real(to, at), b = nns_tensor_real(from, index);
+        nns_tensor_set_real(to, at, multiplies ? a * b : a + b);
+    } else {
+        uint64_t a = (uint64_t)nns_tensor_integer(to, at);
+        uint64_t b = (uint64_t)nns_tensor_integer(from, index);
+        nns_tensor_set_integer(to, at, (int64_t)(multiplies ? a * b : a + b));
+    }
+}
+
 nns_cost nns_cost_of_output(const nns_call *call)
 {
     return (nns_cost){.operations = nns_shape_count(&call->outputs[0]->shape)};

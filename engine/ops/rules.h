@@ -15,6 +15,10 @@ void nns_output_as(const nns_call *call, int output, nns_dtype dtype, nns_shape 
 /* Fills a tensor with zeros, and returns its data. */
 void *nns_tensor_clear(const nns_tensor *tensor);
 
+/* Adds an element of `from` to one of `to`, or multiplies by it. Integers wrap. */
+void nns_tensor_accumulate(const nns_tensor *to, int64_t at, const nns_tensor *from, int64_t index,
+                           bool multiplies);
+
 /* Costs of one operation for each element. */
 nns_cost nns_cost_of_output(const nns_call *call);
 nns_cost nns_cost_of_input(const nns_call *call);

@@ -12,6 +12,13 @@ static nns_status check_range(const char *what, int64_t value, int64_t least, nn
     return NNS_OK;
 }
 
+nns_window nns_window_for(const nns_window *window, const nns_shape *input)
+{
+    nns_window fitted = *window;
+    fitted.rank = window->rank ? window->rank : (int)nns_max(input->rank - 2, 1);
+    return fitted;
+}
+
 nns_status nns_window_check_input(int rank, const nns_shape *input, nns_error *err)
 {
     if (rank < 1 || rank > NNS_MAX_SPATIAL)

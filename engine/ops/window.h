@@ -27,6 +27,9 @@ typedef struct nns_window_axes {
     nns_window_axis at[NNS_MAX_SPATIAL];
 } nns_window_axes;
 
+/* A window of rank 0 takes its rank from the input. */
+nns_window nns_window_for(const nns_window *window, const nns_shape *input);
+
 /* Checks that the input is images with `rank` axes, none of them empty. */
 nns_status nns_window_check_input(int rank, const nns_shape *input, nns_error *err);
 

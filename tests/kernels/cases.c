@@ -229,9 +229,9 @@ static const value *average_pool(sketch *s, bool typical)
 
 static const value *resize(sketch *s, bool typical, bool linear)
 {
-    nns_resize_attributes attributes = {.rank = 2, .linear = linear};
+    nns_resize_attributes attributes = {.rank = 2, .filter = (nns_filter)linear};
     attributes.mapping = (nns_resize_mapping)pick(s, 0, NNS_RESIZE_ALIGN_CORNERS);
-    attributes.rounds = pick(s, 0, 1);
+    attributes.rounding = (nns_resize_rounding)pick(s, 0, NNS_RESIZE_CEIL);
     const value *x =
         typical ? images(s, SHAPE(1, 96, 20, 20), false) : random_images(s, size_up_to(s, 40));
     int64_t height = typical ? 40 : pick(s, 1, 20), width = typical ? 40 : pick(s, 1, 50);

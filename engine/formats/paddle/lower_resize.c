@@ -47,10 +47,10 @@ static nns_resize_attributes read_method(nns_paddle_lowering *l)
     bool aligns_corners = nns_paddle_flag(l, "align_corners", true);
     nns_resize_attributes attributes = {
         .rank = spatial_rank(l),
-        .linear = linear,
+        .filter = linear ? NNS_FILTER_LINEAR : NNS_FILTER_NEAREST,
         .mapping = NNS_RESIZE_ASYMMETRIC,
-        .rounds = aligns_corners,
-        .ratio_from_scales = !aligns_corners,
+        .rounding = aligns_corners ? NNS_RESIZE_HALF_UP : NNS_RESIZE_FLOOR,
+        .ratio = aligns_corners ? NNS_RESIZE_RATIO_OF_SIZES : NNS_RESIZE_RATIO_OF_SCALE,
         .single_cell_at_zero = true,
     };
     if (aligns_corners)
@@ -69,7 +69,7 @@ static nns_value *interpolate(nns_paddle_lowering *l)
     nns_value *sizes = NULL;
     if (has_size_list || nns_paddle_input(l, "OutSize")) {
         /* Paddle would take the size from one and the ratio from the other. */
-        if (scales && attributes.ratio_from_scales)
+        if (scales && attributes.ratio == NNS_RESIZE_RATIO_OF_SCALE)
             NNS_PADDLE_REFUSE(l, "both OutSize and a scale");
         sizes = nns_paddle_list(l, "SizeTensor", "OutSize", NULL);
         scales = NULL;
