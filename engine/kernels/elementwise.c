@@ -67,6 +67,22 @@ static inline void copy_strided(char *to, int64_t to_stride, const char *from, i
         memcpy(to + i * to_stride * bytes, from + i * from_stride * bytes, (size_t)bytes);
 }
 
+/* With a constant size, each element's memcpy is one move. */
+void nns_copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
+                  int64_t bytes)
+{
+    if (to_stride == 1 && from_stride == 1)
+        memcpy(to, from, (size_t)(count * bytes));
+    else if (bytes == 4)
+        copy_strided(to, to_stride, from, from_stride, count, 4);
+    else if (bytes == 8)
+        copy_strided(to, to_stride, from, from_stride, count, 8);
+    else if (bytes == 2)
+        copy_strided(to, to_stride, from, from_stride, count, 2);
+    else
+        copy_strided(to, to_stride, from, from_stride, count, 1);
+}
+
 static void copy_tile(const void *context, int64_t index, void *scratch)
 {
     (void)scratch;
@@ -82,21 +98,9 @@ static void copy_tile(const void *context, int64_t index, void *scratch)
                                           across[1], (void *)first_to, down[0]});
         return;
     }
-    for (int64_t row = 0; row < tile.rows; row++) {
-        char *to = first_to + row * down[0] * bytes;
-        const char *from = first_from + row * down[1] * bytes;
-        /* With a constant size, each element's memcpy is one move. */
-        if (across[0] == 1 && across[1] == 1)
-            memcpy(to, from, (size_t)(tile.columns * bytes));
-        else if (bytes == 4)
-            copy_strided(to, across[0], from, across[1], tile.columns, 4);
-        else if (bytes == 8)
-            copy_strided(to, across[0], from, across[1], tile.columns, 8);
-        else if (bytes == 2)
-            copy_strided(to, across[0], from, across[1], tile.columns, 2);
-        else
-            copy_strided(to, across[0], from, across[1], tile.columns, 1);
-    }
+    for (int64_t row = 0; row < tile.rows; row++)
+        nns_copy_row(first_to + row * down[0] * bytes, across[0],
+                     first_from + row * down[1] * bytes, across[1], tile.columns, bytes);
 }
 
 void nns_run_copy(const void *problem, void *const *data, nns_worker *worker)

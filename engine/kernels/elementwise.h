@@ -26,6 +26,10 @@ nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t elemen
                                       nns_batches axes);
 nns_kernel_function nns_run_copy;
 
+/* `count` elements of `bytes` each. */
+void nns_copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
+                  int64_t bytes);
+
 /*
  * What follows a product or convolution, whose output is a matrix with a row for each pixel. The
  * residual and the activation are applied in registers, and the chain while the tile is in cache.

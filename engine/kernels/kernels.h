@@ -98,6 +98,11 @@ typedef struct nns_rows {
     int64_t out_stride;
 } nns_rows;
 
+/* Elementwise work on dense runs. Inputs that it does not take are NULL. */
+#define NNS_MAP_MAX_INPUTS 3
+typedef void nns_map_function(void *out, const void *a, const void *b, const void *c,
+                              int64_t count);
+
 typedef struct nns_kernels {
     nns_isa isa;
     int lanes;
@@ -121,6 +126,16 @@ typedef struct nns_kernels {
                   int64_t columns);
     void (*softmax)(const nns_rows *rows, bool logarithm);
     void (*layer_norm)(const nns_rows *rows, const float *scale, const float *bias, float epsilon);
+
+    /* Makes each score exp(scale score + mask - the largest of those), and gives their sum. */
+    float (*weigh_scores)(float *scores, int64_t count, float scale, const float *mask);
+    /* One result for each row; or, if `down`, a dense row of one for each column. */
+    void (*reduce)(nns_function function, const nns_rows *rows, bool down, float divisor);
+
+    /* These give NULL for what they lack. `dtype` is the inputs'. */
+    nns_map_function *(*function_map)(nns_function function, nns_dtype dtype);
+    nns_map_function *(*cast_map)(nns_dtype from, nns_dtype to);
+    nns_map_function *(*where_map)(size_t element_bytes);
 
     /* out[i][j] = in[j][i], for `count` rows of `length` in `out`. Any 4-byte type will do. */
     void (*transpose)(const nns_rows *rows);

@@ -1,53 +1,56 @@
 #include "kernels/rows.h"
 
-#include "kernels/elementwise.h"
-
 static int64_t tile_rows(const nns_rows *rows)
 {
     return nns_divide_up(NNS_TILE_ELEMENTS, rows->length);
 }
 
-static nns_rows rows_of_tile(const nns_kernel_call *call, int64_t tile)
+static int64_t tile_count(const nns_rows *rows)
 {
-    nns_rows rows = ((const nns_rows_problem *)call->problem)->rows;
-    int64_t first = tile * tile_rows(&rows);
-    rows.count = nns_min(tile_rows(&rows), rows.count - first);
-    rows.in = (const float *)call->data[0] + first * rows.in_stride;
-    rows.out = (float *)call->data[1] + first * rows.out_stride;
-    return rows;
+    return nns_divide_up(rows->count, tile_rows(rows));
 }
 
-static void run_tiles(const nns_rows_problem *p, void *const *data, nns_worker *worker,
-                      nns_tile_function *function)
+static nns_rows rows_of_tile(nns_rows rows, int64_t tile, const float *in, float *out)
 {
-    nns_worker_run_tiles(worker, nns_divide_up(p->rows.count, tile_rows(&p->rows)), function,
-                         &(nns_kernel_call){p, data});
+    int64_t first = tile * tile_rows(&rows);
+    rows.count = nns_min(tile_rows(&rows), rows.count - first);
+    rows.in = in + first * rows.in_stride;
+    rows.out = out + first * rows.out_stride;
+    return rows;
 }
 
 static void softmax_tile(const void *context, int64_t tile, void *scratch)
 {
     (void)scratch;
     const nns_kernel_call *call = context;
-    const nns_rows_problem *p = call->problem;
-    nns_rows rows = rows_of_tile(call, tile);
+    const nns_softmax_problem *p = call->problem;
+    nns_rows rows = rows_of_tile(p->rows, tile, call->data[0], call->data[1]);
     p->kernels->softmax(&rows, p->logarithm);
 }
 
 void nns_run_softmax(const void *problem, void *const *data, nns_worker *worker)
 {
-    run_tiles(problem, data, worker, softmax_tile);
+    const nns_softmax_problem *p = problem;
+    nns_worker_run_tiles(worker, tile_count(&p->rows), softmax_tile,
+                         &(nns_kernel_call){problem, data});
 }
 
 static void layer_norm_tile(const void *context, int64_t tile, void *scratch)
 {
     (void)scratch;
     const nns_kernel_call *call = context;
-    const nns_rows_problem *p = call->problem;
-    nns_rows rows = rows_of_tile(call, tile);
-    p->kernels->layer_norm(&rows, call->data[2], call->data[3], p->epsilon);
+    const nns_layer_norm_problem *p = call->problem;
+    void *const *operands = call->data + NNS_LAYER_NORM_OUTPUT;
+    nns_rows rows = rows_of_tile(p->rows, tile, call->data[0], operands[0]);
+    p->kernels->layer_norm(&rows, call->data[1], call->data[2], p->epsilon);
+    int64_t first = tile * tile_rows(&rows);
+    nns_epilogue_run_chain(p->kernels, &p->epilogue, operands,
+                           (nns_range){first, first + rows.count}, (nns_range){0, rows.length});
 }
 
 void nns_run_layer_norm(const void *problem, void *const *data, nns_worker *worker)
 {
-    run_tiles(problem, data, worker, layer_norm_tile);
+    const nns_layer_norm_problem *p = problem;
+    nns_worker_run_tiles(worker, tile_count(&p->rows), layer_norm_tile,
+                         &(nns_kernel_call){problem, data});
 }

@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 
 #include "ops/chain.h"
+#include "ops/map.h"
 #include "ops/rules.h"
 
 #include <math.h>
@@ -300,6 +301,12 @@ static nns_status where_reference(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+static nns_status where_select(nns_selection *s, nns_error *err)
+{
+    return nns_select_map(s, s->kernels->where_map(nns_dtype_size(s->call->outputs[0]->dtype)),
+                          err);
+}
+
 const nns_op_type nns_op_where = {
     .name = "where",
     .min_inputs = 3,
@@ -308,4 +315,5 @@ const nns_op_type nns_op_where = {
     .shape = where_shape,
     .cost = nns_cost_of_output,
     .reference = where_reference,
+    .select = where_select,
 };

@@ -1,6 +1,7 @@
 #include "ops/chain.h"
 
 #include "ops/elementwise.h"
+#include "ops/map.h"
 
 #include <math.h>
 
@@ -31,10 +32,22 @@ static int first_axis(const nns_node *node, const nns_call *call, int input)
                                  call->outputs[0]->shape.rank);
 }
 
+static bool is_known_scalar(const nns_tensor *tensor)
+{
+    return tensor->data && nns_shape_count(&tensor->shape) == 1;
+}
+
+static bool is_square_or_cube(const nns_tensor *exponent)
+{
+    return is_known_scalar(exponent) &&
+           (nns_tensor_real(exponent, 0) == 2 || nns_tensor_real(exponent, 0) == 3);
+}
+
 bool nns_chain_takes(const nns_node *node, const nns_call *call)
 {
     return (node->type == &nns_op_unary || node->type == &nns_op_binary) &&
-           call->inputs[0]->dtype == NNS_FP32 && nns_chain_supports(function_of(node));
+           call->inputs[0]->dtype == NNS_FP32 && nns_chain_supports(function_of(node)) &&
+           (function_of(node) != NNS_POWER || is_square_or_cube(call->inputs[1]));
 }
 
 bool nns_chain_fits_rows(const nns_node *node, const nns_call *call, int inner_axis)
@@ -68,7 +81,7 @@ static int slot_of(compiler *c, const nns_fused *reader, int input)
 /* A binary function with a known scalar on this side is often a unary one, which reads less. */
 static bool absorb_scalar(nns_chain_step *step, const nns_tensor *operand, bool on_right)
 {
-    if (!operand->data || nns_shape_count(&operand->shape) != 1)
+    if (!is_known_scalar(operand))
         return false;
     float k = *(const float *)operand->data;
     nns_function function = step->function;
@@ -84,7 +97,9 @@ static bool absorb_scalar(nns_chain_step *step, const nns_tensor *operand, bool 
         *step = (nns_chain_step){NNS_CLAMP, .alpha = -INFINITY, .beta = k};
     else if (function == NNS_PRELU && on_right)
         *step = (nns_chain_step){NNS_LEAKY_RELU, .alpha = k};
-    return step->function != function;
+    else if (function == NNS_POWER)
+        step->alpha = k;
+    return step->function != function || function == NNS_POWER;
 }
 
 static void compile(compiler *c)
@@ -154,7 +169,8 @@ static unsigned overwritable(const nns_view *views, int count)
 nns_status nns_select_chain(nns_selection *s, nns_error *err)
 {
     if (!s->fused_count)
-        return nns_select_reference(s, err);
+        return nns_select_map(
+            s, s->kernels->function_map(function_of(s->node), s->call->inputs[0]->dtype), err);
     compiler c = {.selection = s};
     compile(&c);
 
@@ -168,16 +184,8 @@ nns_status nns_select_chain(nns_selection *s, nns_error *err)
             NNS_TRY(view_source(s, &c.sources[i], layout, &operands[i], err));
     NNS_TRY(nns_select_output(s, 0, layout, &views[0], err));
 
-    int order[NNS_MAX_RANK];
-    nns_view_order(&views[0], order);
-    nns_batches axes;
-    NNS_TRY(nns_select_batches(s, views, count, views[0].shape.rank, order, &axes, err));
-    nns_batches_simplify(&axes);
-    /* One channel of a wider image has no run of its own, so its rows are one cell long. */
-    if (!axes.rank || axes.axes[axes.rank - 1].strides[0] != 1)
-        axes.axes[axes.rank++] = (nns_batch_axis){.size = 1, .strides = {1}};
-
-    nns_chain_problem problem = {s->kernels, c.chain, nns_grid_over(axes, 1)};
+    nns_chain_problem problem = {.kernels = s->kernels, .chain = c.chain};
+    NNS_TRY(nns_select_grid(s, views, count, &problem.grid, err));
     nns_kernel_choice choice = {
         .name = "elementwise",
         .implementation = nns_select_name(s, "f32_chain", err),

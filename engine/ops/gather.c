@@ -1,6 +1,7 @@
 #include "ops/gather.h"
 
 #include "ops/rules.h"
+#include "ops/select.h"
 
 /* ---- Gather ---- */
 
@@ -38,6 +39,25 @@ static nns_status gather_reference(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+/* One known index picks a view. For the rest, the reference already copies whole rows. */
+static nns_status gather_select(nns_selection *s, nns_error *err)
+{
+    const nns_tensor *x = s->call->inputs[0], *indices = s->call->inputs[1];
+    int axis =
+        nns_axis_of(((const nns_gather_attributes *)s->call->attributes)->axis, x->shape.rank);
+    int64_t length = x->shape.dims[axis];
+    bool single = indices->data && nns_shape_count(&indices->shape) == 1;
+    int64_t index = single ? nns_tensor_integer(indices, 0) : length;
+    if (index < -length || index >= length)
+        return nns_select_reference(s, err);
+    nns_view view;
+    NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &view, err));
+    view = nns_view_slice(&view, axis, index < 0 ? index + length : index, 1);
+    NNS_TRY(nns_select_reshape(s, &view, &s->call->outputs[0]->shape, err));
+    nns_select_alias(s, 0, &view);
+    return NNS_OK;
+}
+
 const nns_op_type nns_op_gather = {
     .name = "gather",
     .attributes_size = sizeof(nns_gather_attributes),
@@ -46,6 +66,7 @@ const nns_op_type nns_op_gather = {
     .outputs = 1,
     .shape = gather_shape,
     .reference = gather_reference,
+    .select = gather_select,
 };
 
 /* ---- Tile ---- */

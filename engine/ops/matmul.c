@@ -175,56 +175,17 @@ static nns_status view_matrices(nns_selection *s, int input, const nns_shape *sh
 {
     NNS_TRY(nns_select_input(s, input, NNS_ANY_LAYOUT, view, err));
     NNS_TRY(nns_select_reshape(s, view, shape, err));
-    int last = shape->rank - 1;
-    if (transposed) {
-        nns_view stored = *view;
-        for (int i = 0; i < 2; i++) {
-            view->shape.dims[last - i] = stored.shape.dims[last - 1 + i];
-            view->strides[last - i] = stored.strides[last - 1 + i];
-        }
-    }
+    if (transposed)
+        *view = nns_swap_axes(view, shape->rank - 2);
     return NNS_OK;
 }
 
-static nns_view over_batch(const nns_view *view, const nns_shape *batch)
-{
-    nns_shape shape = *batch;
-    for (int i = view->shape.rank - 2; i < view->shape.rank; i++)
-        shape.dims[shape.rank++] = view->shape.dims[i];
-    return nns_view_broadcast(view, shape.rank - view->shape.rank, &shape);
-}
-
-/* Packs b on every run. `packed` gets b's batch axes, and a matrix's floats as its last. */
 static nns_status select_packing(nns_selection *s, const operands *o, nns_view *packed,
                                  nns_error *err)
 {
-    nns_view views[2];
-    NNS_TRY(view_matrices(s, 1, &o->b, o->transpose_b, &views[1], err));
-    nns_shape shape = o->b;
-    int rank = shape.rank;
-    shape.dims[rank - 2] = 1;
-    shape.dims[rank - 1] = nns_packed_floats(s->kernels, o->depth, o->columns);
-    NNS_TRY(nns_select_temporary(s, &shape, &views[0], err));
-
-    nns_pack_problem problem = {
-        .kernels = s->kernels,
-        .source = {.taps = 1,
-                   .channels = o->depth,
-                   .channel_stride = views[1].strides[rank - 2],
-                   .columns = o->columns,
-                   .column_stride = views[1].strides[rank - 1]},
-    };
-    NNS_TRY(nns_select_batches(s, views, 2, rank - 2, NULL, &problem.batches, err));
-    nns_kernel_choice choice = {
-        .name = "pack",
-        .implementation = nns_select_name(s, "f32_pack", err),
-        NNS_KERNEL(nns_run_pack, problem),
-        .operands = views,
-        .operand_count = 2,
-        .preparatory = true,
-    };
-    *packed = over_batch(&views[0], &o->batch);
-    return nns_select_kernel(s, &choice, err);
+    nns_view b;
+    NNS_TRY(view_matrices(s, 1, &o->b, o->transpose_b, &b, err));
+    return nns_select_packing(s, &b, &o->batch, packed, err);
 }
 
 static nns_status select_floats(nns_selection *s, const operands *o, nns_error *err)
@@ -247,7 +208,7 @@ static nns_status select_floats(nns_selection *s, const operands *o, nns_error *
     } else {
         product.rows = o->rows;
         product.a_stride = a->strides[last - 1];
-        *a = over_batch(a, &o->batch);
+        *a = nns_over_batch(a, &o->batch);
         NNS_TRY(nns_select_batches(s, views, 2, o->batch.rank, NULL, &product.batches, err));
     }
     nns_layout output = {.inner_axis = s->call->outputs[0]->shape.rank - 1};
@@ -266,7 +227,7 @@ static nns_status select_doubles(nns_selection *s, const operands *o, nns_error 
     NNS_TRY(nns_select_output(s, 0, nns_row_major(&s->call->outputs[0]->shape), &views[2], err));
     for (int i = 0; i < 3; i++) {
         NNS_TRY(nns_select_reshape(s, &views[i], shapes[i], err));
-        views[i] = over_batch(&views[i], &o->batch);
+        views[i] = nns_over_batch(&views[i], &o->batch);
     }
     nns_double_product problem = {o->rows,        o->depth,       o->columns,
                                   o->transpose_a, o->transpose_b, {0}};

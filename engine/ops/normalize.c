@@ -1,8 +1,9 @@
 #include "ops/normalize.h"
 
+#include "ir/shapes.h"
 #include "kernels/rows.h"
+#include "ops/chain.h"
 #include "ops/rules.h"
-#include "ops/select.h"
 
 #include <math.h>
 
@@ -112,28 +113,43 @@ static nns_status layer_norm_reference(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+static bool is_all_float32(const nns_call *call)
+{
+    for (int i = 0; i < 3; i++)
+        if (call->inputs[i] && call->inputs[i]->dtype != NNS_FP32)
+            return false;
+    return true;
+}
+
+static int layer_norm_epilogue_axis(const nns_node *node, const nns_call *call)
+{
+    (void)node;
+    int last = call->inputs[0]->shape.rank - 1;
+    bool fast = is_all_float32(call) && !nns_call_is_empty(call);
+    return fast && axis_of(call) == last ? last : NNS_NONE;
+}
+
 static nns_status layer_norm_select(nns_selection *s, nns_error *err)
 {
     const nns_tensor *const *in = s->call->inputs;
-    for (int i = 0; i < 3; i++)
-        if (in[i] && in[i]->dtype != NNS_FP32)
-            return nns_select_reference(s, err);
-    nns_view views[4] = {0};
-    NNS_TRY(nns_select_input(s, 0, nns_row_major(&in[0]->shape), &views[0], err));
-    for (int i = 1; i < 3; i++)
-        if (in[i])
-            NNS_TRY(nns_select_input(s, i, nns_row_major(&in[i]->shape), &views[1 + i], err));
-    NNS_TRY(nns_select_output(s, 0, nns_row_major(&in[0]->shape), &views[1], err));
-    nns_rows_problem problem = {
+    if (!is_all_float32(s->call))
+        return nns_select_reference(s, err);
+    nns_layer_norm_problem problem = {
         .kernels = s->kernels,
         .rows = rows_of(s->call),
         .epsilon = (float)((const nns_norm_attributes *)s->call->attributes)->epsilon,
     };
+    nns_view views[NNS_LAYER_NORM_OUTPUT + NNS_CHAIN_MAX_OPERANDS] = {0};
+    for (int i = 0; i < 3; i++)
+        if (in[i])
+            NNS_TRY(nns_select_input(s, i, nns_row_major(&in[i]->shape), &views[i], err));
+    NNS_TRY(nns_select_epilogue(s, nns_row_major(&in[0]->shape), NNS_IN_REGISTERS_NOTHING,
+                                &problem.epilogue, views + NNS_LAYER_NORM_OUTPUT, err));
     nns_kernel_choice choice = {
         .implementation = nns_select_name(s, "f32_layer_norm", err),
         NNS_KERNEL(nns_run_layer_norm, problem),
         .operands = views,
-        .operand_count = 4,
+        .operand_count = NNS_LAYER_NORM_OUTPUT + problem.epilogue.chain.operand_count,
     };
     return nns_select_kernel(s, &choice, err);
 }
@@ -147,5 +163,6 @@ const nns_op_type nns_op_layer_norm = {
     .shape = layer_norm_shape,
     .cost = norm_cost,
     .reference = layer_norm_reference,
+    .epilogue_axis = layer_norm_epilogue_axis,
     .select = layer_norm_select,
 };

@@ -2,6 +2,55 @@
 
 #include "ops/chain.h"
 
+nns_view nns_swap_axes(const nns_view *view, int axis)
+{
+    nns_view swapped = *view;
+    for (int i = 0; i < 2; i++) {
+        swapped.shape.dims[axis + i] = view->shape.dims[axis + 1 - i];
+        swapped.strides[axis + i] = view->strides[axis + 1 - i];
+    }
+    return swapped;
+}
+
+nns_view nns_over_batch(const nns_view *view, const nns_shape *batch)
+{
+    nns_shape shape = *batch;
+    for (int i = view->shape.rank - 2; i < view->shape.rank; i++)
+        shape.dims[shape.rank++] = view->shape.dims[i];
+    return nns_view_broadcast(view, shape.rank - view->shape.rank, &shape);
+}
+
+nns_status nns_select_packing(nns_selection *s, const nns_view *b, const nns_shape *batch,
+                              nns_view *packed, nns_error *err)
+{
+    int rank = b->shape.rank;
+    nns_pack_problem problem = {
+        .kernels = s->kernels,
+        .source = {.taps = 1,
+                   .channels = b->shape.dims[rank - 2],
+                   .channel_stride = b->strides[rank - 2],
+                   .columns = b->shape.dims[rank - 1],
+                   .column_stride = b->strides[rank - 1]},
+    };
+    nns_view views[2] = {[1] = *b};
+    nns_shape shape = b->shape;
+    shape.dims[rank - 2] = 1;
+    shape.dims[rank - 1] =
+        nns_packed_floats(s->kernels, problem.source.channels, problem.source.columns);
+    NNS_TRY(nns_select_temporary(s, &shape, &views[0], err));
+    NNS_TRY(nns_select_batches(s, views, 2, rank - 2, NULL, &problem.batches, err));
+    nns_kernel_choice choice = {
+        .name = "pack",
+        .implementation = nns_select_name(s, "f32_pack", err),
+        NNS_KERNEL(nns_run_pack, problem),
+        .operands = views,
+        .operand_count = 2,
+        .preparatory = true,
+    };
+    *packed = nns_over_batch(&views[0], batch);
+    return nns_select_kernel(s, &choice, err);
+}
+
 nns_status nns_select_product(nns_selection *s, nns_product *product, nns_layout output_layout,
                               nns_view *views, nns_error *err)
 {

@@ -1,6 +1,8 @@
 #include "ops/reduce.h"
 
+#include "kernels/reduce.h"
 #include "ops/rules.h"
+#include "ops/select.h"
 
 #include <math.h>
 
@@ -88,6 +90,71 @@ static nns_status reduce_reference(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+/* False unless the terms of each result lie one stride apart, as the kernel can read them. */
+static bool find_terms(const nns_view *x, unsigned axes, nns_reduce_problem *problem)
+{
+    int order[NNS_MAX_RANK];
+    nns_view_order(x, order);
+    nns_batch_axis room[NNS_MAX_RANK];
+    nns_batches terms = {.axes = room};
+    for (int i = 0; i < x->shape.rank; i++)
+        if (axes >> order[i] & 1)
+            room[terms.rank++] = (nns_batch_axis){x->shape.dims[order[i]], {x->strides[order[i]]}};
+    nns_batches_simplify(&terms);
+    problem->terms = terms.rank ? room[0].size : 1;
+    problem->term_stride = terms.rank ? room[0].strides[0] : 1;
+    int inner = nns_view_inner_axis(x);
+    return terms.rank <= 1 &&
+           (problem->term_stride == 1 ||
+            (!(axes >> inner & 1) && x->strides[inner] == 1 && x->shape.dims[inner] > 1));
+}
+
+/* The first term of each result, in the output's shape. */
+static nns_view first_terms(const nns_view *x, unsigned axes, const nns_shape *output)
+{
+    nns_view first = *x;
+    drop_axes(&first.shape, axes, true);
+    nns_view_reshape(&first, output);
+    return first;
+}
+
+static nns_status reduce_select(nns_selection *s, nns_error *err)
+{
+    nns_reduction reduction = ((const nns_reduce_attributes *)s->call->attributes)->reduction;
+    const nns_tensor *x = s->call->inputs[0];
+    nns_reduce_problem problem = {.kernels = s->kernels, .function = NNS_ADD};
+    if (reduction == NNS_REDUCE_MIN || reduction == NNS_REDUCE_MAX)
+        problem.function = reduction == NNS_REDUCE_MIN ? NNS_MINIMUM : NNS_MAXIMUM;
+    if (x->dtype != NNS_FP32 || reduction == NNS_REDUCE_PRODUCT)
+        return nns_select_reference(s, err);
+    unsigned axes;
+    NNS_TRY(reduced_axes(s->call, &axes, err));
+    nns_view views[2], whole;
+    NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &whole, err));
+    if (!find_terms(&whole, axes, &problem))
+        NNS_TRY(nns_select_input(s, 0, nns_row_major(&x->shape), &whole, err));
+    if (!find_terms(&whole, axes, &problem))
+        return nns_select_reference(s, err);
+    problem.divisor = reduction == NNS_REDUCE_MEAN ? (float)problem.terms : 1;
+
+    views[1] = first_terms(&whole, axes, &s->call->outputs[0]->shape);
+    nns_layout layout = {.inner_axis = nns_view_inner_axis(&views[1])};
+    NNS_TRY(nns_select_output(s, 0, layout, &views[0], err));
+    int order[NNS_MAX_RANK];
+    nns_view_order(&views[0], order);
+    nns_batches results;
+    NNS_TRY(nns_select_batches(s, views, 2, views[0].shape.rank, order, &results, err));
+    nns_reduce_tile(&problem, results);
+    views[1] = whole;
+    nns_kernel_choice choice = {
+        .implementation = nns_select_name(s, "f32_reduce", err),
+        NNS_KERNEL(nns_run_reduce, problem),
+        .operands = views,
+        .operand_count = 2,
+    };
+    return nns_select_kernel(s, &choice, err);
+}
+
 const nns_op_type nns_op_reduce = {
     .name = "reduce",
     .attributes_size = sizeof(nns_reduce_attributes),
@@ -98,6 +165,7 @@ const nns_op_type nns_op_reduce = {
     .shape = reduce_shape,
     .cost = nns_cost_of_input,
     .reference = reduce_reference,
+    .select = reduce_select,
 };
 
 /* ---- The index of an extreme ---- */

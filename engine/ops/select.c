@@ -48,3 +48,18 @@ nns_status nns_select_batches(nns_selection *s, const nns_view *views, int view_
     }
     return NNS_OK;
 }
+
+nns_status nns_select_grid(nns_selection *s, const nns_view *views, int view_count, nns_grid *grid,
+                           nns_error *err)
+{
+    int order[NNS_MAX_RANK];
+    nns_view_order(&views[0], order);
+    nns_batches axes;
+    NNS_TRY(nns_select_batches(s, views, view_count, views[0].shape.rank, order, &axes, err));
+    nns_batches_simplify(&axes);
+    /* One channel of a wider image has no run of its own, so its rows are one cell long. */
+    if (!axes.rank || axes.axes[axes.rank - 1].strides[0] != 1)
+        axes.axes[axes.rank++] = (nns_batch_axis){.size = 1, .strides = {1}};
+    *grid = nns_grid_over(axes, 1);
+    return NNS_OK;
+}

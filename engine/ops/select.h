@@ -100,4 +100,8 @@ const char *nns_select_name(nns_selection *s, const char *stem, nns_error *err);
 nns_status nns_select_batches(nns_selection *s, const nns_view *views, int view_count, int rank,
                               const int *order, nns_batches *batches, nns_error *err);
 
+/* Tiles over views of one shape, in which the first view's column stride is 1. */
+nns_status nns_select_grid(nns_selection *s, const nns_view *views, int view_count, nns_grid *grid,
+                           nns_error *err);
+
 #endif

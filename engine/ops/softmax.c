@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* To find the largest, subtract it, exponentiate, add and scale. */
-#define OPERATIONS_PER_ELEMENT 5
-
 static nns_status softmax_shape(const nns_call *call, nns_error *err)
 {
     const nns_softmax_attributes *attributes = call->attributes;
@@ -19,7 +16,7 @@ static nns_status softmax_shape(const nns_call *call, nns_error *err)
 
 static nns_cost softmax_cost(const nns_call *call)
 {
-    return (nns_cost){.operations = OPERATIONS_PER_ELEMENT * nns_cost_of_input(call).operations};
+    return (nns_cost){.operations = NNS_SOFTMAX_OPERATIONS * nns_cost_of_input(call).operations};
 }
 
 static nns_status softmax_reference(const nns_call *call, nns_error *err)
@@ -54,7 +51,7 @@ static nns_status softmax_select(nns_selection *s, nns_error *err)
     nns_view views[2];
     NNS_TRY(nns_select_input(s, 0, (nns_layout){.inner_axis = axis}, &views[0], err));
     NNS_TRY(nns_select_output(s, 0, (nns_layout){.inner_axis = axis}, &views[1], err));
-    nns_rows_problem problem = {
+    nns_softmax_problem problem = {
         .kernels = s->kernels,
         .rows = {.count = nns_shape_count(&x->shape) / x->shape.dims[axis],
                  .length = x->shape.dims[axis],

@@ -11,4 +11,7 @@ typedef struct nns_softmax_attributes {
     bool logarithm;
 } nns_softmax_attributes;
 
+/* For each element: to find the largest, subtract it, exponentiate, add and scale. */
+#define NNS_SOFTMAX_OPERATIONS 5
+
 #endif

@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 
 #include "ops/chain.h"
+#include "ops/map.h"
 #include "ops/rules.h"
 
 #include <math.h>
@@ -169,8 +170,9 @@ static nns_status cast_reference(const nns_call *call, nns_error *err)
 
 static nns_status cast_select(nns_selection *s, nns_error *err)
 {
-    if (s->call->inputs[0]->dtype != s->call->outputs[0]->dtype)
-        return nns_select_reference(s, err);
+    nns_dtype from = s->call->inputs[0]->dtype, to = s->call->outputs[0]->dtype;
+    if (from != to)
+        return nns_select_map(s, s->kernels->cast_map(from, to), err);
     nns_view view;
     NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &view, err));
     nns_select_alias(s, 0, &view);

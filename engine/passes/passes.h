@@ -16,4 +16,8 @@ nns_status nns_split_batch_norms(nns_graph *graph, nns_error *err);
  */
 nns_status nns_fold_into_weights(nns_graph *graph, nns_error *err);
 
+/* Puts one operator in the place of each activation, norm, softmax or attention spelled in several.
+ */
+nns_status nns_recognise_patterns(nns_graph *graph, nns_error *err);
+
 #endif

@@ -9,14 +9,12 @@
 
 #include <math.h>
 
-/* Mostly small, and now and then past a tile or a panel. */
-static int64_t size_up_to(sketch *s, int64_t most)
+int64_t size_up_to(sketch *s, int64_t most)
 {
     return pick(s, 1, pick(s, 0, 3) ? nns_min(most, 26) : most);
 }
 
-/* An input that lies channels last, as it would inside a network; at times with wider pixels. */
-static const value *images(sketch *s, nns_shape shape, bool may_be_strided)
+const value *images(sketch *s, nns_shape shape, bool may_be_strided)
 {
     int64_t channels = shape.dims[1], extra = may_be_strided && !pick(s, 0, 2) ? pick(s, 1, 5) : 0;
     const value *x = input(s, SHAPE(shape.dims[0], shape.dims[2], shape.dims[3], channels + extra));
@@ -25,7 +23,7 @@ static const value *images(sketch *s, nns_shape shape, bool may_be_strided)
               integers(s, SHAPE(extra + channels)), integers(s, SHAPE(1)));
 }
 
-static const value *random_images(sketch *s, int64_t channels)
+const value *random_images(sketch *s, int64_t channels)
 {
     int64_t batch = pick(s, 1, 2), height = pick(s, 1, 12);
     return images(s, SHAPE(batch, channels, height, size_up_to(s, 40)), true);
@@ -49,8 +47,7 @@ static nns_window random_window(sketch *s)
     return window;
 }
 
-/* Each way in which an epilogue can be applied: in registers, as a chain, or both. */
-static const value *with_epilogue(sketch *s, const value *x, int row_axis)
+const value *with_epilogue(sketch *s, const value *x, int row_axis)
 {
     if (!x)
         return NULL;
@@ -249,7 +246,7 @@ static const value *bilinear(sketch *s, bool typical)
     return resize(s, typical, true);
 }
 
-static nns_shape random_shape(sketch *s, int least_rank)
+nns_shape random_shape(sketch *s, int least_rank)
 {
     nns_shape shape = {.rank = (int)pick(s, least_rank, 4)};
     for (int i = 0; i < shape.rank; i++)
@@ -372,6 +369,16 @@ const kernel_case kernel_cases[] = {
     {"layer norm", "layer_norm:f32_layer_norm", layer_norm, 150, 1e-5},
     {"transpose", "reorder:x32_transpose", transpose, 100, 0},
     {"strided copy", "reorder:copy", copy, 100, 0},
+    {"comparison and logic", "binary:map", comparison, 300, 0},
+    {"cast", "cast:map", cast, 300, 0},
+    {"where", "where:map", where, 100, 0},
+    {"square and cube", "elementwise:f32_chain", power, 50, 1e-6},
+    {"reduction", "reduce:f32_reduce", reduction, 400, 1e-5},
+    {"gather of one index", "elementwise:f32_chain", single_index, 50, 0},
+    {"spelled layer norm", "layer_norm:f32_layer_norm", spelled_layer_norm, 100, 1e-5},
+    {"spelled softmax", "softmax:f32_softmax", spelled_softmax, 50, 1e-5},
+    {"attention", "attention:f32_attention", float_attention, 300, 1e-5},
+    {"attention in float64", "attention:reference", double_attention, 30, 1e-13},
     {"whole net", ":f32_", random_net, 1500, 1e-4},
     {0},
 };

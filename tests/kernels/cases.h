@@ -20,6 +20,21 @@ typedef struct kernel_case {
 /* Ends with a case that has no name. */
 extern const kernel_case kernel_cases[];
 
+/* Mostly small, and now and then past a tile or a panel. */
+int64_t size_up_to(sketch *s, int64_t most);
+nns_shape random_shape(sketch *s, int least_rank);
+
+/* An input that lies channels last, as it would inside a network; at times with wider pixels. */
+const value *images(sketch *s, nns_shape shape, bool may_be_strided);
+const value *random_images(sketch *s, int64_t channels);
+
+/* Each way in which an epilogue can be applied: in registers, as a chain, or both. */
+const value *with_epilogue(sketch *s, const value *x, int row_axis);
+
+/* In transformer.c. */
+case_builder comparison, cast, where, power, reduction, single_index;
+case_builder spelled_layer_norm, spelled_softmax, float_attention, double_attention;
+
 /* Whole nets, for what the planner does between kernels: views, joins, fusion and reuse. */
 case_builder random_net;
 

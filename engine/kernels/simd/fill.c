@@ -44,4 +44,6 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
     ISA_SYMBOL(nns_fill_image)(kernels);
     ISA_SYMBOL(nns_fill_chain)(kernels);
     ISA_SYMBOL(nns_fill_rows)(kernels);
+    ISA_SYMBOL(nns_fill_reduce)(kernels);
+    ISA_SYMBOL(nns_fill_map)(kernels);
 }

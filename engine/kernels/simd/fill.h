@@ -30,6 +30,7 @@ void nns_fill_avx2(nns_kernels *kernels);
     X(NNS_SUBTRACT, a - b)                                                                         \
     X(NNS_MULTIPLY, (a * b))                                                                       \
     X(NNS_DIVIDE, a / b)                                                                           \
+    X(NNS_POWER, v_if_less(alpha, v_splat(3), (a * a), (a * a * a))) /* alpha is 2 or 3 */         \
     X(NNS_MINIMUM, v_either_nan(a, v_min(a, b)))                                                   \
     X(NNS_MAXIMUM, v_either_nan(a, v_max(a, b)))                                                   \
     X(NNS_PRELU, v_if_less(a, v_zero(), (a * b), a))

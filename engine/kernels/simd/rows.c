@@ -1,4 +1,5 @@
-/* Kernels that take whole rows: softmax, layer normalization and transposition. */
+/* Kernels that take whole rows: softmax, attention weights, layer normalization and transposition.
+ */
 #include "kernels/simd/vector_math.h"
 
 static void softmax_row(const float *in, float *out, int64_t length, bool logarithm)
@@ -32,6 +33,41 @@ static void softmax(const nns_rows *rows, bool logarithm)
     for (int64_t row = 0; row < rows->count; row++)
         softmax_row(rows->in + row * rows->in_stride, rows->out + row * rows->out_stride,
                     rows->length, logarithm);
+}
+
+INLINE vec masked_scores(const float *scores, const float *mask, int64_t i, int64_t count,
+                         vec scale)
+{
+    return v_fma(v_load_up_to(scores + i, count), scale,
+                 mask ? v_load_up_to(mask + i, count) : v_zero());
+}
+
+INLINE float weigh_masked(float *scores, int64_t count, vec scale, const float *mask)
+{
+    int64_t whole = count / LANES * LANES, rest = count - whole;
+    vec tail = v_splat(-INFINITY);
+    if (rest)
+        tail = v_first_lanes(masked_scores(scores, mask, whole, rest, scale), rest, tail);
+    vec largest = tail;
+    for (int64_t i = 0; i < whole; i += LANES)
+        largest = v_max(masked_scores(scores, mask, i, LANES, scale), largest);
+    largest = v_splat(v_max_lanes(largest));
+
+    vec sums = v_exp(tail - largest);
+    if (rest)
+        v_store_part(scores + whole, sums, rest);
+    for (int64_t i = 0; i < whole; i += LANES) {
+        vec weight = v_exp(masked_scores(scores, mask, i, LANES, scale) - largest);
+        v_store(scores + i, weight);
+        sums += weight;
+    }
+    return v_sum_lanes(sums);
+}
+
+static float weigh_scores(float *scores, int64_t count, float scale, const float *mask)
+{
+    return mask ? weigh_masked(scores, count, v_splat(scale), mask)
+                : weigh_masked(scores, count, v_splat(scale), NULL);
 }
 
 /* The mean of (x - centre), or of its square. Four sums hide the latency of adding. */
@@ -109,6 +145,7 @@ static void transpose(const nns_rows *p)
 void ISA_SYMBOL(nns_fill_rows)(nns_kernels *kernels)
 {
     kernels->softmax = softmax;
+    kernels->weigh_scores = weigh_scores;
     kernels->layer_norm = layer_norm;
     kernels->transpose = transpose;
 }

@@ -1,0 +1,71 @@
+#include "kernels/attention.h"
+
+#include "kernels/elementwise.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_TILE_QUERIES 48
+
+static int64_t tile_queries(const nns_attention_problem *p)
+{
+    int64_t fitting = nns_min(NNS_ATTENTION_MAX_KEYS / p->keys, MAX_TILE_QUERIES);
+    int64_t multiple = p->kernels->tile_rows;
+    return fitting > multiple ? fitting / multiple * multiple : fitting;
+}
+
+static void attention_tile(const void *context, int64_t tile, void *scratch)
+{
+    const nns_kernel_call *call = context;
+    const nns_attention_problem *p = call->problem;
+    const int64_t *strides = p->queries.strides;
+    int64_t height = tile_queries(p), down = nns_divide_up(p->queries.size, height);
+    int64_t first = tile % down * height, rows = nns_min(height, p->queries.size - first);
+    int64_t offsets[NNS_ATTENTION_OPERANDS];
+    nns_batches_locate(&p->batches, tile / down, NNS_ATTENTION_OPERANDS, offsets);
+    float *at[NNS_ATTENTION_OPERANDS], *scores = scratch;
+    for (int i = 0; i < NNS_ATTENTION_OPERANDS; i++)
+        at[i] = call->data[i] ? (float *)call->data[i] + offsets[i] + first * strides[i] : NULL;
+
+    p->kernels->gemm(&(nns_gemm){.rows = rows,
+                                 .depth = p->depth,
+                                 .a = at[NNS_ATTENTION_QUERIES],
+                                 .a_stride = strides[NNS_ATTENTION_QUERIES],
+                                 .panels = at[NNS_ATTENTION_PACKED_KEYS],
+                                 .columns = p->keys,
+                                 .c = scores,
+                                 .c_stride = p->keys});
+
+    /* The results are fewer than the weights, so it is they that are divided by the sums. */
+    const float *mask = at[NNS_ATTENTION_MASK], *scale = at[NNS_ATTENTION_SCALE];
+    float sums[MAX_TILE_QUERIES];
+    for (int64_t row = 0; row < rows; row++) {
+        sums[row] =
+            p->kernels->weigh_scores(scores + row * p->keys, p->keys, scale ? *scale : 1,
+                                     mask ? mask + row * strides[NNS_ATTENTION_MASK] : NULL);
+        if (p->nan_gives_zero && isnan(sums[row])) {
+            memset(scores + row * p->keys, 0, (size_t)p->keys * sizeof *scores);
+            sums[row] = 1;
+        }
+    }
+
+    nns_plane out = {at[NNS_ATTENTION_OUTPUT], strides[NNS_ATTENTION_OUTPUT], 1};
+    p->kernels->gemm(&(nns_gemm){.rows = rows,
+                                 .depth = p->keys,
+                                 .a = scores,
+                                 .a_stride = p->keys,
+                                 .panels = at[NNS_ATTENTION_PACKED_VALUES],
+                                 .columns = p->columns,
+                                 .c = out.data,
+                                 .c_stride = out.row_stride});
+    static const nns_chain division = {2, 1, {{.function = NNS_DIVIDE, .a = 0, .b = 1}}};
+    p->kernels->chain(&division, (nns_plane[]){out, {sums, 1, 0}}, out, rows, p->columns);
+}
+
+void nns_run_attention(const void *problem, void *const *data, nns_worker *worker)
+{
+    const nns_attention_problem *p = problem;
+    int64_t tiles =
+        nns_batches_count(&p->batches) * nns_divide_up(p->queries.size, tile_queries(p));
+    nns_worker_run_tiles(worker, tiles, attention_tile, &(nns_kernel_call){problem, data});
+}
