@@ -18,16 +18,29 @@ typedef enum nns_function {
     NNS_SOFTPLUS, /* log(1 + exp x) */
     NNS_MISH,
     NNS_EXP,
+    NNS_EXPM1,
     NNS_LOG,
+    NNS_LOG1P,
     NNS_ERF,
     NNS_SIN,
     NNS_COS,
+    NNS_TAN,
+    NNS_ASIN,
+    NNS_ACOS,
+    NNS_ATAN,
+    NNS_SINH,
+    NNS_COSH,
+    NNS_ASINH,
+    NNS_ACOSH,
+    NNS_ATANH,
     NNS_SQRT,
     NNS_RSQRT,
     NNS_RECIPROCAL,
     NNS_ABS,
     NNS_FLOOR,
     NNS_CEIL,
+    NNS_ROUND, /* halves go to the even neighbour */
+    NNS_SIGN,
     NNS_NOT,
 
     /* Of two operands. */
@@ -36,11 +49,19 @@ typedef enum nns_function {
     NNS_MULTIPLY,
     NNS_DIVIDE, /* integers round toward zero */
     NNS_FLOOR_DIVIDE,
-    NNS_MODULO, /* with the divisor's sign */
+    NNS_MODULO,    /* with the divisor's sign */
+    NNS_REMAINDER, /* with the dividend's sign */
     NNS_POWER,
     NNS_MINIMUM,
     NNS_MAXIMUM,
     NNS_PRELU, /* a, or a b below 0 */
+
+    /* Of two integers. A shift by a negative count, or by every bit, leaves only the fill. */
+    NNS_BIT_AND,
+    NNS_BIT_OR,
+    NNS_BIT_XOR,
+    NNS_SHIFT_LEFT,
+    NNS_SHIFT_RIGHT,
 
     /* Of two operands, giving BOOL. */
     NNS_EQUAL,

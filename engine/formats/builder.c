@@ -30,6 +30,8 @@ typedef struct nns_weight {
 
 static nns_status open_scope(nns_builder *b, nns_layer *parent)
 {
+    if (b->scope && b->scope->depth >= NNS_MAX_NESTING)
+        return nns_fail(b->err, NNS_BAD_MODEL, "bodies nest more than %d deep", NNS_MAX_NESTING);
     nns_net *net = nns_net_create(b->region, b->err);
     NNS_NEED(net, b->err);
     nns_builder_scope *scope = NNS_NEW(&b->scratch, nns_builder_scope, 1, b->err);
@@ -339,10 +341,14 @@ void nns_builder_add_layer(nns_builder *b, const nns_layer_draft *draft)
 
 void nns_builder_enter(nns_builder *b)
 {
-    if (b->scope->depth >= NNS_MAX_NESTING)
-        NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "bodies nest more than %d deep", NNS_MAX_NESTING);
     if (!nns_builder_failed(b) && place_next_layer(b) == NNS_OK)
         open_scope(b, b->scope->next_layer);
+}
+
+void nns_builder_enter_inner(nns_builder *b)
+{
+    if (!nns_builder_failed(b))
+        open_scope(b, b->scope->parent);
 }
 
 nns_value *nns_builder_add_argument(nns_builder *b, const nns_tensor_info *declared)

@@ -118,6 +118,9 @@ void nns_builder_add_layer(nns_builder *b, const nns_layer_draft *draft);
 void nns_builder_enter(nns_builder *b);
 const nns_net *nns_builder_leave(nns_builder *b, nns_value *const *results, size_t count);
 
+/* As nns_builder_enter, for a body within a body of the same layer. */
+void nns_builder_enter_inner(nns_builder *b);
+
 /* A value that a loop hands its body. It is bound to the declared name, if there is one. */
 nns_value *nns_builder_add_argument(nns_builder *b, const nns_tensor_info *declared);
 

@@ -3,6 +3,7 @@
 #include "ops/concat.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/range.h"
 #include "ops/reshape.h"
 #include "ops/stride.h"
 
@@ -124,6 +125,33 @@ nns_value *nns_emit_shape(nns_builder *b, nns_value *x)
 nns_value *nns_emit_range_of(nns_builder *b, nns_value *vector, int64_t start, int64_t end)
 {
     return NNS_EMIT(b, &nns_op_slice, NULL, vector, NNS_INTEGERS(b, start), NNS_INTEGERS(b, end));
+}
+
+nns_value *nns_emit_shaped_like(nns_builder *b, nns_value *x, nns_value *like)
+{
+    nns_reshape_attributes attributes = {.zero_is_size = true};
+    return NNS_EMIT(b, &nns_op_reshape, &attributes, x, nns_emit_shape(b, like));
+}
+
+nns_value *nns_emit_axes_of(nns_builder *b, nns_value *x)
+{
+    nns_value *rank = nns_emit_shape(b, nns_emit_shape(b, x));
+    return NNS_EMIT(b, &nns_op_range, NULL, NNS_INTEGERS(b, 0), rank, NNS_INTEGERS(b, 1));
+}
+
+nns_value *nns_emit_reversed(nns_builder *b, nns_value *x, int64_t axis)
+{
+    nns_value *minus_one = NNS_INTEGERS(b, -1);
+    return NNS_EMIT(b, &nns_op_slice, NULL, x, minus_one, NNS_INTEGERS(b, INT64_MIN),
+                    NNS_INTEGERS(b, axis), minus_one);
+}
+
+nns_value *nns_emit_grouped(nns_builder *b, nns_value *x, int64_t groups)
+{
+    /* Splitting only the channels' axis checks that the groups divide it. */
+    nns_value *cells = nns_emit_flatten(b, nns_emit_unsqueeze(b, x, -1), 2, -1);
+    return NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_unsqueeze(b, cells, 1),
+                    NNS_INTEGERS(b, 0, groups, -1, 0));
 }
 
 nns_value *nns_emit_as_vector(nns_builder *b, nns_value *x)

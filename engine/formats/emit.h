@@ -50,6 +50,18 @@ nns_value *nns_emit_shape(nns_builder *b, nns_value *x);
 /* A vector's elements from `start` up to `end`. */
 nns_value *nns_emit_range_of(nns_builder *b, nns_value *vector, int64_t start, int64_t end);
 
+/* x in the shape of `like`, which has as many elements. */
+nns_value *nns_emit_shaped_like(nns_builder *b, nns_value *x, nns_value *like);
+
+/* The numbers of x's axes: 0, 1 and so on. */
+nns_value *nns_emit_axes_of(nns_builder *b, nns_value *x);
+
+/* x backwards along an axis. */
+nns_value *nns_emit_reversed(nns_builder *b, nns_value *x, int64_t axis);
+
+/* [batch, channels, ...] as [batch, groups, channels of a group, cells]. */
+nns_value *nns_emit_grouped(nns_builder *b, nns_value *x, int64_t groups);
+
 /* The same elements with one axis, or with two: those before `axis`, and the rest. */
 nns_value *nns_emit_as_vector(nns_builder *b, nns_value *x);
 nns_value *nns_emit_as_matrix(nns_builder *b, nns_value *x, int64_t axis);

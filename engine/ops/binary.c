@@ -88,6 +88,8 @@ static nns_status binary_shape(const nns_call *call, nns_error *err)
 {
     const nns_binary_attributes *attributes = call->attributes;
     NNS_TRY(nns_check_same_type(call->inputs[0], call->inputs[1], err));
+    if (attributes->function >= NNS_BIT_AND && attributes->function <= NNS_SHIFT_RIGHT)
+        NNS_TRY(nns_check_integers(call->inputs[0], "operands", err));
     if (attributes->exact)
         NNS_TRY(check_exact(call, err));
     nns_shape a = call->inputs[0]->shape, b = call->inputs[1]->shape;
@@ -139,8 +141,10 @@ static double binary_real(nns_function function, double a, double b)
         return floor(a / b);
     case NNS_MODULO: {
         double rest = fmod(a, b);
-        return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+        return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
     }
+    case NNS_REMAINDER:
+        return fmod(a, b);
     case NNS_POWER:
         return pow(a, b);
     case NNS_MINIMUM:
@@ -166,19 +170,21 @@ static uint64_t integer_power(uint64_t base, int64_t exponent)
 
 static uint64_t integer_divide(nns_function function, int64_t a, int64_t b, bool is_signed)
 {
+    bool gives_rest = function == NNS_MODULO || function == NNS_REMAINDER;
     if (!is_signed)
-        return function == NNS_MODULO ? (uint64_t)a % (uint64_t)b : (uint64_t)a / (uint64_t)b;
+        return gives_rest ? (uint64_t)a % (uint64_t)b : (uint64_t)a / (uint64_t)b;
     if (b == -1) /* the least integer over -1 would trap */
-        return function == NNS_MODULO ? 0 : 0 - (uint64_t)a;
+        return gives_rest ? 0 : 0 - (uint64_t)a;
     bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
-    if (function == NNS_MODULO)
-        return (uint64_t)(a % b + (rounded_up ? b : 0));
+    if (gives_rest)
+        return (uint64_t)(a % b + (function == NNS_MODULO && rounded_up ? b : 0));
     return (uint64_t)(a / b - (function == NNS_FLOOR_DIVIDE && rounded_up));
 }
 
 static bool divides(nns_function function)
 {
-    return function == NNS_DIVIDE || function == NNS_FLOOR_DIVIDE || function == NNS_MODULO;
+    return function == NNS_DIVIDE || function == NNS_FLOOR_DIVIDE || function == NNS_MODULO ||
+           function == NNS_REMAINDER;
 }
 
 /* Unsigned, so that overflow wraps. */
@@ -203,6 +209,18 @@ static uint64_t binary_integer(nns_function function, int64_t a, int64_t b, bool
         return less ? y : x;
     case NNS_PRELU:
         return is_signed && a < 0 ? x * y : x;
+    case NNS_BIT_AND:
+        return x & y;
+    case NNS_BIT_OR:
+        return x | y;
+    case NNS_BIT_XOR:
+        return x ^ y;
+    case NNS_SHIFT_LEFT:
+        return y < 64 ? x << y : 0;
+    case NNS_SHIFT_RIGHT: {
+        uint64_t fill = is_signed && a < 0 ? UINT64_MAX : 0;
+        return y < 64 ? (x ^ fill) >> y ^ fill : fill;
+    }
     default:
         return predicate(function, less ? -1 : a != b, a != 0, b != 0);
     }

@@ -15,6 +15,8 @@ typedef struct nns_conv_attributes {
     /* Transposed only. Either one adds cells at the end of an axis; a size of 0 is not given. */
     int64_t output_padding[NNS_MAX_SPATIAL];
     int64_t output_size[NNS_MAX_SPATIAL];
+    /* Transposed only. SAME padding is what leaves that size, or without one, input * stride. */
+    bool pads_to_size;
 } nns_conv_attributes;
 
 #endif

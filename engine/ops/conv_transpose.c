@@ -4,6 +4,15 @@
 #include "ops/chain.h"
 #include "ops/product.h"
 
+static void pad_to_size(const nns_conv_attributes *attributes, int i, nns_window_axis *axis)
+{
+    int64_t size =
+        attributes->output_size[i] > 0 ? attributes->output_size[i] : axis->input * axis->stride;
+    int64_t whole = (axis->input - 1) * axis->stride + nns_window_reach(axis) +
+                    nns_clamp(attributes->output_padding[i], 0, INT32_MAX);
+    nns_window_share_padding(attributes->window.padding, nns_max(whole - size, 0), axis);
+}
+
 /* Input cell i reaches the output cells under the window at i: the convolution, run backwards. */
 static nns_status place(const nns_call *call, nns_window_axes *axes, nns_error *err)
 {
@@ -13,6 +22,8 @@ static nns_status place(const nns_call *call, nns_window_axes *axes, nns_error *
                              &call->inputs[0]->shape);
     for (int i = 0; i < rank; i++) {
         nns_window_axis *axis = &axes->at[NNS_MAX_SPATIAL - rank + i];
+        if (attributes->pads_to_size)
+            pad_to_size(attributes, i, axis);
         int64_t least = (axis->input - 1) * axis->stride + nns_window_reach(axis) -
                         axis->pad_before - axis->pad_after;
         int64_t size = attributes->output_size[i], extra = attributes->output_padding[i];

@@ -29,6 +29,9 @@ extern const nns_op_type nns_op_where;
 /* (x) */
 extern const nns_op_type nns_op_cast;
 
+/* (x): the same bits as another type of that width. As BOOL, any bit that is set gives 1. */
+extern const nns_op_type nns_op_bit_cast;
+
 typedef struct nns_cast_attributes {
     nns_dtype dtype;
 } nns_cast_attributes;

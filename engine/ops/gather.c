@@ -120,21 +120,48 @@ const nns_op_type nns_op_tile = {
 
 /* ---- Pad ---- */
 
+typedef struct margins {
+    int64_t before[NNS_MAX_RANK], after[NNS_MAX_RANK];
+} margins;
+
+static nns_status read_margins(const nns_call *call, margins *m, nns_error *err)
+{
+    const nns_shape *shape = &call->inputs[0]->shape;
+    const nns_tensor *pads = call->inputs[1], *listed = call->inputs[3];
+    unsigned distinct;
+    NNS_TRY(nns_check_integers(pads, "pads", err));
+    NNS_TRY(nns_read_axes(listed, shape->rank, &distinct, err));
+    int count = listed ? (int)nns_shape_count(&listed->shape) : shape->rank;
+    if (nns_shape_count(&pads->shape) != 2 * count)
+        return nns_fail(err, NNS_BAD_INPUT, "expected %d pads for shape %s, but got %" PRId64,
+                        2 * count, nns_shape_format(shape).text, nns_shape_count(&pads->shape));
+    *m = (margins){0};
+    for (int i = 0; i < count; i++) {
+        int axis = listed ? nns_axis_of(nns_tensor_integer(listed, i), shape->rank) : i;
+        m->before[axis] = nns_tensor_integer(pads, i);
+        m->after[axis] = nns_tensor_integer(pads, count + i);
+    }
+    return NNS_OK;
+}
+
+static int64_t cells_kept(const margins *m, const nns_shape *input, int axis)
+{
+    return input->dims[axis] + nns_min(m->before[axis], 0) + nns_min(m->after[axis], 0);
+}
+
 static nns_status pad_shape(const nns_call *call, nns_error *err)
 {
-    const nns_tensor *pads = call->inputs[1];
     nns_shape *shape = &nns_output_like_input(call)->shape;
     bool repeats = ((const nns_pad_attributes *)call->attributes)->mode != NNS_PAD_CONSTANT;
-    NNS_TRY(nns_check_integers(pads, "pads", err));
-    if (nns_shape_count(&pads->shape) != 2 * shape->rank)
-        return nns_fail(err, NNS_BAD_INPUT, "expected %d pads for shape %s, but got %" PRId64,
-                        2 * shape->rank, nns_shape_format(shape).text,
-                        nns_shape_count(&pads->shape));
+    margins m;
+    NNS_TRY(read_margins(call, &m, err));
+    NNS_TRY(nns_check_same_type(call->inputs[0], call->inputs[2], err));
+    NNS_TRY(nns_check_single(call->inputs[2], "padding", err));
     for (int i = 0; i < shape->rank; i++) {
-        int64_t size = shape->dims[i], before = nns_tensor_integer(pads, i);
-        int64_t after = nns_tensor_integer(pads, shape->rank + i);
+        int64_t size = shape->dims[i], before = m.before[i], after = m.after[i];
         if (nns_min(before, after) < -size || nns_max(before, after) > INT32_MAX ||
-            size + before + after < 0 || (repeats && size == 0 && before + after > 0))
+            size + before + after < 0 ||
+            (repeats && cells_kept(&m, shape, i) == 0 && size + before + after > 0))
             return nns_fail(err, NNS_BAD_INPUT,
                             "an axis of %" PRId64 " cannot be padded by %" PRId64 " and %" PRId64,
                             size, before, after);
@@ -159,21 +186,24 @@ static int64_t padded_cell(nns_pad_mode mode, int64_t place, int64_t size)
 
 static nns_status pad_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     const nns_pad_attributes *attributes = call->attributes;
     const nns_tensor *x = call->inputs[0], *out = call->outputs[0];
-    int64_t before[NNS_MAX_RANK], at[NNS_MAX_RANK] = {0}, index = 0;
-    nns_tensor_read_integers(call->inputs[1], 0, 1, x->shape.rank, before);
+    int64_t at[NNS_MAX_RANK] = {0}, index = 0;
+    margins m;
+    NNS_TRY(read_margins(call, &m, err));
     do {
         int64_t source = 0;
         for (int i = 0; i < x->shape.rank && source >= 0; i++) {
-            int64_t cell = padded_cell(attributes->mode, at[i] - before[i], x->shape.dims[i]);
-            source = cell < 0 ? -1 : source * x->shape.dims[i] + cell;
+            int64_t cell = padded_cell(attributes->mode, at[i] - nns_max(m.before[i], 0),
+                                       cells_kept(&m, &x->shape, i));
+            source = cell < 0 ? -1 : source * x->shape.dims[i] + cell - nns_min(m.before[i], 0);
         }
-        if (source < 0)
-            nns_tensor_set_real(out, index++, attributes->value);
-        else
+        if (source >= 0)
             nns_tensor_copy(out, index++, x, source, 1);
+        else if (call->inputs[2])
+            nns_tensor_copy(out, index++, call->inputs[2], 0, 1);
+        else
+            nns_tensor_set_real(out, index++, attributes->value);
     } while (nns_index_next(at, out->shape.dims, out->shape.rank));
     return NNS_OK;
 }
@@ -182,9 +212,9 @@ const nns_op_type nns_op_pad = {
     .name = "pad",
     .attributes_size = sizeof(nns_pad_attributes),
     .min_inputs = 2,
-    .max_inputs = 2,
+    .max_inputs = 4,
     .outputs = 1,
-    .value_inputs = NNS_INPUT(1),
+    .value_inputs = NNS_INPUT(1) | NNS_INPUT(3),
     .shape = pad_shape,
     .reference = pad_reference,
 };

@@ -14,7 +14,10 @@ typedef struct nns_gather_attributes {
 /* (x, repeats): the shorter of x's shape and the repeats gets leading 1s. */
 extern const nns_op_type nns_op_tile;
 
-/* (x, pads): the cells before each axis, then the cells after each. Negative ones crop. */
+/*
+ * (x, pads, value?, axes?): the cells before each axis, then the cells after each. Negative ones
+ * crop, ahead of any padding. A value of x's type takes the place of the attribute's.
+ */
 extern const nns_op_type nns_op_pad;
 
 typedef enum nns_pad_mode {

@@ -56,6 +56,15 @@ static void accumulate(total *t, nns_reduction reduction, const nns_tensor *x, i
     }
 }
 
+/* The minimum, or the maximum, of no integers. */
+static int64_t integer_limit(nns_dtype dtype, bool greatest)
+{
+    if (dtype < NNS_INT8)
+        return greatest ? -1 : 0;
+    int64_t most = INT64_MAX >> (64 - CHAR_BIT * nns_dtype_size(dtype));
+    return greatest ? most : -most - 1;
+}
+
 static nns_status reduce_reference(const nns_call *call, nns_error *err)
 {
     static const total identities[] = {
@@ -84,6 +93,9 @@ static nns_status reduce_reference(const nns_call *call, nns_error *err)
             nns_tensor_set_real(out, index++, t.real / (double)count);
         else if (nns_dtype_is_float(out->dtype))
             nns_tensor_set_real(out, index++, t.real);
+        else if (!count && (reduction == NNS_REDUCE_MIN || reduction == NNS_REDUCE_MAX))
+            nns_tensor_set_integer(out, index++,
+                                   integer_limit(out->dtype, reduction == NNS_REDUCE_MIN));
         else
             nns_tensor_set_integer(out, index++, (int64_t)t.integer);
     } while (nns_index_next(at, kept.dims, rank));
@@ -198,8 +210,10 @@ static nns_status arg_extreme_reference(const nns_call *call, nns_error *err)
     const nns_tensor *x = call->inputs[0];
     nns_axis_split split = nns_split_at(&x->shape, nns_axis_of(attributes->axis, x->shape.rank));
     for (int64_t line = 0; line < split.outer * split.inner; line++) {
-        int64_t first = nns_line_start(&split, line), best = first;
-        for (int64_t i = first; i < first + split.length * split.inner; i += split.inner)
+        int64_t first = nns_line_start(&split, line);
+        int64_t step = attributes->last ? -split.inner : split.inner;
+        int64_t best = attributes->last ? first + (split.length - 1) * split.inner : first;
+        for (int64_t i = best, left = split.length; left > 0; i += step, left--)
             if (attributes->smallest ? is_below(x, i, best) : is_below(x, best, i))
                 best = i;
         nns_tensor_set_integer(call->outputs[0], line, (best - first) / split.inner);

@@ -26,6 +26,7 @@ typedef struct nns_arg_extreme_attributes {
     int64_t axis;
     bool smallest;
     bool keep_dims;
+    bool last; /* of equal elements, and not the first */
 } nns_arg_extreme_attributes;
 
 #endif

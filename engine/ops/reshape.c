@@ -37,6 +37,14 @@ const nns_op_type nns_op_identity = {
     SAME_ELEMENTS,
 };
 
+static int64_t count_without_zeros(const nns_shape *shape)
+{
+    int64_t count = 1;
+    for (int i = 0; i < shape->rank; i++)
+        count = nns_multiply_saturating(count, nns_max(shape->dims[i], 1));
+    return count;
+}
+
 static nns_status reshape_shape(const nns_call *call, nns_error *err)
 {
     const nns_shape *input = &call->inputs[0]->shape;
@@ -45,9 +53,9 @@ static nns_status reshape_shape(const nns_call *call, nns_error *err)
     *shape = asked;
     int inferred = NNS_NONE;
     int64_t count = nns_shape_count(input), known = 1;
-    bool valid = true;
+    bool valid = true, copies = !((const nns_reshape_attributes *)call->attributes)->zero_is_size;
     for (int i = 0; i < asked.rank && valid; i++) {
-        if (asked.dims[i] == 0 && i < input->rank)
+        if (copies && asked.dims[i] == 0 && i < input->rank)
             shape->dims[i] = input->dims[i];
         if (asked.dims[i] == -1 && inferred == NNS_NONE)
             inferred = i;
@@ -55,6 +63,11 @@ static nns_status reshape_shape(const nns_call *call, nns_error *err)
             known = nns_multiply_saturating(known, shape->dims[i]);
         else
             valid = false;
+    }
+    /* An empty batch keeps the size of its items. */
+    if (copies && inferred != NNS_NONE && known == 0 && count == 0) {
+        count = count_without_zeros(input);
+        known = count_without_zeros(shape);
     }
     if (!valid || (inferred == NNS_NONE ? known != count : known == 0 || count % known))
         return nns_fail(err, NNS_BAD_INPUT, "shape %s cannot be reshaped to %s",
@@ -66,6 +79,7 @@ static nns_status reshape_shape(const nns_call *call, nns_error *err)
 
 const nns_op_type nns_op_reshape = {
     .name = "reshape",
+    .attributes_size = sizeof(nns_reshape_attributes),
     .min_inputs = 2,
     .max_inputs = 2,
     .value_inputs = NNS_INPUT(1),
@@ -106,6 +120,11 @@ static nns_status squeeze_shape(const nns_call *call, nns_error *err)
     nns_shape *shape = &nns_output_like_input(call)->shape;
     unsigned axes;
     NNS_TRY(nns_read_axes(call->inputs[1], (int)nns_max(shape->rank, 1), &axes, err));
+    bool strict = ((const nns_squeeze_attributes *)call->attributes)->strict;
+    for (int i = 0; strict && i < shape->rank; i++)
+        if (axes >> i & 1 && shape->dims[i] != 1)
+            return nns_fail(err, NNS_BAD_INPUT, "cannot squeeze axis %d of shape %s", i,
+                            nns_shape_format(shape).text);
     int rank = 0;
     for (int i = 0; i < shape->rank; i++)
         if (shape->dims[i] != 1 || (axes && !(axes >> i & 1)))
@@ -116,6 +135,7 @@ static nns_status squeeze_shape(const nns_call *call, nns_error *err)
 
 const nns_op_type nns_op_squeeze = {
     .name = "squeeze",
+    .attributes_size = sizeof(nns_squeeze_attributes),
     .min_inputs = 1,
     .max_inputs = 2,
     .value_inputs = NNS_INPUT(1),

@@ -58,7 +58,12 @@ static nns_status slice_view(const nns_call *call, nns_view *view, nns_error *er
         NNS_TRY(nns_axis_resolve(axes.rank ? axes.dims[i] : i, view->shape.rank, &axis, err));
         if (steps.rank && steps.dims[i] == 0)
             return nns_fail(err, NNS_BAD_INPUT, "the step on axis %d is 0", axis);
-        slice_axis(view, axis, starts.dims[i], ends.dims[i], steps.rank ? steps.dims[i] : 1);
+        int64_t start = starts.dims[i], end = ends.dims[i], step = steps.rank ? steps.dims[i] : 1;
+        if (step < 0 && ((const nns_slice_attributes *)call->attributes)->eager_backwards) {
+            start = nns_max(start, -view->shape.dims[axis]);
+            end = end == INT32_MAX || end == INT64_MAX ? INT64_MIN : end;
+        }
+        slice_axis(view, axis, start, end, step);
     }
     return NNS_OK;
 }
@@ -112,7 +117,7 @@ static nns_status strided_select(nns_selection *s, view_rule *rule, nns_error *e
 }
 
 /* Every input after the first is a list that the rule reads. */
-#define STRIDED_OP(op, least_inputs, most_inputs)                                                  \
+#define STRIDED_OP(op, least_inputs, most_inputs, attribute_bytes)                                 \
     static nns_status op##_shape(const nns_call *call, nns_error *err)                             \
     {                                                                                              \
         return strided_shape(call, op##_view, err);                                                \
@@ -127,6 +132,7 @@ static nns_status strided_select(nns_selection *s, view_rule *rule, nns_error *e
     }                                                                                              \
     const nns_op_type nns_op_##op = {                                                              \
         .name = #op,                                                                               \
+        .attributes_size = (attribute_bytes),                                                      \
         .min_inputs = (least_inputs),                                                              \
         .max_inputs = (most_inputs),                                                               \
         .outputs = 1,                                                                              \
@@ -136,6 +142,6 @@ static nns_status strided_select(nns_selection *s, view_rule *rule, nns_error *e
         .select = op##_select,                                                                     \
     }
 
-STRIDED_OP(transpose, 2, 2);
-STRIDED_OP(slice, 3, 5);
-STRIDED_OP(expand, 2, 2);
+STRIDED_OP(transpose, 2, 2, 0);
+STRIDED_OP(slice, 3, 5, sizeof(nns_slice_attributes));
+STRIDED_OP(expand, 2, 2, 0);

@@ -10,6 +10,11 @@ extern const nns_op_type nns_op_transpose;
 /* (x, starts, ends, axes?, steps?): bounds wrap when negative, then clamp, as Python's do. */
 extern const nns_op_type nns_op_slice;
 
+typedef struct nns_slice_attributes {
+    /* Going backwards, a start before the axis is its first cell, and the largest end is no end. */
+    bool eager_backwards;
+} nns_slice_attributes;
+
 /* (x, shape): x broadcast against the shape, in which -1 counts as 1. Of a scalar, a fill. */
 extern const nns_op_type nns_op_expand;
 

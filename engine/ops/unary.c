@@ -6,6 +6,7 @@
 #include "ops/rules.h"
 
 #include <math.h>
+#include <string.h>
 
 /* ---- Unary ---- */
 
@@ -61,6 +62,28 @@ static double unary_real(const nns_unary_attributes *attributes, double x)
         return sin(x);
     case NNS_COS:
         return cos(x);
+    case NNS_TAN:
+        return tan(x);
+    case NNS_ASIN:
+        return asin(x);
+    case NNS_ACOS:
+        return acos(x);
+    case NNS_ATAN:
+        return atan(x);
+    case NNS_SINH:
+        return sinh(x);
+    case NNS_COSH:
+        return cosh(x);
+    case NNS_ASINH:
+        return asinh(x);
+    case NNS_ACOSH:
+        return acosh(x);
+    case NNS_ATANH:
+        return atanh(x);
+    case NNS_EXPM1:
+        return expm1(x);
+    case NNS_LOG1P:
+        return log1p(x);
     case NNS_SQRT:
         return sqrt(x);
     case NNS_RSQRT:
@@ -73,6 +96,10 @@ static double unary_real(const nns_unary_attributes *attributes, double x)
         return floor(x);
     case NNS_CEIL:
         return ceil(x);
+    case NNS_ROUND:
+        return nearbyint(x);
+    case NNS_SIGN:
+        return x == 0 || isnan(x) ? x : copysign(1, x);
     default:
         return x == 0;
     }
@@ -188,4 +215,35 @@ const nns_op_type nns_op_cast = {
     .shape = cast_shape,
     .reference = cast_reference,
     .select = cast_select,
+};
+
+/* ---- Bit cast ---- */
+
+static nns_status bit_cast_shape(const nns_call *call, nns_error *err)
+{
+    NNS_TRY(cast_shape(call, err));
+    nns_dtype from = call->inputs[0]->dtype, to = call->outputs[0]->dtype;
+    if (nns_dtype_size(from) != nns_dtype_size(to))
+        return nns_fail(err, NNS_BAD_INPUT, "%s and %s differ in width", nns_dtype_name(from),
+                        nns_dtype_name(to));
+    return NNS_OK;
+}
+
+static nns_status bit_cast_reference(const nns_call *call, nns_error *err)
+{
+    const nns_tensor *out = call->outputs[0];
+    if (out->dtype == NNS_BOOL)
+        return cast_reference(call, err);
+    memcpy(out->data, call->inputs[0]->data, nns_tensor_bytes(out));
+    return NNS_OK;
+}
+
+const nns_op_type nns_op_bit_cast = {
+    .name = "bit_cast",
+    .attributes_size = sizeof(nns_cast_attributes),
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .shape = bit_cast_shape,
+    .reference = bit_cast_reference,
 };

@@ -46,6 +46,12 @@ nns_status nns_window_check(const nns_window *window, const int64_t *sizes, cons
     return NNS_OK;
 }
 
+void nns_window_share_padding(nns_padding padding, int64_t total, nns_window_axis *axis)
+{
+    axis->pad_before = (total + (padding == NNS_PADDING_SAME_LOWER)) / 2;
+    axis->pad_after = total - axis->pad_before;
+}
+
 nns_window_axes nns_window_place(const nns_window *window, const int64_t *sizes,
                                  const nns_shape *input)
 {
@@ -66,9 +72,8 @@ nns_window_axes nns_window_place(const nns_window *window, const int64_t *sizes,
                                   .pad_after = window->pads_after[i]};
         if (window->padding != NNS_PADDING_EXPLICIT) {
             int64_t last = (nns_divide_up(axis->input, axis->stride) - 1) * axis->stride;
-            int64_t total = nns_max(last + nns_window_reach(axis) - axis->input, 0);
-            axis->pad_before = (total + (window->padding == NNS_PADDING_SAME_LOWER)) / 2;
-            axis->pad_after = total - axis->pad_before;
+            nns_window_share_padding(window->padding,
+                                     nns_max(last + nns_window_reach(axis) - axis->input, 0), axis);
         }
         int64_t room = nns_window_room(axis);
         axis->output = room < 0 ? 0 : room / axis->stride + 1;

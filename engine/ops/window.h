@@ -37,6 +37,9 @@ nns_status nns_window_check_input(int rank, const nns_shape *input, nns_error *e
 nns_status nns_window_check(const nns_window *window, const int64_t *sizes, const nns_shape *input,
                             nns_error *err);
 
+/* Puts `total` cells of SAME padding at the two ends of an axis. */
+void nns_window_share_padding(nns_padding padding, int64_t total, nns_window_axis *axis);
+
 /* For a checked window. `output` counts the whole windows that fit, and is 0 if none does. */
 nns_window_axes nns_window_place(const nns_window *window, const int64_t *sizes,
                                  const nns_shape *input);

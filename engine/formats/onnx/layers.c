@@ -106,7 +106,8 @@ static void settle_types(nns_onnx_lowering *l, nns_layer_draft *draft)
         nns_dtype dtype = l->types[i];
         if (dtype)
             draft->outputs.items[i].dtype = dtype;
-        if (!nns_onnx_wants(l, i) || nns_onnx_working_type(dtype) == dtype)
+        if (!nns_onnx_wants(l, i) || nns_onnx_working_type(dtype) == dtype ||
+            l->results[i]->declared.dtype == dtype)
             continue;
         nns_value *wide = l->results[i];
         l->results[i] = nns_emit_cast(l->b, wide, dtype);

@@ -67,6 +67,13 @@ bool nns_onnx_wants(const nns_onnx_lowering *l, size_t output)
     return output < l->output_count && l->node->outputs.items[output];
 }
 
+nns_value *nns_onnx_take_results(nns_onnx_lowering *l, nns_value *const *results)
+{
+    for (size_t i = 0; results && i < l->output_count; i++)
+        l->results[i] = results[i];
+    return l->results[0];
+}
+
 const nns_onnx_attribute *nns_onnx_use(nns_onnx_lowering *l, const char *name)
 {
     for (size_t i = 0; i < l->node->attributes.count; i++) {
@@ -167,12 +174,20 @@ nns_value *nns_onnx_list(nns_onnx_lowering *l, size_t index, const char *name)
     nns_value *input = stored_input(l, index);
     if (input) {
         input->reads_as_shape++;
-        return input;
+        return nns_onnx_input(l, index);
     }
     if (!name || !nns_onnx_use(l, name))
         return NULL;
     nns_attribute fixed = nns_onnx_integers(l, name);
     return nns_emit_integers(l->b, fixed.integers, fixed.count);
+}
+
+nns_value *nns_onnx_required_list(nns_onnx_lowering *l, size_t index, const char *name)
+{
+    nns_value *list = nns_onnx_list(l, index, name);
+    if (!list)
+        NNS_ONNX_REJECT(l, "it lacks its %s", name);
+    return list;
 }
 
 nns_value *nns_onnx_scalar_input(nns_onnx_lowering *l, size_t index)

@@ -2,7 +2,9 @@
  * What a lowering is, and how it reads its node. See formats/builder.h for failures.
  *
  * Types are always known. FP16 and BF16 are computed in FP32: a lowering gets such inputs widened
- * and gives FP32 results, which are narrowed for it. Ranks are often not known: do without them.
+ * and gives FP32 results, which are narrowed for it unless it declares them narrow already. Ranks
+ * are often not known: do without them.
+ *
  * An attribute that the lowering does not read, or an output that it does not set, refuses the
  * node.
  */
@@ -74,6 +76,9 @@ const nns_tensor *nns_onnx_constant(const nns_onnx_lowering *l, size_t index);
 /* Whether the node names this output. */
 bool nns_onnx_wants(const nns_onnx_lowering *l, size_t output);
 
+/* Makes an operator's results, one for each output, the node's. Returns the first. */
+nns_value *nns_onnx_take_results(nns_onnx_lowering *l, nns_value *const *results);
+
 /* FP32 for the types of half precision, and any other type as it is. */
 nns_dtype nns_onnx_working_type(nns_dtype dtype);
 
@@ -109,6 +114,7 @@ nns_dtype nns_onnx_dtype(nns_onnx_lowering *l, const char *name, nns_dtype absen
  * in its place. `name` may be NULL. NULL if the node has neither.
  */
 nns_value *nns_onnx_list(nns_onnx_lowering *l, size_t index, const char *name);
+nns_value *nns_onnx_required_list(nns_onnx_lowering *l, size_t index, const char *name);
 
 /* An input of one element, as a scalar. NULL if it is omitted. */
 nns_value *nns_onnx_scalar_input(nns_onnx_lowering *l, size_t index);

@@ -2,12 +2,34 @@
 
 #include <string.h>
 
+extern const nns_onnx_rule nns_onnx_activation_rules[];
+extern const nns_onnx_rule nns_onnx_function_rules[];
+extern const nns_onnx_rule nns_onnx_arithmetic_rules[];
+extern const nns_onnx_rule nns_onnx_logic_rules[];
+extern const nns_onnx_rule nns_onnx_conv_rules[];
 extern const nns_onnx_rule nns_onnx_product_rules[];
+extern const nns_onnx_rule nns_onnx_norm_rules[];
+extern const nns_onnx_rule nns_onnx_reduce_rules[];
+extern const nns_onnx_rule nns_onnx_shape_rules[];
+extern const nns_onnx_rule nns_onnx_slice_rules[];
+extern const nns_onnx_rule nns_onnx_control_rules[];
 
+/* clang-format off */
 const nns_onnx_rule *const nns_onnx_families[] = {
+    nns_onnx_activation_rules,
+    nns_onnx_function_rules,
+    nns_onnx_arithmetic_rules,
+    nns_onnx_logic_rules,
+    nns_onnx_conv_rules,
     nns_onnx_product_rules,
+    nns_onnx_norm_rules,
+    nns_onnx_reduce_rules,
+    nns_onnx_shape_rules,
+    nns_onnx_slice_rules,
+    nns_onnx_control_rules,
     NULL,
 };
+/* clang-format on */
 
 const nns_onnx_rule *nns_onnx_find_rule(const char *domain, const char *type)
 {

@@ -76,12 +76,9 @@ static nns_value *group_norm(nns_paddle_lowering *l)
     int64_t groups = nns_paddle_bounded(l, "groups", 0, 1, INT32_MAX);
     nns_norm_attributes attributes = over(l, 2);
     nns_value *x = nns_paddle_input(l, "X");
-    /* Splitting only the channels' axis checks that the groups divide it. */
-    nns_value *cells = nns_emit_flatten(b, nns_emit_unsqueeze(b, x, -1), 2, -1);
-    nns_value *grouped = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_unsqueeze(b, cells, 1),
-                                  NNS_INTEGERS(b, 0, groups, -1, 0));
-    nns_value *normal = NNS_EMIT(b, &nns_op_layer_norm, &attributes, grouped);
-    return scale_channels(l, NNS_EMIT(b, &nns_op_reshape, NULL, normal, nns_emit_shape(b, x)), 1);
+    nns_value *normal =
+        NNS_EMIT(b, &nns_op_layer_norm, &attributes, nns_emit_grouped(b, x, groups));
+    return scale_channels(l, nns_emit_shaped_like(b, normal, x), 1);
 }
 
 static nns_value *softmax(nns_paddle_lowering *l)
