@@ -10,7 +10,8 @@
 nns_value *nns_emit(nns_builder *b, const nns_op_type *type, const void *attributes,
                     nns_value *const *inputs, size_t input_count)
 {
-    nns_value **results = nns_builder_emit(b, type, attributes, inputs, input_count, 1);
+    size_t outputs = type->outputs == NNS_MANY ? 1 : type->outputs;
+    nns_value **results = nns_builder_emit(b, type, attributes, inputs, input_count, outputs);
     return results ? results[0] : NULL;
 }
 

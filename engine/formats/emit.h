@@ -5,10 +5,14 @@
 #include "base/functions.h"
 #include "formats/builder.h"
 
-/* An operator with one result, of the inputs given last. */
+/* An operator, of the inputs given last: its first result, or all of them. */
 #define NNS_EMIT(b, type, attributes, ...)                                                         \
     nns_emit(b, type, attributes, (nns_value *[]){__VA_ARGS__},                                    \
              NNS_COUNT(((nns_value *[]){__VA_ARGS__})))
+
+#define NNS_EMIT_ALL(b, type, attributes, ...)                                                     \
+    nns_builder_emit(b, type, attributes, (nns_value *[]){__VA_ARGS__},                            \
+                     NNS_COUNT(((nns_value *[]){__VA_ARGS__})), (type)->outputs)
 
 nns_value *nns_emit(nns_builder *b, const nns_op_type *type, const void *attributes,
                     nns_value *const *inputs, size_t input_count);

@@ -25,6 +25,56 @@ static nns_status transpose_view(const nns_call *call, nns_view *view, nns_error
     return NNS_OK;
 }
 
+/* Gives each of the other axes a label of its own, from NNS_OTHER_AXES down. */
+static nns_status read_labels(const nns_tensor *tensor, int others, nns_shape *labels,
+                              nns_error *err)
+{
+    nns_shape given;
+    NNS_TRY(nns_read_list(tensor, "labels", &given, err));
+    labels->rank = 0;
+    for (int i = 0; i < given.rank; i++) {
+        for (int j = 0; j < (given.dims[i] == NNS_OTHER_AXES ? others : 1); j++) {
+            if (labels->rank == NNS_MAX_RANK)
+                return nns_fail(err, NNS_BAD_INPUT, "the result would have more than %d axes",
+                                NNS_MAX_RANK);
+            labels->dims[labels->rank++] = given.dims[i] - j;
+        }
+    }
+    return NNS_OK;
+}
+
+static nns_status arrange_view(const nns_call *call, nns_view *view, nns_error *err)
+{
+    const nns_view input = *view;
+    nns_shape from, to;
+    NNS_TRY(read_labels(call->inputs[1], 0, &from, err));
+    int others = input.shape.rank - from.rank;
+    NNS_TRY(read_labels(call->inputs[1], others, &from, err));
+    NNS_TRY(read_labels(call->inputs[2], others, &to, err));
+    if (from.rank != input.shape.rank)
+        return nns_fail(err, NNS_BAD_INPUT, "%d subscripts do not fit shape %s", from.rank,
+                        nns_shape_format(&input.shape).text);
+    view->shape = (nns_shape){.rank = to.rank};
+    int64_t sizes[NNS_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1}; /* that x's axes should have */
+    for (int i = 0; i < to.rank; i++) {
+        view->shape.dims[i] = 1;
+        view->strides[i] = 0;
+        for (int axis = 0, seen = 0; axis < from.rank; axis++) {
+            if (from.dims[axis] != to.dims[i])
+                continue;
+            sizes[axis] = view->shape.dims[i] =
+                seen++ ? view->shape.dims[i] : input.shape.dims[axis];
+            view->strides[i] += input.strides[axis];
+        }
+    }
+    for (int axis = 0; axis < from.rank; axis++)
+        if (sizes[axis] != input.shape.dims[axis])
+            return nns_fail(err, NNS_BAD_INPUT,
+                            "the subscripts need %" PRId64 " cells on axis %d of shape %s",
+                            sizes[axis], axis, nns_shape_format(&input.shape).text);
+    return NNS_OK;
+}
+
 static void slice_axis(nns_view *view, int axis, int64_t start, int64_t end, int64_t step)
 {
     int64_t size = view->shape.dims[axis];
@@ -145,3 +195,4 @@ static nns_status strided_select(nns_selection *s, view_rule *rule, nns_error *e
 STRIDED_OP(transpose, 2, 2, 0);
 STRIDED_OP(slice, 3, 5, sizeof(nns_slice_attributes));
 STRIDED_OP(expand, 2, 2, 0);
+STRIDED_OP(arrange, 3, 3, 0);

@@ -7,6 +7,14 @@
 /* (x, permutation) */
 extern const nns_op_type nns_op_transpose;
 
+/*
+ * (x, its axes' labels, the result's). A label that x has twice takes the diagonal, and one that
+ * only one side has is an axis of one cell. NNS_OTHER_AXES stands for all that x's labels leave.
+ */
+extern const nns_op_type nns_op_arrange;
+
+#define NNS_OTHER_AXES (-1)
+
 /* (x, starts, ends, axes?, steps?): bounds wrap when negative, then clamp, as Python's do. */
 extern const nns_op_type nns_op_slice;
 

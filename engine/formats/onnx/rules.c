@@ -13,6 +13,12 @@ extern const nns_onnx_rule nns_onnx_reduce_rules[];
 extern const nns_onnx_rule nns_onnx_shape_rules[];
 extern const nns_onnx_rule nns_onnx_slice_rules[];
 extern const nns_onnx_rule nns_onnx_control_rules[];
+extern const nns_onnx_rule nns_onnx_algebra_rules[];
+extern const nns_onnx_rule nns_onnx_image_rules[];
+extern const nns_onnx_rule nns_onnx_pool_rules[];
+extern const nns_onnx_rule nns_onnx_scatter_rules[];
+extern const nns_onnx_rule nns_onnx_search_rules[];
+extern const nns_onnx_rule nns_onnx_signal_rules[];
 
 /* clang-format off */
 const nns_onnx_rule *const nns_onnx_families[] = {
@@ -27,6 +33,12 @@ const nns_onnx_rule *const nns_onnx_families[] = {
     nns_onnx_shape_rules,
     nns_onnx_slice_rules,
     nns_onnx_control_rules,
+    nns_onnx_algebra_rules,
+    nns_onnx_image_rules,
+    nns_onnx_pool_rules,
+    nns_onnx_scatter_rules,
+    nns_onnx_search_rules,
+    nns_onnx_signal_rules,
     NULL,
 };
 /* clang-format on */

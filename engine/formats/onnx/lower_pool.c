@@ -1,0 +1,134 @@
+/* Pooling, and what is made of it. */
+#include "formats/onnx/lowering.h"
+
+#include "formats/positions.h"
+#include "ops/pool.h"
+#include "ops/reshape.h"
+#include "ops/stride.h"
+
+enum {
+    MAXIMUM,
+    AVERAGE,
+    NORM
+};
+
+static nns_pool_attributes read_window(nns_onnx_lowering *l)
+{
+    nns_pool_attributes attributes = {
+        .window = nns_onnx_window(l, (int64_t)nns_onnx_integers(l, "kernel_shape").count)};
+    nns_onnx_per_axis(l, "kernel_shape", attributes.window.rank, 1, attributes.size);
+    return attributes;
+}
+
+static nns_value *raise_to(nns_onnx_lowering *l, nns_value *x, double exponent)
+{
+    nns_value *scalar = nns_emit_scalar(l->b, nns_onnx_type(l, 0), exponent);
+    if (exponent == 0.5)
+        return nns_emit_unary(l->b, NNS_SQRT, x, 0, 0);
+    return exponent == 2 ? nns_emit_binary(l->b, NNS_MULTIPLY, x, x)
+                         : nns_emit_binary(l->b, NNS_POWER, x, scalar);
+}
+
+static nns_value *emit_pool(nns_onnx_lowering *l, nns_pool_attributes *attributes)
+{
+    nns_value *x = nns_onnx_input(l, 0);
+    attributes->average = l->variant != MAXIMUM;
+    attributes->sums = l->variant == NORM;
+    if (l->variant != NORM)
+        return NNS_EMIT(l->b, &nns_op_pool, attributes, x);
+    double p = (double)nns_onnx_bounded(l, "p", 2, 1, INT32_MAX);
+    nns_value *powers = raise_to(l, nns_emit_unary(l->b, NNS_ABS, x, 0, 0), p);
+    return raise_to(l, NNS_EMIT(l->b, &nns_op_pool, attributes, powers), 1 / p);
+}
+
+static nns_value *pool(nns_onnx_lowering *l)
+{
+    nns_pool_attributes attributes = read_window(l);
+    attributes.rounding =
+        nns_onnx_flag(l, "ceil_mode", false) ? NNS_POOL_CEIL_INSIDE : NNS_POOL_TRUNCATE;
+    if (l->variant == AVERAGE)
+        attributes.counts_padding = nns_onnx_flag(l, "count_include_pad", false);
+    if (l->variant == MAXIMUM)
+        attributes.column_major = nns_onnx_bounded(l, "storage_order", 0, 0, 1);
+    if (nns_onnx_wants(l, 1))
+        l->results[1] = NNS_EMIT(l->b, &nns_op_pool_places, &attributes, nns_onnx_input(l, 0));
+    return emit_pool(l, &attributes);
+}
+
+static nns_value *global_pool(nns_onnx_lowering *l)
+{
+    return emit_pool(l, &(nns_pool_attributes){.size = {1, 1, 1}, .adaptive = true});
+}
+
+/* The shape of the smallest input that pools to x. */
+static nns_value *unpooled_shape(nns_builder *b, const nns_pool_attributes *pool, nns_value *x)
+{
+    const nns_window *window = &pool->window;
+    int64_t factors[2 + NNS_MAX_SPATIAL] = {1, 1}, extras[2 + NNS_MAX_SPATIAL] = {0};
+    nns_shape ones = {2 + window->rank, {1, 1, 1, 1, 1}};
+    if (nns_builder_failed(b) || nns_window_check(window, pool->size, &ones, b->err) != NNS_OK)
+        return NULL;
+    for (int i = 0; i < window->rank; i++) {
+        factors[2 + i] = window->strides[i];
+        extras[2 + i] = (pool->size[i] - 1) * window->dilations[i] + 1 - window->strides[i] -
+                        window->pads_before[i] - window->pads_after[i];
+    }
+    nns_value *scaled = nns_emit_binary(b, NNS_MULTIPLY, nns_emit_shape(b, x),
+                                        nns_emit_integers(b, factors, ones.rank));
+    return nns_emit_binary(b, NNS_ADD, scaled, nns_emit_integers(b, extras, ones.rank));
+}
+
+static nns_value *unpool(nns_onnx_lowering *l)
+{
+    nns_builder *b = l->b;
+    nns_pool_attributes attributes = read_window(l);
+    if (attributes.window.padding != NNS_PADDING_EXPLICIT)
+        NNS_ONNX_REFUSE(l, "auto_pad");
+    nns_value *x = nns_onnx_input(l, 0), *shape = nns_onnx_list(l, 2, NULL);
+    shape = shape ? shape : unpooled_shape(b, &attributes, x);
+    nns_value *zeros =
+        NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, nns_onnx_type(l, 0), 0), shape);
+    nns_value *flat =
+        nns_emit_replace(b, nns_emit_as_vector(b, zeros),
+                         nns_emit_as_vector(b, nns_onnx_input(l, 1)), nns_emit_as_vector(b, x));
+    return NNS_EMIT(b, &nns_op_reshape, NULL, flat, shape);
+}
+
+/* The mean of squares is a pool that slides along the channels. */
+static nns_value *normalize_response(nns_onnx_lowering *l)
+{
+    nns_builder *b = l->b;
+    int64_t size = nns_onnx_bounded(l, "size", 0, 1, INT32_MAX);
+    nns_pool_attributes across = {
+        .average = true,
+        .window = {1, .strides = {1}, .dilations = {1}, .padding = NNS_PADDING_SAME},
+        .size = {size},
+        .counts_padding = true,
+    };
+    nns_value *x = nns_onnx_input(l, 0);
+    nns_value *planes = nns_emit_flatten(b, nns_emit_unsqueeze(b, raise_to(l, x, 2), -1), 2, -1);
+    nns_value *means = NNS_EMIT(b, &nns_op_pool, &across, nns_emit_channels_first(b, planes, 1));
+    means = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_channels_last(b, means, 1),
+                     nns_emit_shape(b, x));
+    nns_value *base =
+        nns_emit_affine(b, means, nns_onnx_real(l, "alpha", 1e-4), nns_onnx_real(l, "bias", 1));
+    double beta = nns_onnx_real(l, "beta", 0.75);
+    if (beta != 0.75)
+        return nns_emit_binary(b, NNS_DIVIDE, x, raise_to(l, base, beta));
+    /* The usual power is two roots, which have vector kernels. */
+    nns_value *root = raise_to(l, base, 0.5);
+    return nns_emit_binary(b, NNS_DIVIDE, x,
+                           nns_emit_binary(b, NNS_MULTIPLY, root, raise_to(l, root, 0.5)));
+}
+
+const nns_onnx_rule nns_onnx_pool_rules[] = {
+    {"MaxPool", 1, pool, MAXIMUM, 1, 1, "0l"},
+    {"AveragePool", 1, pool, AVERAGE, 1, 1, "0"},
+    {"LpPool", 2, pool, NORM, 1, 1, "0"},
+    {"GlobalMaxPool", 1, global_pool, MAXIMUM, 1, 1, "0"},
+    {"GlobalAveragePool", 1, global_pool, AVERAGE, 1, 1, "0"},
+    {"GlobalLpPool", 2, global_pool, NORM, 1, 1, "0"},
+    {"MaxUnpool", 9, unpool, 0, 2, 3, "0"},
+    {"LRN", 1, normalize_response, 0, 1, 1, "0"},
+    {0},
+};

@@ -1,0 +1,23 @@
+/* More words for lowerings: sizes and coordinates of tensors whose rank may not be known. */
+#ifndef NNS_FORMATS_POSITIONS_H
+#define NNS_FORMATS_POSITIONS_H
+
+#include "formats/emit.h"
+
+/* The length of an axis, as a vector of one. */
+nns_value *nns_emit_length(nns_builder *b, nns_value *x, int64_t axis);
+
+/* A copy of a vector with other values at some places. */
+nns_value *nns_emit_replace(nns_builder *b, nns_value *vector, nns_value *places,
+                            nns_value *values);
+
+/* 0, 1, 2 and so on, as INT64. `count` is a vector of one. */
+nns_value *nns_emit_count_up(nns_builder *b, nns_value *count);
+
+/* A vector laid along an axis of x, with one cell on x's other axes. */
+nns_value *nns_emit_along(nns_builder *b, nns_value *vector, nns_value *x, int64_t axis);
+
+/* Each element's coordinate on an axis of x, in that form. */
+nns_value *nns_emit_positions(nns_builder *b, nns_value *x, int64_t axis);
+
+#endif

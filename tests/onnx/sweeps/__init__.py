@@ -1,0 +1,1 @@
+"""Single nodes over the combinations of attributes, types and shapes that ONNX's cases leave out."""
