@@ -1,1 +1,1 @@
-"""Single nodes over the combinations of attributes, types and shapes that ONNX's cases leave out."""
+"""Single nodes, over the attributes, types and shapes that ONNX's own cases leave out."""

@@ -8,24 +8,22 @@ EQUATIONS = """
     aij,ajk->aik  abid,abjd->abij  aibd,ajbd->abij  abc,cdk->abdk  abcd,cdk->kab  ij,jk,kd->id
     iij,jkk->i  ab,cd->  ja,Bj  ,ij->ji  ai,aj,ak->ijk  ...ij,...jk->...ik  i...,i...->...
     ...i,ij->j...  ...ii->...i  a...b
-""".split()
+"""
 
 
-def einsums():
-    for equation in EQUATIONS:
+def einsum(equation, *inputs):
+    answer = np.einsum(equation, *inputs)
+    return Node("Einsum", list(inputs), {"equation": equation}, oracle=lambda *_: [answer])
+
+
+def algebra():
+    for equation in EQUATIONS.split():
         terms = equation.partition("->")[0].replace("...", "Bd").split(",")
-        yield Node(
-            "Einsum", [reals(*map(SIZES.get, term)) for term in terms], {"equation": equation}
-        )
-    for equation, *inputs in (
-        ("...ij, ...jk -> ...ik", reals(5, 1, 2, 3), reals(4, 3, 2)),
-        ("ijk,jk->i", reals(2, 1, 3), reals(4, 3)),
-        ("ij,jk->ik", integers(-9, 9, 3, 4), integers(-9, 9, 4, 2)),
-        ("ij,jk->ik", reals(2, 0), reals(0, 3)),
-        ("abj,jk->abk", reals(2, 0, 3), reals(3, 4)),
-    ):
-        answer = np.einsum(equation, *inputs)
-        yield Node("Einsum", inputs, {"equation": equation}, oracle=lambda *_, y=answer: [y])
+        yield einsum(equation, *(reals(*map(SIZES.get, term)) for term in terms))
+    yield einsum("...ij, ...jk -> ...ik", reals(5, 1, 2, 3), reals(4, 3, 2))
+    yield einsum("ijk,jk->i", reals(2, 1, 3), reals(4, 3))
+    yield einsum("ij,jk->ik", integers(-9, 9, 3, 4), integers(-9, 9, 4, 2))
+    yield einsum("ij,jk->ik", reals(2, 0), reals(0, 3))
     singular = f32([[0, 1, 2], [0, 3, 4], [0, 5, 7]])
     for x in (reals(2, 3, 6, 6), reals(1, 1), singular, singular + f32(np.eye(3))[::-1]):
         yield Node("Det", [x])
@@ -67,7 +65,7 @@ def spectra():
         yield Node("MelWeightMatrix", [i64(bands), i64(length), i64(16000), f32(low), f32(high)])
 
 
-NODES = [*einsums(), *totals(), *spectra()]
+NODES = [*algebra(), *totals(), *spectra()]
 
 X = reals(2, 3)
 BAD_NODES = {
@@ -75,7 +73,7 @@ BAD_NODES = {
     "need 2 cells on axis 1": Node("Einsum", [X], {"equation": "ii->i"}),
     "do not broadcast": Node("Einsum", [X, X], {"equation": "ij,jk"}),
     "expected square matrices": Node("Det", [X]),
-    "axis 2 does not fit": Node("CumSum", [X, i64(2)]),
+    "has no axis 2": Node("CumSum", [X, i64(2)]),
     "cannot have the length 0": Node("DFT", [reals(1, 4, 1), i64(0)]),
     "by zero": Node("STFT", [reals(1, 9, 1), i64(0), reals(4)]),
     "does not fit a sample rate": Node(

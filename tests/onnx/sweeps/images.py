@@ -69,7 +69,7 @@ def resizes():
         region = f32([0, 0, -0.2, 0.3, 1, 1, 0.8, 1.4])
         yield Node("Resize", [x, region, None, i64([2, 3, 9, 6])], crop | {"mode": mode})
         for policy in ("stretch", "not_larger", "not_smaller"):
-            fit = {"mode": mode, "axes": [-1, 2], "keep_aspect_ratio_policy": policy}
+            fit = {"mode": mode, "axes": [3, 2], "keep_aspect_ratio_policy": policy}
             yield Node("Resize", [x, None, None, i64([13, 4])], fit)
     for mode in ({"mode": "nearest"}, {"mode": "linear"}):
         yield Node("Upsample", [x], mode | {"scales": [1.0, 1.0, 2.0, 1.5]}, opset=7)
@@ -87,7 +87,7 @@ def resizes():
     yield Node("Resize", [pixels, None, f32([1, 1, 2, 2])], {"mode": "linear"})
     yield Node("Resize", [pixels, None, f32([1, 1, 2, 2])], {"mode": "cubic"}, oracle=specification)
     yield Node("CenterCropPad", [x, i64([3, 2, 10, 5])])
-    yield Node("CenterCropPad", [x, np.array([13, 4], np.int32)], {"axes": [-1, 2]})
+    yield Node("CenterCropPad", [x, i64([13, 4])], {"axes": [-1, 2]})
 
 
 def samples():

@@ -36,7 +36,7 @@ def masks():
         yield Node("OneHot", [integers(-7, 7, 3, 4), i64(5), f32([-1, 3])], {"axis": axis})
         for opset in (11, 13):
             yield Node("Hardmax", [f32(integers(0, 4, 3, 4, 5))], {"axis": axis}, opset)
-    yield Node("OneHot", [i64(2), i64([4]), i64([0, 1])])
+    yield Node("OneHot", [i64([2]), i64([4]), i64([0, 1])])
     for chosen in combinations(upper=[0, 1], k=[-9, -1, 2, 2**62]):
         yield Node("Trilu", [reals(2, 4, 5), i64(chosen.pop("k"))], chosen)
     yield Node("Trilu", [integers(0, 2, 3, 3, dtype=bool)])

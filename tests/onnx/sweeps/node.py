@@ -11,8 +11,8 @@ from onnx.reference import ReferenceEvaluator
 RANDOM = np.random.default_rng(0)
 
 
-def reals(*shape, spread=1.0, dtype=np.float32):
-    return (spread * RANDOM.standard_normal(shape)).astype(dtype)
+def reals(*shape, spread=1.0):
+    return np.asarray(spread * RANDOM.standard_normal(shape), np.float32)
 
 
 def integers(low, high, *shape, dtype=np.int64):
@@ -39,7 +39,7 @@ class Node:
     attributes: dict[str, Any] = field(default_factory=dict)
     opset: int = 22
     outputs: int = 1
-    # Where ONNX Runtime lacks the node or departs from the specification: model and feeds to outputs.
+    # Answers a model and its feeds, where ONNX Runtime cannot or departs from the specification.
     oracle: Callable | None = None
 
     def feeds(self, *, stored=False):
