@@ -50,7 +50,8 @@ static nns_status read_operands(const nns_call *call, operands *o, nns_error *er
     o->columns = b_matrix[!o->transpose_b];
     if (o->depth != b_matrix[o->transpose_b])
         return nns_fail(err, NNS_BAD_INPUT,
-                        "expected rows of %" PRId64 " to multiply by shape %s, but got shape %s",
+                        "expected rows of %" PRId64
+                        " for a second operand of shape %s, but got a first of shape %s",
                         b_matrix[o->transpose_b], nns_shape_format(b).text,
                         nns_shape_format(a).text);
     nns_shape a_batch = batch_of(&o->a), b_batch = batch_of(&o->b);

@@ -137,9 +137,10 @@ static void settle(nns_address *address, const nns_storage *storage)
 static nns_status lay_out_step(arena *a, size_t index, nns_error *err)
 {
     nns_step *step = &a->planner->plan->steps.items[index];
+    size_t inputs = (size_t)a->planner->plan->input_bytes; /* the caller holds them throughout */
     for (int i = 0; i < step->operand_count; i++) {
         begin_life(a, index, i);
-        if (nns_budget_check(a->planner->scratch.budget, a->size, err) != NNS_OK)
+        if (nns_budget_check(a->planner->scratch.budget, a->size + inputs, err) != NNS_OK)
             return nns_fail_within(err, "a run with these shapes");
         settle(&step->operands[i], operand_storage(a->planner, index, i));
     }

@@ -27,7 +27,7 @@ static nns_status add_data(nns_model *model, const nns_named_tensor *bare,
         bytes = nns_add_saturating(bytes, (int64_t)padded(nns_tensor_bytes(&bare[i].tensor)));
     nns_named_tensor *made = nns_engine_alloc(model->engine, (size_t)bytes, err);
     if (!made)
-        return nns_fail_within(err, "an input with these shapes");
+        return nns_fail_within(err, "making up the inputs");
     uint64_t state = 1;
     for (size_t i = 0; i < count; i++) {
         made[i] = bare[i];

@@ -76,7 +76,7 @@ static nns_status bind_inputs(nns_binding *binding, const nns_model *model,
     }
     for (size_t i = 0; i < count; i++) {
         if (ports[i].tensor.dtype == NNS_DTYPE_UNKNOWN)
-            return nns_fail(err, NNS_BAD_INPUT, "input '%s' is missing: expected %s",
+            return nns_fail(err, NNS_BAD_INPUT, "input '%s' is missing; the model's inputs are %s",
                             model->info.inputs[i].name, list_names(model->info.inputs, count).text);
         ports[i].value = model->described.inputs[i];
     }
