@@ -115,21 +115,26 @@ START_TEST(what_can_never_fit_differs_from_what_does_not_fit_now)
 }
 END_TEST
 
+/* All in one job, so that no other worker holds an arena. */
+static void infer_after_other_shapes(void *context, nns_worker *worker)
+{
+    session *s = context;
+    nns_shape *shape = &s->inputs[0].tensor.shape, large = *shape;
+    for (shape->dims[0] = 1; shape->dims[0] <= NNS_MAX_PLANS; shape->dims[0]++)
+        infer(s, worker);
+    *shape = large;
+    infer(s, worker);
+}
+
 START_TEST(cached_plans_do_not_make_a_request_too_large)
 {
     session s;
     ASSERT_OK(open_demo(&s, 0, 200));
-    size_t at_rest = nns_engine_memory_used(s.engine);
     nns_engine_call(s.engine, infer, &s);
-    size_t needed = nns_engine_memory_used(s.engine) - at_rest;
-    for (int batch = 1; batch <= NNS_MAX_PLANS; batch++) {
-        s.inputs[0].tensor.shape.dims[0] = batch;
-        nns_engine_call(s.engine, infer, &s);
-    }
-    s.engine->budget.limit = at_rest + needed + 100000;
-    s.inputs[0].tensor.shape.dims[0] = 200;
-    nns_pool_trim(s.engine->pool);
-    nns_engine_call(s.engine, infer, &s);
+    size_t needed = nns_engine_memory_used(s.engine);
+    close_demo(&s);
+    ASSERT_OK(open_demo(&s, needed + 100000, 200));
+    nns_engine_call(s.engine, infer_after_other_shapes, &s);
     ASSERT_OK(s.status);
     close_demo(&s);
 }
