@@ -86,7 +86,11 @@ static nns_status check_exact(const nns_call *call, nns_error *err)
 static nns_status binary_shape(const nns_call *call, nns_error *err)
 {
     const nns_binary_attributes *attributes = call->attributes;
-    NNS_TRY(nns_check_same_type(call->inputs[0], call->inputs[1], err));
+    /* A batch norm's statistics may be FP32 whatever float type it normalizes. */
+    if (attributes->exact && call->inputs[1]->dtype == NNS_FP32)
+        NNS_TRY(nns_check_float(call->inputs[0], err));
+    else
+        NNS_TRY(nns_check_same_type(call->inputs[0], call->inputs[1], err));
     if (attributes->exact)
         NNS_TRY(check_exact(call, err));
     nns_shape a = call->inputs[0]->shape, b = call->inputs[1]->shape;

@@ -76,6 +76,15 @@ START_TEST(a_value_that_is_needed_is_neither_folded_nor_fused_away)
 }
 END_TEST
 
+START_TEST(a_norm_takes_other_floats_than_its_statistics)
+{
+    begin();
+    keep(&s, batch_norm(&s, typed_input(&s, NNS_FP64, SHAPE(2, 3, 4))));
+    assert_kernels("binary binary");
+    end();
+}
+END_TEST
+
 START_TEST(concat_and_split_are_views)
 {
     begin();
@@ -238,7 +247,8 @@ Suite *test_suite(void)
         "plans",
         (const TTest *[]){norm_scale_residual_and_activation_become_one_kernel,
                           a_value_that_is_needed_is_neither_folded_nor_fused_away,
-                          concat_and_split_are_views, shape_arithmetic_and_constants_vanish,
+                          a_norm_takes_other_floats_than_its_statistics, concat_and_split_are_views,
+                          shape_arithmetic_and_constants_vanish,
                           tied_weights_are_packed_once_whatever_follows_them,
                           the_arena_is_reused_along_a_deep_net,
                           a_value_that_gives_a_shape_is_part_of_the_key,
