@@ -111,7 +111,7 @@ static nns_status add_node(summarizer *s, size_t n, nns_error *err)
             s->seen ? s->seen[node->outputs[i]].tensor : (nns_tensor){0};
     if (s->seen) /* the run has told the shapes, and what steers shapes has no MACs */
         return NNS_OK;
-    if (layer && layer->unsupported) {
+    if (layer && (layer->unsupported || !s->caller_gave_shapes)) {
         take_declared(s, layer);
         s->caller_gave_shapes = false;
     }

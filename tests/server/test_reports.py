@@ -11,10 +11,25 @@ import pytest
 from tests.server import models
 from tests.server.models import INFER, PRODUCT, REQUEST, X
 from tests.server.wire import assert_promtool_is_silent, error
+from tests.support import cli
+from tests.support.paddle_writer import Program
 from tests.support.protocol import binary_request, json_request
 
 SUMMARY = "/v2/models/dense/summary"
 PROFILE = "/v2/models/dense/profile"
+
+
+def test_summary_goes_on_from_any_shape_that_the_file_gives(tmp_path):
+    program = Program()
+    x = program.input("x", [-1, 4])
+    lost = program.op("teleport", {"X": x}, {"Out": program.declare("lost", [-1, 4])})
+    given = program.op("relu", {"X": lost}, {"Out": program.declare("given", [3, 4])})
+    weights = program.parameter("w", np.ones((4, 2), np.float32))
+    product = program.op("matmul_v2", {"X": given, "Y": weights}, trans_x=False, trans_y=False)
+    program.output(product)
+    layers = cli.run_json("summary", program.save(tmp_path), "--json")["layers"]
+    assert [layer["output_shapes"] for layer in layers] == [["unknown"], [[3, 4]], [[3, 2]]]
+    assert [layer["macs"] for layer in layers] == [None, None, 24]
 
 
 def test_summary_for_a_shape(daemon):
