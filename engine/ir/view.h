@@ -10,9 +10,9 @@
 
 typedef struct nns_view {
     nns_dtype dtype; /* NNS_DTYPE_UNKNOWN stands for an omitted operand */
+    int storage;     /* the planner's */
     nns_shape shape;
     int64_t strides[NNS_MAX_RANK]; /* in elements */
-    int storage;                   /* the planner's */
     int64_t offset;
 } nns_view;
 

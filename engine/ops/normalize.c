@@ -115,9 +115,9 @@ static nns_status layer_norm_reference(const nns_call *call, nns_error *err)
 static nns_status layer_norm_select(nns_selection *s, nns_error *err)
 {
     const nns_tensor *const *in = s->call->inputs;
-    for (int i = 0; i < 3; i++)
-        if (in[i] && in[i]->dtype != NNS_FP32)
-            return nns_select_reference(s, err);
+    if (in[0]->dtype != NNS_FP32 || (in[1] && in[1]->dtype != NNS_FP32) ||
+        (in[2] && in[2]->dtype != NNS_FP32))
+        return nns_select_reference(s, err);
     nns_view views[4] = {0};
     NNS_TRY(nns_select_input(s, 0, nns_row_major(&in[0]->shape), &views[0], err));
     for (int i = 1; i < 3; i++)

@@ -53,7 +53,7 @@ static nns_status infer(summarizer *s, size_t n, nns_error *err)
 {
     const nns_node *node = &s->graph->nodes.items[n];
     if (node->type == &nns_op_placeholder) {
-        const char *reason = node->layers.items[0]->unsupported_reason;
+        const char *reason = node->layers.count ? node->layers.items[0]->unsupported_reason : NULL;
         nns_fail(err, NNS_UNSUPPORTED, "%s", reason ? reason : "the engine lacks this operator");
         return nns_fail_in_node(node, err);
     }

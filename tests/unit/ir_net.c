@@ -59,8 +59,10 @@ static nns_net *affine_net(nns_region *region, const char *in, const char *out, 
 }
 
 /* Runs on pairs of floats, both optimized and not. */
-static void assert_values(const nns_net *net, float (*inputs)[2], const float (*expected)[2])
+static void assert_values(const nns_net *net, float (*inputs)[2], const float (*expected)[2],
+                          int outputs)
 {
+    ck_assert_int_eq(net->op.output_count, outputs);
     nns_tensor tensors[4];
     for (int i = 0; i < net->op.input_count; i++)
         tensors[i] = (nns_tensor){NNS_FP32, SHAPE(2), inputs[i]};
@@ -69,7 +71,7 @@ static void assert_values(const nns_net *net, float (*inputs)[2], const float (*
         runner r;
         ASSERT_OK(runner_open(&r, engine, net, &err));
         ASSERT_OK(runner_run(&r, tensors, &err));
-        for (int i = 0; i < 2 * net->op.output_count; i++)
+        for (int i = 0; i < 2 * outputs; i++)
             ck_assert_double_eq(nns_tensor_real(&r.outputs[i / 2], i % 2), expected[i / 2][i % 2]);
         runner_close(&r);
         nns_engine_destroy(engine);
@@ -86,7 +88,7 @@ START_TEST(completing_derives_the_interface)
     add(net, NNS_SUBTRACT, "scaled", "x", "difference");
     ASSERT_OK(nns_net_complete(net, &err));
     assert_interface(net, "x y", "sum difference", "scaled");
-    assert_values(net, (float[][2]){{1, 2}, {10, 20}}, (const float[][2]){{13, 26}, {2, 4}});
+    assert_values(net, (float[][2]){{1, 2}, {10, 20}}, (const float[][2]){{13, 26}, {2, 4}}, 2);
     nns_region_free(&region);
 }
 END_TEST
@@ -104,7 +106,7 @@ START_TEST(declared_names_override_the_derived)
     ASSERT_OK(nns_net_declare_output(net, "difference", &err));
     ASSERT_OK(nns_net_complete(net, &err));
     assert_interface(net, "y x", "product difference", "unread");
-    assert_values(net, (float[][2]){{1, 2}, {5, 9}}, (const float[][2]){{20, 63}, {4, 7}});
+    assert_values(net, (float[][2]){{1, 2}, {5, 9}}, (const float[][2]){{20, 63}, {4, 7}}, 2);
     nns_region_free(&region);
 }
 END_TEST
@@ -128,7 +130,7 @@ START_TEST(nets_nest_and_keep_their_own_names)
     assert_interface(outer, "a", "u", "t x y");
     ck_assert_int_eq(outer->depth, 3);
     /* ((3a * 2 + 1) * 3 - 4) * 10 - 2a */
-    assert_values(outer, (float[][2]){{1, -2}}, (const float[][2]){{168, -366}});
+    assert_values(outer, (float[][2]){{1, -2}}, (const float[][2]){{168, -366}}, 1);
     nns_region_free(&region);
 }
 END_TEST
@@ -186,7 +188,7 @@ START_TEST(nesting_has_a_limit)
         ASSERT_OK(nns_net_complete(outer, &err));
         net = outer;
     }
-    assert_values(net, (float[][2]){{1, 2}}, (const float[][2]){{3, 5}});
+    assert_values(net, (float[][2]){{1, 2}}, (const float[][2]){{3, 5}}, 1);
     ASSERT_FAILS(nns_net_add(nns_net_create(&region, &err), &net->op, &err), NNS_BAD_MODEL,
                  "more than 32 deep");
     nns_region_free(&region);

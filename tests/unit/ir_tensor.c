@@ -81,7 +81,8 @@ START_TEST(a_reshape_is_a_view_where_strides_allow)
 
     nns_view regrouped = pixels, flat = pixels;
     ck_assert(nns_view_reshape(&regrouped, &SHAPE(2, 3, 2, 20)));
-    ck_assert_mem_eq(regrouped.strides, ((int64_t[]){120, 2, 1, 6}), 4 * sizeof(int64_t));
+    for (int i = 0; i < 4; i++)
+        ck_assert_int_eq(regrouped.strides[i], ((int64_t[]){120, 2, 1, 6})[i]);
     ck_assert(!nns_view_reshape(&flat, &SHAPE(2, 120)));
 
     nns_view half = nns_view_slice(&pixels, 1, 3, 3), cropped = nns_view_slice(&pixels, 3, 1, 3);
