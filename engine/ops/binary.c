@@ -87,7 +87,11 @@ static nns_status check_exact(const nns_call *call, nns_error *err)
 static nns_status binary_shape(const nns_call *call, nns_error *err)
 {
     const nns_binary_attributes *attributes = call->attributes;
-    NNS_TRY(nns_check_same_type(call->inputs[0], call->inputs[1], err));
+    /* A batch norm's statistics may be FP32 whatever float type it normalizes. */
+    if (attributes->exact && call->inputs[1]->dtype == NNS_FP32)
+        NNS_TRY(nns_check_float(call->inputs[0], err));
+    else
+        NNS_TRY(nns_check_same_type(call->inputs[0], call->inputs[1], err));
     if (attributes->function >= NNS_BIT_AND && attributes->function <= NNS_SHIFT_RIGHT)
         NNS_TRY(nns_check_integers(call->inputs[0], "operands", err));
     if (attributes->exact)

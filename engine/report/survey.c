@@ -167,7 +167,7 @@ static nns_status infer(walk *w, size_t n, nns_error *err)
     if (node->type == &nns_op_loop)
         return walk_loop(w, n, err);
     if (node->type == &nns_op_placeholder) {
-        const char *reason = layer_of(node)->unsupported_reason;
+        const char *reason = layer_of(node) ? layer_of(node)->unsupported_reason : NULL;
         nns_fail(err, NNS_UNSUPPORTED, "%s", reason ? reason : "the engine lacks this operator");
         return nns_fail_in_node(node, err);
     }
@@ -187,7 +187,7 @@ static nns_status infer(walk *w, size_t n, nns_error *err)
     return NNS_OK;
 }
 
-/* Past an operator that the engine lacks, a shape that the file gives in full carries on. */
+/* Past what cannot be inferred, a shape that the file gives in full carries on. */
 static void take_declared(walk *w, const nns_layer *layer)
 {
     for (size_t i = 0; i < layer->output_count; i++) {
@@ -195,7 +195,7 @@ static void take_declared(walk *w, const nns_layer *layer)
         const nns_tensor_info *declared = &output->declared;
         int value = output->value ? nns_names_get(&w->graph->names, output->value) : NNS_NONE;
         nns_error ignored;
-        if (value != NNS_NONE &&
+        if (value != NNS_NONE && w->shapes.tensors[value].dtype == NNS_DTYPE_UNKNOWN &&
             nns_shape_size(&declared->shape, declared->dtype, NULL, NULL, &ignored) == NNS_OK) {
             w->shapes.tensors[value] = (nns_tensor){declared->dtype, declared->shape, NULL};
             w->doubtful[value] = true;
@@ -206,7 +206,7 @@ static void take_declared(walk *w, const nns_layer *layer)
 static nns_status visit(walk *w, size_t n, nns_error *err)
 {
     const nns_node *node = &w->graph->nodes.items[n];
-    bool doubtful = false;
+    bool doubtful = node->type == &nns_op_placeholder;
     for (int i = 0; i < node->input_count; i++)
         doubtful |= node->inputs[i] != NNS_NONE && w->doubtful[node->inputs[i]];
     for (int i = 0; i < node->output_count; i++)
@@ -222,7 +222,9 @@ static nns_status visit(walk *w, size_t n, nns_error *err)
     /* Where a run has shown the shapes, the node was one that only steers them, with no MACs. */
     if (node->output_count && w->shapes.tensors[node->outputs[0]].dtype != NNS_DTYPE_UNKNOWN)
         return NNS_OK;
-    if (node->type == &nns_op_placeholder)
+    /* A hint may not fit the caller's shapes, so it only stands in for what no rule can tell. */
+    if (layer_of(node) &&
+        (doubtful || !w->survey->strict || !w->survey->model->reading.import.dims_are_hints))
         take_declared(w, layer_of(node));
     w->macs[n] = node->type->passes ? 0 : NNS_COST_UNKNOWN;
     return add_note(w, node, err);
