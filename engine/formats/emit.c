@@ -128,10 +128,14 @@ nns_value *nns_emit_range_of(nns_builder *b, nns_value *vector, int64_t start, i
     return NNS_EMIT(b, &nns_op_slice, NULL, vector, NNS_INTEGERS(b, start), NNS_INTEGERS(b, end));
 }
 
+nns_value *nns_emit_reshape(nns_builder *b, nns_value *x, nns_value *shape)
+{
+    return NNS_EMIT(b, &nns_op_reshape, &(nns_reshape_attributes){.zero_is_size = true}, x, shape);
+}
+
 nns_value *nns_emit_shaped_like(nns_builder *b, nns_value *x, nns_value *like)
 {
-    nns_reshape_attributes attributes = {.zero_is_size = true};
-    return NNS_EMIT(b, &nns_op_reshape, &attributes, x, nns_emit_shape(b, like));
+    return nns_emit_reshape(b, x, nns_emit_shape(b, like));
 }
 
 nns_value *nns_emit_axes_of(nns_builder *b, nns_value *x)

@@ -54,7 +54,8 @@ nns_value *nns_emit_shape(nns_builder *b, nns_value *x);
 /* A vector's elements from `start` up to `end`. */
 nns_value *nns_emit_range_of(nns_builder *b, nns_value *vector, int64_t start, int64_t end);
 
-/* x in the shape of `like`, which has as many elements. */
+/* x in a shape that is meant literally, or in that of `like`. */
+nns_value *nns_emit_reshape(nns_builder *b, nns_value *x, nns_value *shape);
 nns_value *nns_emit_shaped_like(nns_builder *b, nns_value *x, nns_value *like);
 
 /* The numbers of x's axes: 0, 1 and so on. */

@@ -143,7 +143,7 @@ static void deform_group(const nns_call *call, const geometry *g, int64_t group,
             point[axis] = (float)cell_under(g, at, NNS_MAX_SPATIAL - axes + axis) +
                           (float)nns_tensor_real(offsets, (tap * axes + axis) * g->places + place);
         nns_stencil stencil;
-        nns_stencil_place(&stencil, &x->shape, point, NNS_FILTER_LINEAR, NNS_BORDER_ZEROS);
+        nns_stencil_place(&stencil, &x->shape, point, NNS_FILTER_LINEAR, NNS_PAD_CONSTANT);
         double scale = mask ? nns_tensor_real(mask, group * count + i) : 1;
         for (int64_t plane = group * channels; plane < (group + 1) * channels; plane++)
             nns_tensor_set_real(call->outputs[0], plane * count + i,

@@ -170,8 +170,7 @@ static nns_status pad_shape(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
-/* The input cell that stands at `place`, which may be outside; -1 for the constant. */
-static int64_t padded_cell(nns_pad_mode mode, int64_t place, int64_t size)
+int64_t nns_padded_cell(nns_pad_mode mode, int64_t place, int64_t size)
 {
     if (place >= 0 && place < size)
         return place;
@@ -179,9 +178,10 @@ static int64_t padded_cell(nns_pad_mode mode, int64_t place, int64_t size)
         return -1;
     if (mode == NNS_PAD_EDGE || size == 1)
         return nns_clamp(place, 0, size - 1);
-    int64_t period = mode == NNS_PAD_WRAP ? size : 2 * (size - 1);
+    bool repeats_ends = mode == NNS_PAD_SYMMETRIC;
+    int64_t period = mode == NNS_PAD_WRAP ? size : 2 * (size - !repeats_ends);
     int64_t phase = (place % period + period) % period;
-    return phase < size ? phase : period - phase;
+    return phase < size ? phase : period - phase - repeats_ends;
 }
 
 static nns_status pad_reference(const nns_call *call, nns_error *err)
@@ -194,8 +194,8 @@ static nns_status pad_reference(const nns_call *call, nns_error *err)
     do {
         int64_t source = 0;
         for (int i = 0; i < x->shape.rank && source >= 0; i++) {
-            int64_t cell = padded_cell(attributes->mode, at[i] - nns_max(m.before[i], 0),
-                                       cells_kept(&m, &x->shape, i));
+            int64_t cell = nns_padded_cell(attributes->mode, at[i] - nns_max(m.before[i], 0),
+                                           cells_kept(&m, &x->shape, i));
             source = cell < 0 ? -1 : source * x->shape.dims[i] + cell - nns_min(m.before[i], 0);
         }
         if (source >= 0)

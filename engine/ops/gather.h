@@ -25,7 +25,11 @@ typedef enum nns_pad_mode {
     NNS_PAD_EDGE,
     NNS_PAD_REFLECT,
     NNS_PAD_WRAP,
+    NNS_PAD_SYMMETRIC, /* as reflect, but the outer cells repeat */
 } nns_pad_mode;
+
+/* The cell that stands at `place`, which may be outside the axis; -1 for the constant. */
+int64_t nns_padded_cell(nns_pad_mode mode, int64_t place, int64_t size);
 
 typedef struct nns_pad_attributes {
     nns_pad_mode mode;

@@ -18,33 +18,18 @@ double nns_filter_weight(nns_filter filter, double slope, double distance)
                   : slope * (d - 1) * (d - 2) * (d - 2);
 }
 
-/* The cell that stands at a place, or NNS_NONE. */
-static int64_t cell_at(nns_border border, int64_t place, int64_t size)
-{
-    if (place >= 0 && place < size)
-        return place;
-    if (border == NNS_BORDER_ZEROS)
-        return NNS_NONE;
-    if (border == NNS_BORDER_EDGE || size == 1)
-        return nns_clamp(place, 0, size - 1);
-    bool repeats_ends = border == NNS_BORDER_MIRROR;
-    int64_t period = repeats_ends ? 2 * size : 2 * (size - 1);
-    int64_t phase = (place % period + period) % period;
-    return phase < size ? phase : period - phase - repeats_ends;
-}
-
 static void add_axis(nns_stencil *stencil, int64_t size, double place, nns_filter filter,
-                     nns_border border)
+                     nns_pad_mode border)
 {
     int64_t cells[2 * NNS_FILTER_CUBIC];
     double weights[2 * NNS_FILTER_CUBIC];
     int reach = (int)filter, taps = 0;
     int64_t first = reach ? (int64_t)floor(place) + 1 - reach : (int64_t)nearbyint(place);
     for (int64_t at = first; at < first + nns_max(2 * reach, 1); at++) {
-        cells[taps] = cell_at(border, at, size);
+        cells[taps] = nns_padded_cell(border, at, size);
         weights[taps] =
             reach ? nns_filter_weight(filter, STENCIL_CUBIC_SLOPE, place - (double)at) : 1;
-        taps += cells[taps] != NNS_NONE;
+        taps += cells[taps] >= 0;
     }
     /* From the back, so that each entry is read before its place is taken. */
     for (int to = stencil->count * taps - 1; to >= 0; to--) {
@@ -55,7 +40,7 @@ static void add_axis(nns_stencil *stencil, int64_t size, double place, nns_filte
 }
 
 void nns_stencil_place(nns_stencil *stencil, const nns_shape *images, const float *point,
-                       nns_filter filter, nns_border border)
+                       nns_filter filter, nns_pad_mode border)
 {
     stencil->count = 1;
     stencil->cells[0] = 0;
@@ -68,7 +53,10 @@ void nns_stencil_place(nns_stencil *stencil, const nns_shape *images, const floa
 double nns_stencil_apply(const nns_stencil *stencil, const nns_tensor *x, int64_t plane)
 {
     double sum = 0;
-    for (int i = 0; i < stencil->count; i++)
-        sum += stencil->weights[i] * nns_tensor_real(x, plane + stencil->cells[i]);
+    for (int i = 0; i < stencil->count; i++) {
+        int64_t at = plane + stencil->cells[i];
+        sum += stencil->weights[i] *
+               (x->dtype == NNS_FP32 ? ((const float *)x->data)[at] : nns_tensor_real(x, at));
+    }
     return sum;
 }

@@ -14,7 +14,7 @@ extern const nns_op_type nns_op_affine_grid;
 typedef struct nns_grid_attributes {
     bool aligns_corners; /* -1 and 1 are the centers of the outer cells, not their edges */
     nns_filter filter;   /* these two are for sampling */
-    nns_border border;
+    nns_pad_mode border;
 } nns_grid_attributes;
 
 /* (x, boxes [n, 4], images [n]) to [n, channels, height, width]. A box is x1, y1, x2, y2. */

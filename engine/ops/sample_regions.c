@@ -111,7 +111,7 @@ static bool add_sample(bin_work *w, bool averages, const int64_t *sample)
         point[axis] = fminf(fmaxf(point[axis], 0), cells - 1);
     }
     nns_stencil stencil;
-    nns_stencil_place(&stencil, &w->x->shape, point, NNS_FILTER_LINEAR, NNS_BORDER_EDGE);
+    nns_stencil_place(&stencil, &w->x->shape, point, NNS_FILTER_LINEAR, NNS_PAD_EDGE);
     for (int64_t i = 0; i < w->planes; i++) {
         int64_t plane = (w->first_plane + i) * w->sides[0].cells * w->sides[1].cells;
         if (averages)

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 from tests.onnx.sweeps import arithmetic, images, indices
-from tests.onnx.sweeps.node import Node, reals
+from tests.onnx.sweeps.node import Node, f32, i64, reals
 from tests.support import cli
 from tests.support.agreement import assert_agrees
 from tests.support.daemon import Daemon
@@ -77,3 +77,24 @@ def test_a_bad_equation_fails_the_load(tmp_path, equation):
     model = Node("Einsum", [reals(2, 2), reals(2, 2)], {"equation": equation}).model()
     result = cli.run("summary", save(model, tmp_path / "bad"), status=1)
     assert f'"{equation}" is no equation for 2 inputs' in result.stderr
+
+
+def kernels_of(node, tmp_path):
+    folder = save(node.model(stored=True), tmp_path / "model")
+    return cli.run_json("profile", folder, "--format", "json")["kernels"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "kernel"), [("nearest", "f32_nearest"), ("linear", "f32_bilinear")]
+)
+def test_a_resize_with_empty_slots_has_a_fast_kernel(tmp_path, mode, kernel):
+    inputs = [reals(1, 8, 5, 5), f32([]), f32([]), i64([1, 8, 9, 12])]
+    kernels = kernels_of(Node("Resize", inputs, {"mode": mode}, opset=11), tmp_path)
+    assert any(row["implementation"].startswith(kernel) for row in kernels)
+
+
+def test_einsum_has_the_kernels_and_the_macs_of_a_product(tmp_path):
+    node = Node("Einsum", [reals(2, 5, 8), reals(2, 8, 6, 7)], {"equation": "bqc,bchw->bqhw"})
+    kernels = kernels_of(node, tmp_path)
+    assert "reference" not in [row["implementation"] for row in kernels]
+    assert sum(row["macs"] for row in kernels) == 2 * 5 * 8 * 6 * 7

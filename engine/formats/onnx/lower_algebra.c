@@ -4,7 +4,6 @@
 #include "ops/determinant.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
-#include "ops/reshape.h"
 #include "ops/stride.h"
 
 #include <string.h>
@@ -202,8 +201,7 @@ static term multiply(einsum *e, term left, term right, bool right_is_stored)
         nns_value *sizes[] = {nns_emit_range_of(b, nns_emit_shape(b, product), 0, -2),
                               sizes_of(b, x, rows.count, depth.count),
                               sizes_of(b, y, columns.count, depth.count)};
-        product = NNS_EMIT(b, &nns_op_reshape, NULL, product,
-                           nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
+        product = nns_emit_reshape(b, product, nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
     }
     return (term){product, joined(joined(batch, rows), columns)};
 }

@@ -6,7 +6,6 @@
 #include "ops/concat.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
-#include "ops/reshape.h"
 #include "ops/resize.h"
 #include "ops/sample.h"
 
@@ -89,7 +88,7 @@ static nns_value *center_crop_pad(nns_onnx_lowering *l)
     nns_value *x = nns_onnx_input(l, 0), *shape = nns_emit_shape(b, x);
     nns_value *target = nns_emit_cast(b, nns_onnx_list(l, 1, NULL), NNS_INT64);
     nns_value *axes = nns_onnx_list(l, l->input_count, "axes");
-    target = nns_emit_replace(b, shape, axes ? axes : nns_emit_positions(b, shape, 0), target);
+    target = nns_emit_replace(b, shape, axes ? axes : nns_emit_axes_of(b, x), target);
     nns_value *growth = nns_emit_binary(b, NNS_SUBTRACT, target, shape);
     nns_value *before = nns_emit_binary(b, NNS_DIVIDE, growth, NNS_INTEGERS(b, 2));
     nns_value *pads[] = {before, nns_emit_binary(b, NNS_SUBTRACT, growth, before)};
@@ -98,13 +97,14 @@ static nns_value *center_crop_pad(nns_onnx_lowering *l)
 
 static nns_value *grid_sample(nns_onnx_lowering *l)
 {
+    bool aligns_corners = nns_onnx_flag(l, "align_corners", false);
+    nns_pad_mode borders[] = {NNS_PAD_CONSTANT, NNS_PAD_EDGE,
+                              aligns_corners ? NNS_PAD_REFLECT : NNS_PAD_SYMMETRIC};
     nns_grid_attributes attributes = {
-        .aligns_corners = nns_onnx_flag(l, "align_corners", false),
+        .aligns_corners = aligns_corners,
         .filter = read_filter(l, NNS_FILTER_LINEAR),
-        .border = (nns_border)NNS_ONNX_CHOICE(l, "padding_mode", "zeros", "border", "reflection"),
+        .border = borders[NNS_ONNX_CHOICE(l, "padding_mode", "zeros", "border", "reflection")],
     };
-    if (attributes.border == NNS_BORDER_MIRROR && attributes.aligns_corners)
-        attributes.border = NNS_BORDER_MIRROR_CENTERS;
     return NNS_EMIT(l->b, &nns_op_grid_sample, &attributes, nns_onnx_input(l, 0),
                     nns_onnx_input(l, 1));
 }
@@ -180,14 +180,11 @@ static nns_value *deform_conv(nns_onnx_lowering *l)
                                   offsets, nns_onnx_input(l, 4));
 
     int64_t groups = nns_onnx_bounded(l, "group", 1, 1, INT32_MAX);
-    columns = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_unsqueeze(b, columns, 1),
-                       NNS_INTEGERS(b, 0, groups, -1, 0));
-    nns_value *rows = nns_emit_unsqueeze(b, nns_emit_flatten(b, weights, 1, -1), 0);
-    rows = NNS_EMIT(b, &nns_op_reshape, NULL, rows, NNS_INTEGERS(b, groups, -1, 0));
+    columns = nns_emit_grouped(b, columns, groups);
+    nns_value *rows = nns_emit_grouped(b, nns_emit_unsqueeze(b, weights, 0), groups);
     nns_value *shape = nns_emit_replace(b, nns_emit_shape(b, offsets), NNS_INTEGERS(b, 1),
                                         nns_emit_length(b, weights, 0));
-    nns_value *y =
-        NNS_EMIT(b, &nns_op_reshape, NULL, NNS_EMIT(b, &nns_op_matmul, NULL, rows, columns), shape);
+    nns_value *y = nns_emit_reshape(b, NNS_EMIT(b, &nns_op_matmul, NULL, rows, columns), shape);
     nns_value *bias = nns_onnx_input(l, 3);
     return bias ? nns_emit_aligned(b, NNS_ADD, y, bias, 1) : y;
 }

@@ -3,7 +3,6 @@
 
 #include "formats/positions.h"
 #include "ops/pool.h"
-#include "ops/reshape.h"
 #include "ops/stride.h"
 
 enum {
@@ -91,7 +90,7 @@ static nns_value *unpool(nns_onnx_lowering *l)
     nns_value *flat =
         nns_emit_replace(b, nns_emit_as_vector(b, zeros),
                          nns_emit_as_vector(b, nns_onnx_input(l, 1)), nns_emit_as_vector(b, x));
-    return NNS_EMIT(b, &nns_op_reshape, NULL, flat, shape);
+    return nns_emit_shaped_like(b, flat, zeros);
 }
 
 /* The mean of squares is a pool that slides along the channels. */
@@ -108,8 +107,7 @@ static nns_value *normalize_response(nns_onnx_lowering *l)
     nns_value *x = nns_onnx_input(l, 0);
     nns_value *planes = nns_emit_flatten(b, nns_emit_unsqueeze(b, raise_to(l, x, 2), -1), 2, -1);
     nns_value *means = NNS_EMIT(b, &nns_op_pool, &across, nns_emit_channels_first(b, planes, 1));
-    means = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_channels_last(b, means, 1),
-                     nns_emit_shape(b, x));
+    means = nns_emit_shaped_like(b, nns_emit_channels_last(b, means, 1), x);
     nns_value *base =
         nns_emit_affine(b, means, nns_onnx_real(l, "alpha", 1e-4), nns_onnx_real(l, "bias", 1));
     double beta = nns_onnx_real(l, "beta", 0.75);

@@ -3,7 +3,6 @@
 
 #include "formats/positions.h"
 #include "ops/elementwise.h"
-#include "ops/reshape.h"
 #include "ops/scatter.h"
 #include "ops/stride.h"
 
@@ -83,8 +82,7 @@ static nns_value *one_hot(nns_onnx_lowering *l)
     indices = NNS_EMIT(b, &nns_op_where, NULL, from_end,
                        nns_emit_binary(b, NNS_ADD, indices, depth), indices);
     nns_value *classes = nns_emit_along(b, nns_emit_count_up(b, depth), indices, axis);
-    nns_value *values =
-        NNS_EMIT(b, &nns_op_reshape, NULL, nns_onnx_input(l, 2), NNS_INTEGERS(b, 2));
+    nns_value *values = nns_emit_reshape(b, nns_onnx_input(l, 2), NNS_INTEGERS(b, 2));
     return NNS_EMIT(b, &nns_op_where, NULL, nns_emit_binary(b, NNS_EQUAL, classes, indices),
                     nns_emit_range_of(b, values, 1, 2), nns_emit_range_of(b, values, 0, 1));
 }
@@ -127,8 +125,7 @@ static nns_value *hardmax(nns_onnx_lowering *l)
     nns_arg_extreme_attributes largest = {merges ? -1 : axis, .keep_dims = true};
     nns_value *marks = nns_emit_binary(b, NNS_EQUAL, nns_emit_positions(b, lines, largest.axis),
                                        NNS_EMIT(b, &nns_op_arg_extreme, &largest, lines));
-    return NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_cast(b, marks, nns_onnx_type(l, 0)),
-                    nns_emit_shape(b, x));
+    return nns_emit_shaped_like(b, nns_emit_cast(b, marks, nns_onnx_type(l, 0)), x);
 }
 
 const nns_onnx_rule nns_onnx_scatter_rules[] = {

@@ -3,9 +3,7 @@
 
 #include "formats/positions.h"
 #include "ops/cumulate.h"
-#include "ops/reshape.h"
 #include "ops/spectrum.h"
-#include "ops/stride.h"
 
 #include <math.h>
 
@@ -45,8 +43,7 @@ static nns_value *one_integer(nns_onnx_lowering *l, size_t index)
     nns_value *given = nns_onnx_list(l, index, NULL);
     if (!given)
         return NULL;
-    return NNS_EMIT(l->b, &nns_op_reshape, NULL, nns_emit_cast(l->b, given, NNS_INT64),
-                    NNS_INTEGERS(l->b, 1));
+    return nns_emit_reshape(l->b, nns_emit_cast(l->b, given, NNS_INT64), NNS_INTEGERS(l->b, 1));
 }
 
 static nns_value *short_time_fourier(nns_onnx_lowering *l)
@@ -61,8 +58,7 @@ static nns_value *short_time_fourier(nns_onnx_lowering *l)
     nns_value *frames =
         nns_emit_gather(b, x, frame_indices(b, samples, one_integer(l, 1), length), 1);
     if (window)
-        frames = nns_emit_aligned(b, NNS_MULTIPLY, frames,
-                                  NNS_EMIT(b, &nns_op_reshape, NULL, window, length), 2);
+        frames = nns_emit_aligned(b, NNS_MULTIPLY, frames, nns_emit_reshape(b, window, length), 2);
     nns_fourier_attributes attributes = {.one_sided = nns_onnx_flag(l, "onesided", true)};
     return NNS_EMIT(b, &nns_op_fourier, &attributes, frames, NNS_INTEGERS(b, 2));
 }

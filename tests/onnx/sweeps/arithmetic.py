@@ -24,6 +24,7 @@ def algebra():
     yield einsum("ijk,jk->i", reals(2, 1, 3), reals(4, 3))
     yield einsum("ij,jk->ik", integers(-9, 9, 3, 4), integers(-9, 9, 4, 2))
     yield einsum("ij,jk->ik", reals(2, 0), reals(0, 3))
+    yield einsum("abj,jk->abk", reals(2, 0, 3), reals(3, 4))
     singular = f32([[0, 1, 2], [0, 3, 4], [0, 5, 7]])
     for x in (reals(2, 3, 6, 6), reals(1, 1), singular, singular + f32(np.eye(3))[::-1]):
         yield Node("Det", [x])
