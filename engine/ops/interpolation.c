@@ -1,5 +1,7 @@
 #include "ops/interpolation.h"
 
+#include "ops/rules.h"
+
 #include <math.h>
 
 #define STENCIL_CUBIC_SLOPE (-0.75)
@@ -53,10 +55,7 @@ void nns_stencil_place(nns_stencil *stencil, const nns_shape *images, const floa
 double nns_stencil_apply(const nns_stencil *stencil, const nns_tensor *x, int64_t plane)
 {
     double sum = 0;
-    for (int i = 0; i < stencil->count; i++) {
-        int64_t at = plane + stencil->cells[i];
-        sum += stencil->weights[i] *
-               (x->dtype == NNS_FP32 ? ((const float *)x->data)[at] : nns_tensor_real(x, at));
-    }
+    for (int i = 0; i < stencil->count; i++)
+        sum += stencil->weights[i] * nns_real_at(x, plane + stencil->cells[i]);
     return sum;
 }

@@ -1,22 +1,41 @@
 #include "ops/ranking.h"
 
+#include "ops/rules.h"
+
 #include <math.h>
 #include <string.h>
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-uint64_t nns_order_key(const nns_tensor *tensor, int64_t index)
+static uint64_t key_of_real(double real)
 {
-    if (!nns_dtype_is_float(tensor->dtype)) {
-        uint64_t bits = (uint64_t)nns_tensor_integer(tensor, index);
-        return tensor->dtype == NNS_UINT64 ? bits : bits ^ SIGN_BIT;
-    }
-    double real = nns_tensor_real(tensor, index);
-    if (isnan(real))
-        return UINT64_MAX;
     uint64_t bits;
     memcpy(&bits, &real, sizeof bits);
-    return real < 0 ? ~bits : bits | SIGN_BIT;
+    /* Without a branch on the sign, which no predictor could guess. */
+    return isnan(real) ? UINT64_MAX : (bits | SIGN_BIT) ^ -(uint64_t)(real < 0);
+}
+
+/* At most NNS_CHUNK. */
+static void read_keys(const nns_tensor *tensor, int64_t first, int64_t stride, int64_t count,
+                      uint64_t *keys)
+{
+    if (nns_dtype_is_float(tensor->dtype)) {
+        double reals[NNS_CHUNK];
+        nns_tensor_read_reals(tensor, first, stride, count, reals);
+        for (int64_t i = 0; i < count; i++)
+            keys[i] = key_of_real(reals[i]);
+        return;
+    }
+    nns_tensor_read_integers(tensor, first, stride, count, (int64_t *)keys);
+    for (int64_t i = 0; i < count && tensor->dtype != NNS_UINT64; i++)
+        keys[i] ^= SIGN_BIT;
+}
+
+uint64_t nns_order_key(const nns_tensor *tensor, int64_t index)
+{
+    uint64_t key;
+    read_keys(tensor, index, 0, 1, &key);
+    return key;
 }
 
 void nns_ranking_space(nns_tensor *space, int64_t capacity)
@@ -62,6 +81,21 @@ void nns_ranking_offer(nns_ranking *ranking, uint64_t key, int64_t index)
         items[at] = item;
     } else if (ranking->count && precedes(ranking, item, items[0])) {
         replace_root(ranking, ranking->count, item);
+    }
+}
+
+void nns_ranking_offer_line(nns_ranking *ranking, const nns_tensor *tensor, int64_t first,
+                            int64_t stride, int64_t count, bool descending)
+{
+    uint64_t keys[NNS_CHUNK], flip = descending ? UINT64_MAX : 0;
+    for (int64_t done = 0; done < count; done += NNS_CHUNK) {
+        int64_t chunk = nns_min(NNS_CHUNK, count - done);
+        read_keys(tensor, first + done * stride, stride, chunk, keys);
+        bool is_full = ranking->count && ranking->count == ranking->capacity;
+        uint64_t worst = is_full ? ranking->items[0].key : UINT64_MAX;
+        for (int64_t i = 0; i < chunk; i++)
+            if ((keys[i] ^ flip) <= worst)
+                nns_ranking_offer(ranking, keys[i] ^ flip, done + i);
     }
 }
 

@@ -26,6 +26,10 @@ nns_ranking nns_ranking_start(const nns_tensor *space);
 
 void nns_ranking_offer(nns_ranking *ranking, uint64_t key, int64_t index);
 
+/* Offers `count` elements that lie `stride` apart, with indices from 0. */
+void nns_ranking_offer_line(nns_ranking *ranking, const nns_tensor *tensor, int64_t first,
+                            int64_t stride, int64_t count, bool descending);
+
 /* Puts `items` in order. Nothing more can be offered. */
 void nns_ranking_finish(nns_ranking *ranking);
 

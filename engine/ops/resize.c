@@ -23,10 +23,13 @@ static double spread_of(const nns_resize_attributes *attributes, const nns_resiz
     return attributes->antialias && axis->scale < 1 ? 1.0 / axis->scale : 1;
 }
 
+#define KEPT_WEIGHTS 32
+
 /* The input cells that make one output cell, along one axis. None if it lies outside. */
 typedef struct footprint {
     nns_range cells;
     double place, spread, total_weight;
+    double weights[KEPT_WEIGHTS]; /* the first ones; a wider filter's others are made again */
 } footprint;
 
 static double weight_of(const nns_resize_attributes *attributes, const footprint *f, int64_t cell)
@@ -35,44 +38,50 @@ static double weight_of(const nns_resize_attributes *attributes, const footprint
                              ((double)cell - f->place) / f->spread);
 }
 
-static footprint footprint_of(const nns_resize_attributes *attributes, const nns_resize_axis *axis,
-                              int64_t cell)
+static void place_footprint(footprint *f, const nns_resize_attributes *attributes,
+                            const nns_resize_axis *axis, int64_t cell)
 {
-    double place = nns_resize_place(attributes, axis, cell);
+    f->place = nns_resize_place(attributes, axis, cell);
     if (attributes->mapping == NNS_RESIZE_REGION &&
-        !(place >= 0 && place <= (double)(axis->input - 1)))
-        return (footprint){0};
+        !(f->place >= 0 && f->place <= (double)(axis->input - 1))) {
+        f->cells = (nns_range){0};
+        return;
+    }
     if (!axis->changes || attributes->filter == NNS_FILTER_NEAREST) {
-        int64_t nearest = nns_resize_nearest(attributes, axis, place);
-        return (footprint){.cells = {nearest, nearest + 1}};
+        int64_t nearest = nns_resize_nearest(attributes, axis, f->place);
+        f->cells = (nns_range){nearest, nearest + 1};
+        return;
     }
-    footprint f = {.place = place, .spread = spread_of(attributes, axis)};
-    double reach = attributes->filter * f.spread;
-    f.cells = (nns_range){(int64_t)floor(place - reach) + 1, (int64_t)ceil(place + reach)};
+    f->spread = spread_of(attributes, axis);
+    double reach = attributes->filter * f->spread;
+    f->cells = (nns_range){(int64_t)floor(f->place - reach) + 1, (int64_t)ceil(f->place + reach)};
     if (attributes->excludes_outside) {
-        f.cells.first = nns_clamp(f.cells.first, 0, axis->input - 1);
-        f.cells.end = nns_clamp(f.cells.end, f.cells.first + 1, axis->input);
+        f->cells.first = nns_clamp(f->cells.first, 0, axis->input - 1);
+        f->cells.end = nns_clamp(f->cells.end, f->cells.first + 1, axis->input);
     }
-    for (int64_t i = f.cells.first; i < f.cells.end; i++)
-        f.total_weight += weight_of(attributes, &f, i);
-    return f;
+    f->total_weight = 0;
+    for (int64_t i = 0; i < f->cells.end - f->cells.first; i++) {
+        double weight = weight_of(attributes, f, f->cells.first + i);
+        f->total_weight += weight;
+        if (i < KEPT_WEIGHTS)
+            f->weights[i] = weight;
+    }
 }
 
 /* Blends along the axes from `axis` on, within the block of the input that `block` numbers. */
 static double blend(const nns_call *call, const footprint *footprints, int axis, int64_t block)
 {
     const nns_tensor *x = call->inputs[0];
-    if (axis == x->shape.rank)
-        return nns_tensor_real(x, block);
     const footprint *f = &footprints[axis];
-    int64_t size = x->shape.dims[axis];
+    int64_t size = x->shape.dims[axis], count = f->cells.end - f->cells.first;
     double sum = 0;
-    for (int64_t cell = f->cells.first; cell < f->cells.end; cell++) {
+    for (int64_t i = 0; i < count; i++) {
+        int64_t cell = f->cells.first + i, at = block * size + nns_clamp(cell, 0, size - 1);
         double part =
-            blend(call, footprints, axis + 1, block * size + nns_clamp(cell, 0, size - 1));
-        if (f->cells.end - f->cells.first == 1)
+            axis + 1 < x->shape.rank ? blend(call, footprints, axis + 1, at) : nns_real_at(x, at);
+        if (count == 1)
             return part;
-        sum += part * weight_of(call->attributes, f, cell);
+        sum += part * (i < KEPT_WEIGHTS ? f->weights[i] : weight_of(call->attributes, f, cell));
     }
     return sum / f->total_weight;
 }
@@ -100,7 +109,7 @@ static void make_cell(const nns_call *call, const footprint *footprints, int64_t
     }
     if (!is_inside)
         nns_tensor_set_real(out, index, attributes->outside);
-    else if (attributes->filter == NNS_FILTER_NEAREST)
+    else if (attributes->filter == NNS_FILTER_NEAREST || x->shape.rank == 0)
         nns_tensor_copy(out, index, x, nearest, 1);
     else
         nns_tensor_set_real(out, index,
@@ -117,7 +126,7 @@ static nns_status resize_reference(const nns_call *call, nns_error *err)
     do {
         /* An axis has moved only if all after it have just started again. */
         for (int axis = shape->rank - 1; axis >= 0; axis--) {
-            footprints[axis] = footprint_of(call->attributes, &axes[axis], at[axis]);
+            place_footprint(&footprints[axis], call->attributes, &axes[axis], at[axis]);
             if (at[axis])
                 break;
         }
@@ -150,14 +159,18 @@ static const nns_resize_tap *taps_of(nns_selection *s, const nns_resize_axis *ax
     return taps;
 }
 
-static bool has_fast_kernel(const nns_call *call, const nns_resize_axis *axes)
+/* The axis of the channels, which may also come last, if a fast kernel applies; else NNS_NONE. */
+static int channel_axis(const nns_call *call, const nns_resize_axis *axes)
 {
     const nns_resize_attributes *attributes = call->attributes;
     int rank = call->inputs[0]->shape.rank;
-    return call->inputs[0]->dtype == NNS_FP32 && (rank == 3 || rank == 4) && !axes[0].changes &&
-           !axes[1].changes && attributes->filter != NNS_FILTER_CUBIC &&
-           attributes->mapping != NNS_RESIZE_REGION && spread_of(attributes, &axes[2]) == 1 &&
-           spread_of(attributes, &axes[rank - 1]) == 1;
+    if (call->inputs[0]->dtype != NNS_FP32 || rank < 3 || rank > 4 || axes[0].changes ||
+        attributes->filter == NNS_FILTER_CUBIC || attributes->mapping == NNS_RESIZE_REGION)
+        return NNS_NONE;
+    for (int i = 1; i < rank; i++)
+        if (spread_of(attributes, &axes[i]) != 1)
+            return NNS_NONE;
+    return !axes[1].changes ? 1 : !axes[rank - 1].changes ? rank - 1 : NNS_NONE;
 }
 
 static nns_status resize_select(nns_selection *s, nns_error *err)
@@ -167,15 +180,17 @@ static nns_status resize_select(nns_selection *s, nns_error *err)
     const nns_shape *x = &s->call->inputs[0]->shape;
     nns_resize_axis axes[NNS_MAX_RANK];
     NNS_TRY(nns_resize_read_axes(s->call, axes, err));
-    if (!has_fast_kernel(s->call, axes))
+    int channels = channel_axis(s->call, axes);
+    if (channels == NNS_NONE)
         return nns_select_reference(s, err);
+    const nns_resize_axis *across = &axes[channels == 1 ? x->rank - 1 : x->rank - 2];
     nns_resize_problem problem = {.images = {.kernels = s->kernels, .count = x->dims[0]},
                                   .linear = attributes->filter == NNS_FILTER_LINEAR};
     nns_view views[2];
-    NNS_TRY(nns_select_images(s, views, &problem.images.window, err));
-    problem.ys = taps_of(s, x->rank == 4 ? &axes[2] : &single_row, &problem.images.window.y, err);
+    NNS_TRY(nns_select_images_along(s, channels, views, &problem.images.window, err));
+    problem.ys = taps_of(s, x->rank == 4 ? across - 1 : &single_row, &problem.images.window.y, err);
     NNS_NEED(problem.ys, err);
-    problem.xs = taps_of(s, &axes[x->rank - 1], &problem.images.window.x, err);
+    problem.xs = taps_of(s, across, &problem.images.window.x, err);
     NNS_NEED(problem.xs, err);
     nns_kernel_choice choice = {
         .implementation = nns_select_name(s, problem.linear ? "f32_bilinear" : "f32_nearest", err),

@@ -98,15 +98,24 @@ nns_status nns_read_integer(const nns_tensor *tensor, const char *what, int64_t 
     return NNS_OK;
 }
 
+nns_status nns_read_indices(const nns_tensor *indices, int64_t first, int64_t count,
+                            const nns_shape *shape, int axis, int64_t *resolved, nns_error *err)
+{
+    int64_t length = shape->dims[axis];
+    nns_tensor_read_integers(indices, first, 1, count, resolved);
+    for (int64_t i = 0; i < count; i++) {
+        if (resolved[i] < -length || resolved[i] >= length)
+            return nns_fail(err, NNS_BAD_INPUT, "index %" PRId64 " is outside axis %d of shape %s",
+                            resolved[i], axis, nns_shape_format(shape).text);
+        resolved[i] += resolved[i] < 0 ? length : 0;
+    }
+    return NNS_OK;
+}
+
 nns_status nns_read_index(const nns_tensor *indices, int64_t at, const nns_shape *shape, int axis,
                           int64_t *index, nns_error *err)
 {
-    int64_t given = nns_tensor_integer(indices, at), length = shape->dims[axis];
-    if (given < -length || given >= length)
-        return nns_fail(err, NNS_BAD_INPUT, "index %" PRId64 " is outside axis %d of shape %s",
-                        given, axis, nns_shape_format(shape).text);
-    *index = given < 0 ? given + length : given;
-    return NNS_OK;
+    return nns_read_indices(indices, at, 1, shape, axis, index, err);
 }
 
 nns_status nns_read_list(const nns_tensor *tensor, const char *what, nns_shape *list,

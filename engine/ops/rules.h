@@ -12,6 +12,13 @@ nns_tensor *nns_output_like_input(const nns_call *call);
 
 void nns_output_as(const nns_call *call, int output, nns_dtype dtype, nns_shape shape);
 
+/* As nns_tensor_real, for inner loops: the common type costs no call. */
+static inline double nns_real_at(const nns_tensor *tensor, int64_t index)
+{
+    return tensor->dtype == NNS_FP32 ? ((const float *)tensor->data)[index]
+                                     : nns_tensor_real(tensor, index);
+}
+
 /* Fills a tensor with zeros, and returns its data. */
 void *nns_tensor_clear(const nns_tensor *tensor);
 
@@ -49,9 +56,11 @@ nns_status nns_check_single(const nns_tensor *tensor, const char *what, nns_erro
 nns_status nns_read_integer(const nns_tensor *tensor, const char *what, int64_t *value,
                             nns_error *err);
 
-/* Reads an index along an axis of `shape`. A negative one counts from the end. */
+/* Read indices along an axis of `shape`. A negative one counts from the end. */
 nns_status nns_read_index(const nns_tensor *indices, int64_t at, const nns_shape *shape, int axis,
                           int64_t *index, nns_error *err);
+nns_status nns_read_indices(const nns_tensor *indices, int64_t first, int64_t count,
+                            const nns_shape *shape, int axis, int64_t *resolved, nns_error *err);
 
 /* Reads a list of at most NNS_MAX_RANK integers into `list->dims`. NULL is an empty list. */
 nns_status nns_read_list(const nns_tensor *tensor, const char *what, nns_shape *list,

@@ -50,21 +50,28 @@ static nns_status addressed_shape(const nns_call *call, nns_shape *shape, nns_er
                                                                       err);
 }
 
-/* Told that `count` addressed elements, from number `nth` on, lie in x from `place` on. */
-typedef void visitor(const nns_call *call, int64_t nth, int64_t place, int64_t count);
+/* Told where in x some runs of addressed elements start. The first holds element number `nth`. */
+typedef void visitor(const nns_call *call, int64_t nth, const int64_t *places, int64_t runs,
+                     int64_t run_length);
 
 static nns_status visit_elements(const nns_call *call, int64_t given_axis, visitor *visit,
                                  nns_error *err)
 {
     const nns_shape *x = &call->inputs[0]->shape, *shape = &call->inputs[1]->shape;
-    int axis = nns_axis_of(given_axis, x->rank);
-    int64_t strides[NNS_MAX_RANK], at[NNS_MAX_RANK] = {0}, count = nns_shape_count(shape);
+    int axis = nns_axis_of(given_axis, x->rank), last = x->rank - 1;
+    int64_t strides[NNS_MAX_RANK], at[NNS_MAX_RANK] = {0}, places[NNS_CHUNK];
     nns_shape_strides(x, strides);
-    for (int64_t i = 0; i < count; i++, nns_index_next(at, shape->dims, x->rank)) {
-        int64_t index;
-        NNS_TRY(nns_read_index(call->inputs[1], i, x, axis, &index, err));
-        visit(call, i, nns_index_offset(at, strides, x->rank) + (index - at[axis]) * strides[axis],
-              1);
+    int64_t index_stride = strides[axis], width = shape->dims[last], count = nns_shape_count(shape);
+    strides[axis] = 0;
+    for (int64_t row = 0; row < count; row += width, nns_index_next(at, shape->dims, last)) {
+        int64_t start = nns_index_offset(at, strides, last);
+        for (int64_t done = 0; done < width; done += NNS_CHUNK) {
+            int64_t chunk = nns_min(NNS_CHUNK, width - done);
+            NNS_TRY(nns_read_indices(call->inputs[1], row + done, chunk, x, axis, places, err));
+            for (int64_t i = 0; i < chunk; i++)
+                places[i] = start + (done + i) * strides[last] + places[i] * index_stride;
+            visit(call, row + done, places, chunk, 1);
+        }
     }
     return NNS_OK;
 }
@@ -83,7 +90,7 @@ static nns_status visit_blocks(const nns_call *call, int64_t shared, visitor *vi
             NNS_TRY(nns_read_index(call->inputs[1], at++, x, axis, &index, err));
             place = place * x->dims[axis] + index;
         }
-        visit(call, tuple * block, place * block, block);
+        visit(call, tuple * block, &(int64_t){place * block}, 1, block);
     }
     return NNS_OK;
 }
@@ -101,9 +108,17 @@ static nns_status pick_shape(const nns_call *call, nns_error *err)
     return addressed_shape(call, &nns_output_like_input(call)->shape, err);
 }
 
-static void copy_out(const nns_call *call, int64_t nth, int64_t place, int64_t count)
+static void copy_out(const nns_call *call, int64_t nth, const int64_t *places, int64_t runs,
+                     int64_t run_length)
 {
-    nns_tensor_copy(call->outputs[0], nth, call->inputs[0], place, count);
+    const nns_tensor *x = call->inputs[0], *out = call->outputs[0];
+    if (x->dtype == NNS_FP32 && run_length == 1) {
+        for (int64_t i = 0; i < runs; i++)
+            ((float *)out->data)[nth + i] = ((const float *)x->data)[places[i]];
+        return;
+    }
+    for (int64_t i = 0; i < runs; i++)
+        nns_tensor_copy(out, nth + i * run_length, x, places[i], run_length);
 }
 
 static nns_status pick_reference(const nns_call *call, nns_error *err)
@@ -195,13 +210,16 @@ static void reduce_in(const nns_call *call, nns_reduction reduction, int64_t nth
     }
 }
 
-static void update(const nns_call *call, int64_t nth, int64_t place, int64_t count)
+static void update(const nns_call *call, int64_t nth, const int64_t *places, int64_t runs,
+                   int64_t run_length)
 {
     const nns_scatter_attributes *attributes = call->attributes;
-    if (!attributes->reduces)
-        nns_tensor_copy(call->outputs[0], place, call->inputs[2], nth, count);
-    for (int64_t i = 0; i < count && attributes->reduces; i++)
-        reduce_in(call, attributes->reduction, nth + i, place + i);
+    for (int64_t run = 0; run < runs; run++, nth += run_length) {
+        if (!attributes->reduces)
+            nns_tensor_copy(call->outputs[0], places[run], call->inputs[2], nth, run_length);
+        for (int64_t i = 0; i < run_length && attributes->reduces; i++)
+            reduce_in(call, attributes->reduction, nth + i, places[run] + i);
+    }
 }
 
 static nns_status scatter_reference(const nns_call *call, nns_error *err)

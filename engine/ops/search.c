@@ -35,10 +35,7 @@ static nns_status top_k_reference(const nns_call *call, nns_error *err)
     for (int64_t line = 0; line < in.outer * in.inner; line++) {
         int64_t from = nns_line_start(&in, line), to = nns_line_start(&out, line);
         nns_ranking ranking = nns_ranking_start(call->outputs[2]);
-        for (int64_t i = 0; i < in.length; i++) {
-            uint64_t key = nns_order_key(x, from + i * in.inner);
-            nns_ranking_offer(&ranking, attributes->smallest ? key : ~key, i);
-        }
+        nns_ranking_offer_line(&ranking, x, from, in.inner, in.length, !attributes->smallest);
         nns_ranking_finish(&ranking);
         for (int64_t i = 0; i < out.length; i++, to += out.inner) {
             indices[to] = ranking.items[i].index;

@@ -19,15 +19,22 @@ nns_status nns_select_reshape(nns_selection *s, nns_view *view, const nns_shape 
     return NNS_OK;
 }
 
+nns_status nns_select_images_along(nns_selection *s, int channel_axis, nns_view *views,
+                                   nns_image_window *window, nns_error *err)
+{
+    nns_layout layout = {.inner_axis = channel_axis};
+    NNS_TRY(nns_select_input(s, 0, layout, &views[0], err));
+    NNS_TRY(nns_select_output(s, 0, layout, &views[1], err));
+    window->channels = views[0].shape.dims[channel_axis];
+    window->in_stride = nns_view_row_stride(&views[0], channel_axis);
+    window->out_stride = nns_view_row_stride(&views[1], channel_axis);
+    return NNS_OK;
+}
+
 nns_status nns_select_images(nns_selection *s, nns_view *views, nns_image_window *window,
                              nns_error *err)
 {
-    NNS_TRY(nns_select_input(s, 0, NNS_CHANNELS_LAST, &views[0], err));
-    NNS_TRY(nns_select_output(s, 0, NNS_CHANNELS_LAST, &views[1], err));
-    window->channels = views[0].shape.dims[1];
-    window->in_stride = nns_view_row_stride(&views[0], 1);
-    window->out_stride = nns_view_row_stride(&views[1], 1);
-    return NNS_OK;
+    return nns_select_images_along(s, 1, views, window, err);
 }
 
 const char *nns_select_name(nns_selection *s, const char *stem, nns_error *err)

@@ -93,6 +93,10 @@ nns_status nns_select_reference(nns_selection *s, nns_error *err);
 nns_status nns_select_images(nns_selection *s, nns_view *views, nns_image_window *window,
                              nns_error *err);
 
+/* The same, for images whose channels are another axis than 1. */
+nns_status nns_select_images_along(nns_selection *s, int channel_axis, nns_view *views,
+                                   nns_image_window *window, nns_error *err);
+
 /* "f32_pool_avx2" for "f32_pool". NULL fills `err`, and nns_select_kernel passes that on. */
 const char *nns_select_name(nns_selection *s, const char *stem, nns_error *err);
 

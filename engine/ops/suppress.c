@@ -81,9 +81,15 @@ static nns_ranking rank_candidates(const nns_call *call, int64_t line)
     const nns_tensor *scores = call->inputs[SCORES], *threshold = call->inputs[LEAST_SCORE];
     double least = threshold ? nns_tensor_real(threshold, 0) : 0;
     nns_ranking ranking = nns_ranking_start(call->outputs[2]);
-    for (int64_t i = 0, at = line * ranking.capacity; i < ranking.capacity; i++, at++)
-        if (!threshold || nns_tensor_real(scores, at) > least)
-            nns_ranking_offer(&ranking, ~nns_order_key(scores, at), i);
+    int64_t first = line * ranking.capacity;
+    for (int64_t done = 0; done < ranking.capacity; done += NNS_CHUNK) {
+        double chunk[NNS_CHUNK];
+        int64_t count = nns_min(NNS_CHUNK, ranking.capacity - done);
+        nns_tensor_read_reals(scores, first + done, 1, count, chunk);
+        for (int64_t i = 0; i < count; i++)
+            if (!threshold || chunk[i] > least)
+                nns_ranking_offer(&ranking, ~nns_order_key(scores, first + done + i), done + i);
+    }
     nns_ranking_finish(&ranking);
     return ranking;
 }

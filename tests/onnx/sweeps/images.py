@@ -79,8 +79,11 @@ def resizes():
         yield Node("Resize", [x, None, f32([1, 1, 1.05, 1.05])], mode)
         yield Node("Resize", [x, None, f32([1, 1.5, 2, 1])], mode)
         yield Node("Resize", [reals(2, 3, 9), None, f32([1, 1, 2.5])], mode)
+        yield Node("Resize", [reals(2, 3, 9), None, f32([1, 2.5, 1])], mode, oracle=specification)
         yield Node("Resize", [reals(1, 2, 3, 4, 5), None, f32([1, 1, 2, 1.5, 0.7])], mode)
         yield Node("Resize", [reals(0, 2, 3, 4), None, f32([1, 1, 2, 2])], mode)
+    widest = {"mode": "cubic", "antialias": 1}
+    yield Node("Resize", [reals(1, 2, 90, 100), None, None, i64([1, 2, 3, 4])], widest)
     shifted = {"coordinate_transformation_mode": "tf_half_pixel_for_nn", "nearest_mode": "floor"}
     yield Node("Resize", [x, f32([]), f32([1, 1, 0.6, 1.5])], shifted, opset=11)
     pixels = integers(0, 256, 1, 2, 6, 6, dtype=np.uint8)

@@ -22,6 +22,7 @@ def scatters():
                 "ScatterElements", [x, places, x[1:, 1:, 1:]], reduces | {"axis": -1}, **rule
             )
             yield Node("ScatterND", [x, tuples[:, :4], x[::-1]], reduces, **rule)
+    yield Node("GatherElements", [reals(3, 600), integers(-3, 3, 2, 590)])
     means = {"reduction": "mean"}
     yield Node(
         "ScatterElements", [HUGE, i64([0, 0, 1, 1, 0]), HUGE], means, 29, oracle=specification
