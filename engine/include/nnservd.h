@@ -192,10 +192,12 @@ typedef struct nns_unsupported {
     const char *type;
     size_t count;
     const char *reason; /* NULL if the type is unknown; else what its first use needs */
+    const char *domain; /* with `opset`, where the format versions its operators; else NULL */
+    int64_t opset;
 } nns_unsupported;
 
 typedef struct nns_model_info {
-    const char *format; /* "paddle" */
+    const char *format; /* "paddle" or "onnx" */
     const nns_tensor_info *inputs;
     size_t input_count;
     const nns_tensor_info *outputs;

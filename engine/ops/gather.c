@@ -159,9 +159,9 @@ static nns_status pad_shape(const nns_call *call, nns_error *err)
     NNS_TRY(nns_check_single(call->inputs[2], "padding", err));
     for (int i = 0; i < shape->rank; i++) {
         int64_t size = shape->dims[i], before = m.before[i], after = m.after[i];
-        if (nns_min(before, after) < -size || nns_max(before, after) > INT32_MAX ||
+        if (nns_min(before, after) < INT32_MIN || nns_max(before, after) > INT32_MAX ||
             size + before + after < 0 ||
-            (repeats && cells_kept(&m, shape, i) == 0 && size + before + after > 0))
+            (repeats && cells_kept(&m, shape, i) <= 0 && size + before + after > 0))
             return nns_fail(err, NNS_BAD_INPUT,
                             "an axis of %" PRId64 " cannot be padded by %" PRId64 " and %" PRId64,
                             size, before, after);

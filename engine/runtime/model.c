@@ -61,12 +61,17 @@ static nns_status list_unsupported(nns_model *model, nns_error *err)
         const nns_layer *layer = import->layers[i];
         if (!layer->unsupported)
             continue;
-        int index = nns_names_get(&seen, layer->type);
+        const char *key = layer->domain
+                              ? nns_region_format(region, err, "%s\n%s", layer->domain, layer->type)
+                              : layer->type;
+        NNS_NEED(key, err);
+        int index = nns_names_get(&seen, key);
         if (index == NNS_NONE || !types.items) {
             index = (int)types.count;
-            NNS_TRY(nns_names_set(&seen, region, layer->type, index, err));
+            NNS_TRY(nns_names_set(&seen, region, key, index, err));
             NNS_TRY(NNS_APPEND(region, &types, err,
-                               (nns_unsupported){layer->type, 0, layer->unsupported_reason}));
+                               (nns_unsupported){layer->type, 0, layer->unsupported_reason,
+                                                 layer->domain, layer->opset}));
         }
         types.items[index].count++;
     }
@@ -205,8 +210,12 @@ nns_status nns_model_check_runnable(const nns_model *model, nns_error *err)
     char list[sizeof err->message] = "";
     for (size_t i = 0, length = 0; i < model->info.unsupported_count; i++, length = strlen(list)) {
         const nns_unsupported *missing = &model->info.unsupported[i];
-        snprintf(list + length, sizeof list - length, "%s%s%s%s%s", i ? ", " : "", missing->type,
-                 missing->reason ? " (" : "", missing->reason ? missing->reason : "",
+        char version[128] = "";
+        if (missing->domain)
+            snprintf(version, sizeof version, " of %.80s opset %" PRId64, missing->domain,
+                     missing->opset);
+        snprintf(list + length, sizeof list - length, "%s%s%s%s%s%s", i ? ", " : "", missing->type,
+                 version, missing->reason ? " (" : "", missing->reason ? missing->reason : "",
                  missing->reason ? ")" : "");
     }
     return nns_fail(err, NNS_UNSUPPORTED, "the engine lacks these operators: %s", list);

@@ -44,6 +44,10 @@ static json_t *unsupported_list(const nns_model_info *model)
         const nns_unsupported *missing = &model->unsupported[i];
         json_t *entry = json_pack("{so sI}", "type", json_of_text(missing->type), "count",
                                   (json_int_t)missing->count);
+        if (missing->domain) {
+            entry = json_with_member(entry, "domain", json_of_text(missing->domain));
+            entry = json_with_member(entry, "opset", json_integer(missing->opset));
+        }
         if (missing->reason)
             entry = json_with_member(entry, "reason", json_of_text(missing->reason));
         list = json_with_item(list, entry);

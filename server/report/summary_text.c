@@ -112,6 +112,11 @@ static void write_caveats(buffer *out, const nns_summary *summary)
         const nns_unsupported *missing = &summary->model.unsupported[i];
         buffer_puts(out, "Unsupported       ");
         text_append_printable(out, missing->type);
+        if (missing->domain) {
+            buffer_puts(out, " of ");
+            text_append_printable(out, missing->domain);
+            buffer_printf(out, " opset %lld", (long long)missing->opset);
+        }
         buffer_printf(out, " (%zu layer%s)", missing->count, text_plural(missing->count));
         if (missing->reason) {
             buffer_puts(out, ": ");

@@ -17,6 +17,7 @@ RANDOM = ("Random", "Bernoulli", "Multinomial")
 TEXT_AND_FILES = ("String", "Regex", "TfIdf", "ImageDecoder")
 CONTAINERS = ("Sequence", "SplitToSequence", "ConcatFromSequence", "Optional")
 QUANTIZED = ("Quantize", "Dequantize", "DynamicQuantize", "QLinear", "ConvInteger", "MatMulInteger")
+QUANTIZED += ("Pack", "Unpack")
 PREFIXES_OUT_OF_SCOPE = (*TRAINING, *RANDOM, *TEXT_AND_FILES, *CONTAINERS, *QUANTIZED)
 
 WIRE_TYPES = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in DATATYPES}
@@ -52,6 +53,11 @@ class NodeCase:
     @property
     def in_scope(self):
         return self.inputs is not None and all(map(is_in_scope, nodes_of(self.model.graph)))
+
+    @property
+    def contradicts_its_model(self):
+        ranks = {x.name: len(x.type.tensor_type.shape.dim) for x in self.model.graph.input}
+        return any(x.ndim != ranks[name] for name, x in (self.inputs or {}).items())
 
     def is_answer(self, outputs, expected):
         """By ONNX's own measure, which is for each element. It allows BF16 its two last bits."""

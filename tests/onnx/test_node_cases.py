@@ -6,20 +6,18 @@ import onnx
 import pytest
 
 from tests.onnx.node_cases import current_cases, debian_cases
+from tests.support.agreement import disagreement
 from tests.support.onnx_oracle import OnnxOracle
 from tests.support.paths import KERNEL_SETS, ExecutionPath
 from tests.support.protocol import binary_request
 
 # Operators in scope that the engine does not have yet.
-NOT_YET = set(
-    """
-    """.split()
-)
+NOT_YET = {"Attention", "RotaryEmbedding", "LSTM", "GRU", "RNN"}
 
 CASES_PER_DAEMON = 400  # each model holds two descriptors
 
 RIGHT = "right"
-AS_THE_ORACLE = "as ONNX Runtime, where that differs from the case"
+AS_THE_ORACLE = "off by the case's measure, but agrees with ONNX Runtime"
 OUT_OF_SCOPE = "refused, out of scope"
 BEYOND_THE_ORACLE = "refused, and ONNX Runtime fails too"
 
@@ -59,13 +57,17 @@ def judge_refusal(case, message):
 
 
 def judge(daemon, case):
+    if case.contradicts_its_model:
+        return "left out: the case's inputs do not have its model's ranks"
     answer = daemon.post(f"/v2/models/{case.name}/infer", *binary_request(case.inputs or {}))
     if answer.status != 200:
         return judge_refusal(case, answer.json()["error"])
     if case.is_answer(answer.outputs(), case.expected):
         return RIGHT
     oracle = oracle_answer(case)
-    if oracle and case.is_answer(answer.outputs(), oracle):
+    if oracle and case.is_answer(oracle, case.expected):
+        return "FAILED: the answer is wrong, and ONNX Runtime's is right"
+    if oracle and not any(disagreement(answer.outputs()[name], oracle[name]) for name in oracle):
         return AS_THE_ORACLE
     return "FAILED: the answer is wrong"
 

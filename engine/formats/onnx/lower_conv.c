@@ -92,10 +92,13 @@ static nns_value *causal_conv(nns_onnx_lowering *l)
                                             NNS_INTEGERS(b, 0, 0, history, 0, 0, 0));
     l->results[1] = NNS_EMIT(b, &nns_op_slice, NULL, signal, NNS_INTEGERS(b, -history),
                              NNS_INTEGERS(b, history ? INT64_MAX : 0), NNS_INTEGERS(b, 2));
-    nns_conv_attributes attributes = {{1, {1}, .dilations = {dilation}},
+    /* One cell more than is wanted, so that an empty input still has room for the window. */
+    nns_conv_attributes attributes = {{1, {1}, {dilation}, .pads_after = {1}},
                                       .groups = weights->dims[0]};
     nns_value *y =
         NNS_EMIT(b, &nns_op_conv, &attributes, signal, nns_onnx_input(l, 1), nns_onnx_input(l, 2));
+    y = NNS_EMIT(b, &nns_op_slice, NULL, y, NNS_INTEGERS(b, 0), NNS_INTEGERS(b, -1),
+                 NNS_INTEGERS(b, 2));
     bool activates = NNS_ONNX_CHOICE(l, "activation", "none", "silu", "swish");
     return activates ? nns_emit_unary(b, NNS_SWISH, y, 1, 0) : y;
 }

@@ -8,6 +8,7 @@ extern const nns_onnx_rule nns_onnx_arithmetic_rules[];
 extern const nns_onnx_rule nns_onnx_logic_rules[];
 extern const nns_onnx_rule nns_onnx_conv_rules[];
 extern const nns_onnx_rule nns_onnx_product_rules[];
+extern const nns_onnx_rule nns_onnx_linear_attention_rules[];
 extern const nns_onnx_rule nns_onnx_norm_rules[];
 extern const nns_onnx_rule nns_onnx_reduce_rules[];
 extern const nns_onnx_rule nns_onnx_shape_rules[];
@@ -28,6 +29,7 @@ const nns_onnx_rule *const nns_onnx_families[] = {
     nns_onnx_logic_rules,
     nns_onnx_conv_rules,
     nns_onnx_product_rules,
+    nns_onnx_linear_attention_rules,
     nns_onnx_norm_rules,
     nns_onnx_reduce_rules,
     nns_onnx_shape_rules,
