@@ -1,4 +1,4 @@
-# `deps` installs only what the other goals on the command line need.
+# `deps` installs only what the other goals on the command line need, and those in DEPS_FOR.
 
 VENV ?= .venv
 PYTHON = $(VENV)/bin/python
@@ -14,7 +14,7 @@ UNIT_GOALS = test-unit $(PYTEST_GOALS) lint
 PYTEST_GOALS = test test-python test-sanitizers test-full
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 
-if_goal = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
+if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
 PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,run $(PYTEST_GOALS),curl) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \

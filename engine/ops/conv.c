@@ -63,63 +63,92 @@ static nns_cost conv_cost(const nns_call *call)
                                                   nns_shape_product(weights, 1, weights->rank))};
 }
 
-/* Adds one row of taps, over one input line, to the sums of the output cells in `cells`. */
+/* Some cells of one output row, in a few channels of one group, which share what they read. */
+#define BLOCK_CHANNELS 32
+
+typedef struct block {
+    int64_t image, depth, row;
+    nns_range channels, cells;
+    double sums[NNS_CHUNK][BLOCK_CHANNELS];
+} block;
+
+/* Adds one row of taps, over one input line. `first_weight` is that of the first channel. */
 static void add_taps(const nns_call *call, const nns_window_axis *x, int64_t line,
-                     int64_t first_weight, nns_range cells, double *sums)
+                     int64_t first_weight, block *b)
 {
+    const nns_tensor *filter = call->inputs[1];
+    int64_t per_channel = nns_shape_product(&filter->shape, 1, filter->shape.rank);
+    int64_t channels = b->channels.end - b->channels.first;
     for (int64_t k = 0; k < x->size; k++) {
-        int64_t origin = nns_window_origin(x, cells.first) + k * x->dilation;
-        nns_range inside = nns_range_inside(origin, x->stride, cells.end - cells.first, x->input);
-        double weight = nns_tensor_real(call->inputs[1], first_weight + k), in[NNS_CHUNK];
+        int64_t origin = nns_window_origin(x, b->cells.first) + k * x->dilation;
+        nns_range inside =
+            nns_range_inside(origin, x->stride, b->cells.end - b->cells.first, x->input);
+        double weights[BLOCK_CHANNELS], in[NNS_CHUNK];
+        nns_tensor_read_reals(filter, first_weight + k, per_channel, channels, weights);
         nns_tensor_read_reals(call->inputs[0], line + origin + inside.first * x->stride, x->stride,
                               inside.end - inside.first, in);
         for (int64_t i = inside.first; i < inside.end; i++)
-            sums[i] += weight * in[i - inside.first];
+            for (int64_t c = 0; c < channels; c++)
+                b->sums[i][c] += weights[c] * in[i - inside.first];
     }
 }
 
-/* `at` is the output's image, channel, depth and row. */
-static void conv_cells(const nns_call *call, const nns_window_axes *axes, const int64_t *at,
-                       nns_range cells, double *sums)
+/* `first_plane` is the input's first channel for this image and group. */
+static void conv_block(const nns_call *call, const nns_window_axes *axes, int64_t first_plane,
+                       block *b)
 {
     const nns_window_axis *z = &axes->at[0], *y = &axes->at[1], *x = &axes->at[2];
-    const int64_t *weight_dims = call->inputs[1]->shape.dims;
-    int64_t groups = ((const nns_conv_attributes *)call->attributes)->groups;
-    int64_t first_plane = (at[0] * groups + at[1] / (weight_dims[0] / groups)) * weight_dims[1];
-    nns_range z_taps = nns_window_taps(z, at[2]), y_taps = nns_window_taps(y, at[3]);
-    for (int64_t i = 0; i < cells.end - cells.first; i++)
-        sums[i] = call->inputs[2] ? nns_tensor_real(call->inputs[2], at[1]) : 0;
+    const nns_tensor *bias = call->inputs[2], *out = call->outputs[0];
+    int64_t inputs = call->inputs[1]->shape.dims[1], cells = b->cells.end - b->cells.first;
+    nns_range z_taps = nns_window_taps(z, b->depth), y_taps = nns_window_taps(y, b->row);
+    for (int64_t c = b->channels.first; c < b->channels.end; c++)
+        for (int64_t i = 0; i < cells; i++)
+            b->sums[i][c - b->channels.first] = bias ? nns_tensor_real(bias, c) : 0;
 
-    for (int64_t c = 0; c < weight_dims[1]; c++) {
+    for (int64_t c = 0; c < inputs; c++) {
         for (int64_t i = z_taps.first; i < z_taps.end; i++) {
             for (int64_t j = y_taps.first; j < y_taps.end; j++) {
-                int64_t depth = nns_window_origin(z, at[2]) + i * z->dilation;
-                int64_t row = nns_window_origin(y, at[3]) + j * y->dilation;
+                int64_t depth = nns_window_origin(z, b->depth) + i * z->dilation;
+                int64_t row = nns_window_origin(y, b->row) + j * y->dilation;
                 int64_t line = ((first_plane + c) * z->input + depth) * y->input + row;
-                int64_t taps = ((at[1] * weight_dims[1] + c) * z->size + i) * y->size + j;
-                add_taps(call, x, line * x->input, taps * x->size, cells, sums);
+                int64_t taps = ((b->channels.first * inputs + c) * z->size + i) * y->size + j;
+                add_taps(call, x, line * x->input, taps * x->size, b);
             }
         }
     }
+
+    int64_t plane = z->output * y->output * x->output;
+    int64_t first = (b->image * out->shape.dims[1] + b->channels.first) * plane +
+                    (b->depth * y->output + b->row) * x->output + b->cells.first;
+    for (int64_t i = 0; i < cells; i++)
+        nns_tensor_write_reals(out, first + i, plane, b->channels.end - b->channels.first,
+                               b->sums[i]);
 }
 
 static nns_status conv_reference(const nns_call *call, nns_error *err)
 {
     (void)err;
-    const nns_tensor *out = call->outputs[0];
+    const int64_t *filter = call->inputs[1]->shape.dims;
+    int64_t groups = ((const nns_conv_attributes *)call->attributes)->groups;
     nns_window_axes axes = place(call);
-    int64_t lines[] = {out->shape.dims[0], out->shape.dims[1], axes.at[0].output,
-                       axes.at[1].output};
-    int64_t at[4] = {0}, width = axes.at[2].output, line_start = 0;
+    int64_t outputs = filter[0] / groups, width = axes.at[2].output;
+    int64_t at[6] = {0};
+    int64_t counts[] = {call->inputs[0]->shape.dims[0],
+                        groups,
+                        nns_divide_up(outputs, BLOCK_CHANNELS),
+                        axes.at[0].output,
+                        axes.at[1].output,
+                        nns_divide_up(width, NNS_CHUNK)};
+    block b;
     do {
-        for (int64_t first = 0; first < width; first += NNS_CHUNK) {
-            nns_range cells = {first, nns_min(first + NNS_CHUNK, width)};
-            double sums[NNS_CHUNK] = {0};
-            conv_cells(call, &axes, at, cells, sums);
-            nns_tensor_write_reals(out, line_start + first, 1, cells.end - first, sums);
-        }
-        line_start += width;
-    } while (nns_index_next(at, lines, 4));
+        int64_t channel = at[1] * outputs + at[2] * BLOCK_CHANNELS, cell = at[5] * NNS_CHUNK;
+        b.image = at[0];
+        b.channels = (nns_range){channel, nns_min(channel + BLOCK_CHANNELS, (at[1] + 1) * outputs)};
+        b.depth = at[3];
+        b.row = at[4];
+        b.cells = (nns_range){cell, nns_min(cell + NNS_CHUNK, width)};
+        conv_block(call, &axes, (at[0] * groups + at[1]) * filter[1], &b);
+    } while (nns_index_next(at, counts, 6));
     return NNS_OK;
 }
 
