@@ -4,6 +4,9 @@
 
 #include "ir/graph.h"
 
+/* Erases the copies that would keep the passes after it, and fusion, from seeing a pattern. */
+nns_status nns_bypass_identities(nns_graph *graph, nns_error *err);
+
 /* Computes what depends on no input. `pin_results` keeps each result's data, for inspection. */
 nns_status nns_fold_constants(nns_graph *graph, bool pin_results, nns_error *err);
 

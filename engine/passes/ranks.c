@@ -45,6 +45,13 @@ static nns_rank rank_of_product(const nns_ranks *ranks, const nns_node *node)
     return (nns_rank){b.least - 1, false};
 }
 
+static nns_rank rank_once_flat(nns_rank x, const nns_flatten_attributes *merged)
+{
+    if (!x.exact || merged->first < 0 || merged->last < merged->first || merged->last >= x.least)
+        return (nns_rank){0};
+    return (nns_rank){x.least - (int)(merged->last - merged->first), true};
+}
+
 /* For operators whose second input is a list with an entry for each axis that they touch. */
 static nns_rank rank_by_list(const nns_ranks *ranks, const nns_node *node)
 {
@@ -81,6 +88,8 @@ static nns_rank rank_of_result(const nns_ranks *ranks, const nns_node *node)
                 return ranks->of[node->inputs[i]];
         return widest(ranks, node->inputs, node->input_count);
     }
+    if (type == &nns_op_flatten)
+        return rank_once_flat(ranks->of[node->inputs[0]], node->attributes);
     if (type == &nns_op_gather) {
         nns_rank x = ranks->of[node->inputs[0]], indices = ranks->of[node->inputs[1]];
         return (nns_rank){(int)nns_clamp(x.least - 1 + indices.least, 0, NNS_MAX_RANK),

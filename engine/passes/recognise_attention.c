@@ -5,7 +5,6 @@
  */
 #include "ops/attention.h"
 #include "ops/matmul.h"
-#include "ops/reshape.h"
 #include "ops/softmax.h"
 #include "passes/pattern.h"
 
@@ -133,17 +132,6 @@ static int skip_nan_guard(const nns_matcher *m, int value)
     return test->inputs[0] == p && test->inputs[1] == p && m->uses[p] == 3 ? p : value;
 }
 
-static int skip_copies(const nns_matcher *m, int value)
-{
-    for (int i = 0; i < MAX_STEPS; i++) {
-        const nns_node *copy = nns_written_by(m, value, &nns_op_identity);
-        if (!copy || !is_single_use(m, copy->inputs[0]))
-            break;
-        value = copy->inputs[0];
-    }
-    return value;
-}
-
 static nns_status add_scalar(nns_matcher *m, float number, int *value, nns_error *err)
 {
     nns_tensor scalar = {.dtype = NNS_FP32};
@@ -178,7 +166,7 @@ nns_status nns_recognise_attention(nns_matcher *m, nns_node *node, nns_error *er
         ((const nns_matmul_attributes *)node->attributes)->transpose_b ||
         m->ranks.of[node->inputs[1]].least < 2 || !is_single_use(m, node->inputs[0]))
         return NNS_OK;
-    int guarded = skip_copies(m, node->inputs[0]), weights = skip_nan_guard(m, guarded);
+    int guarded = node->inputs[0], weights = skip_nan_guard(m, guarded);
     const nns_node *softmax = nns_written_by(m, weights, &nns_op_softmax);
     const nns_softmax_attributes *along = softmax ? softmax->attributes : NULL;
     match found = {.attributes.nan_gives_zero = weights != guarded};

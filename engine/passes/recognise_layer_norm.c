@@ -23,11 +23,8 @@ static int square_root_of(const nns_matcher *m, int value, int rank)
         return node->inputs[0] == node->inputs[1] ? node->inputs[0] : NNS_NONE;
     double exponent;
     node = nns_computed_by(m, value, NNS_POWER);
-    if (!node || !nns_is_scalar(m, node->inputs[1], rank, &exponent) || exponent != 2)
-        return NNS_NONE;
-    /* Exporters widen half precision here. With a float32 divisor, x was never narrower. */
-    const nns_node *cast = nns_written_by(m, node->inputs[0], &nns_op_cast);
-    return (cast ? cast : node)->inputs[0];
+    bool squares = node && nns_is_scalar(m, node->inputs[1], rank, &exponent) && exponent == 2;
+    return squares ? node->inputs[0] : NNS_NONE;
 }
 
 /* The v of 1 / sqrt v, or NNS_NONE. */

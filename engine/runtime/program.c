@@ -52,6 +52,8 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
 {
     nns_graph *graph = &program->graph;
     if (program->kernels) {
+        if (!keep_values)
+            NNS_TRY(nns_bypass_identities(graph, err));
         NNS_TRY(nns_fold_constants(graph, keep_values, err));
         NNS_TRY(nns_split_batch_norms(graph, err));
         if (!keep_values)
