@@ -10,6 +10,9 @@ extern const nns_onnx_rule nns_onnx_conv_rules[];
 extern const nns_onnx_rule nns_onnx_product_rules[];
 extern const nns_onnx_rule nns_onnx_linear_attention_rules[];
 extern const nns_onnx_rule nns_onnx_norm_rules[];
+extern const nns_onnx_rule nns_onnx_attention_rules[];
+extern const nns_onnx_rule nns_onnx_microsoft_rules[];
+extern const nns_onnx_rule nns_onnx_microsoft_attention_rules[];
 extern const nns_onnx_rule nns_onnx_reduce_rules[];
 extern const nns_onnx_rule nns_onnx_shape_rules[];
 extern const nns_onnx_rule nns_onnx_slice_rules[];
@@ -31,6 +34,9 @@ const nns_onnx_rule *const nns_onnx_families[] = {
     nns_onnx_product_rules,
     nns_onnx_linear_attention_rules,
     nns_onnx_norm_rules,
+    nns_onnx_attention_rules,
+    nns_onnx_microsoft_rules,
+    nns_onnx_microsoft_attention_rules,
     nns_onnx_reduce_rules,
     nns_onnx_shape_rules,
     nns_onnx_slice_rules,

@@ -41,6 +41,8 @@ class Node:
     outputs: int = 1
     # Answers a model and its feeds, where ONNX Runtime cannot or departs from the specification.
     oracle: Callable | None = None
+    domain: str | None = None
+    unnamed: tuple[int, ...] = ()  # the places of further outputs, which the node omits
 
     def feeds(self, *, stored=False):
         given = {f"x{i}": x for i, x in enumerate(self.inputs) if x is not None}
@@ -51,8 +53,14 @@ class Node:
         feeds = self.feeds(stored=stored)
         inputs = ["" if x is None else f"x{i}" for i, x in enumerate(self.inputs)]
         outputs = [f"y{i}" for i in range(self.outputs)]
+        slots = list(outputs)
+        for place in self.unnamed:
+            slots.insert(place, "")
+        node = helper.make_node(
+            self.type, inputs, slots, "subject", domain=self.domain, **self.attributes
+        )
         graph = helper.make_graph(
-            [helper.make_node(self.type, inputs, outputs, "subject", **self.attributes)],
+            [node],
             "sweep",
             [
                 helper.make_tensor_value_info(
@@ -68,6 +76,8 @@ class Node:
             ],
         )
         opsets = [helper.make_opsetid("", self.opset)]
+        if self.domain:
+            opsets.append(helper.make_opsetid(self.domain, 1))
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 
