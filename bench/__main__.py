@@ -4,27 +4,25 @@ import argparse
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import paddle_inference
+from bench import new_lengths, onnx_runtime, paddle_inference
+from bench.cases import Case, cases
 from bench.contender import Contender, Workload
 from bench.ours import Nnservd
 from bench.race import is_right, race
 from tests.support.agreement import assert_agrees
-from tests.support.catalog import MODELS, Model
-from tests.support.tensors import Shape
+from tests.support.hub import EXPORTERS, HUB_MODELS
+from tests.support.onnx_oracle import OnnxOracle
+from tests.support.paddle_oracle import PaddleOracle
 
-CASES: list[tuple[Model, Shape]] = [
-    (MODELS["gesture_mobilenetv2"], (1, 3, 224, 224)),
-    (MODELS["ppocr_cls_v2"], (1, 3, 48, 192)),
-    (MODELS["ppocr_det_v3"], (1, 3, 640, 640)),
-    (MODELS["mobilenet_v3_large"], (1, 3, 224, 224)),
-    (MODELS["resnet18"], (1, 3, 224, 224)),
-]
+ORACLES: dict[str, type[OnnxOracle | PaddleOracle]] = {"onnx": OnnxOracle, "paddle": PaddleOracle}
 
 # By the format that they read. Each gives a contender for every setting that may be its best.
 PEERS: dict[str, list[Callable[[Workload], list[Contender]]]] = {
+    "onnx": [onnx_runtime.contenders],
     "paddle": [paddle_inference.contenders],
 }
 
@@ -37,19 +35,18 @@ class Result:
     vector_share: float
 
 
-def measure(model: Model, shape: Shape, options: argparse.Namespace, scratch: Path) -> Result:
-    workload = Workload(model.locate(options.models, scratch), model.inputs(shape), scratch)
-    oracle = model.oracle(workload.folder)
+def measure(case: Case, options: argparse.Namespace, scratch: Path) -> Result:
+    workload = Workload(case.locate(scratch), case.inputs(case.size, 0), scratch)
+    oracle = ORACLES[case.format](workload.path)
     expected = oracle.run(workload.inputs)
 
     ours = Nnservd(workload)
-    assert_agrees(ours.answer(), expected, unlike=oracle.run(model.inputs(shape, seed=1)))
-    peers = [peer for make in PEERS[model.format] for peer in make(workload)]
+    assert_agrees(ours.answer(), expected, unlike=oracle.run(case.inputs(case.size, 1)))
+    peers = [peer for make in PEERS[case.format] for peer in make(workload)]
     peers = [peer for peer in peers if is_right(peer, expected)]
 
     times = race([ours, *peers], options.rounds, options.seconds)
-    case = f"{model.name} {'x'.join(map(str, shape))}"
-    return Result(case, times.pop(ours.name), times, ours.vector_share())
+    return Result(str(case), times.pop(ours.name), times, ours.vector_share())
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -85,6 +82,19 @@ def print_results(results: Sequence[Result]) -> None:
     )
 
 
+def print_new_lengths(minilms: Sequence[Path]) -> None:
+    print_table(
+        [
+            "First request / repeated",
+            *(f"{r.start} to {r[-1]} tokens" for r in new_lengths.LENGTHS),
+        ],
+        [
+            [file.parent.name, *(f"{ratio:.2f}x" for ratio in new_lengths.measure(file))]
+            for file in minilms
+        ],
+    )
+
+
 def cpu_name() -> str:
     after_label = Path("/proc/cpuinfo").read_text().partition("model name")[2]
     return after_label.partition("\n")[0].strip("\t :")
@@ -92,11 +102,20 @@ def cpu_name() -> str:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("names", nargs="*", help="time only these models")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        help="time only the models whose name or format matches one of these patterns",
+    )
     parser.add_argument("--models", type=Path, help="folder of published models, by format")
+    parser.add_argument("--hub", type=Path, help="folder of models exported from Hugging Face")
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--seconds", type=float, default=0.3, help="for a contender in a round")
     return parser.parse_args()
+
+
+def is_chosen(case: Case, patterns: Sequence[str]) -> bool:
+    return not patterns or any(fnmatch(case.name, p) or case.format == p for p in patterns)
 
 
 def main() -> None:
@@ -107,13 +126,14 @@ def main() -> None:
     if not options.models:
         print("The published models are left out: name their folder with MODELS=DIR.")
 
+    chosen = [case for case in cases(options.models, options.hub) if is_chosen(case, options.names)]
     results = []
-    for model, shape in CASES:
-        is_chosen = model.name in options.names or not options.names
-        if is_chosen and (options.models or not model.published):
-            with TemporaryDirectory() as scratch:
-                results.append(measure(model, shape, options, Path(scratch)))
+    for case in chosen:
+        with TemporaryDirectory() as scratch:
+            results.append(measure(case, options, Path(scratch)))
     print_results(results)
+    if any(case.name.startswith("minilm-") for case in chosen):
+        print_new_lengths([HUB_MODELS["minilm"].file(options.hub, name) for name in EXPORTERS])
 
 
 if __name__ == "__main__":

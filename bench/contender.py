@@ -12,7 +12,7 @@ from tests.support.tensors import Tensors
 
 @dataclass(frozen=True)
 class Workload:
-    folder: Path
+    path: Path  # of the model
     inputs: Tensors
     scratch: Path  # an empty folder, for the contenders' own files
 

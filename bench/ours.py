@@ -13,7 +13,7 @@ class Nnservd:
     name = "nnservd"
 
     def __init__(self, workload: Workload) -> None:
-        self._folder = workload.folder
+        self._path = workload.path
         self._request = workload.scratch / "request.json"
         self._request.write_text(json.dumps(json_request(workload.inputs)))
 
@@ -31,4 +31,4 @@ class Nnservd:
         return float(vector_ns / sum(ns for _, ns in times))
 
     def _run(self, command: str, *flags: object) -> Any:
-        return run_json(command, self._folder, "--request", self._request, "--threads", 1, *flags)
+        return run_json(command, self._path, "--request", self._request, "--threads", 1, *flags)

@@ -42,7 +42,7 @@ class PaddleInference:
         onednn = "on" if settings.onednn else "off"
         self.name = f"Paddle {paddle.__version__}, oneDNN {onednn}{', PIR' * settings.pir}"
         self._inputs = workload.inputs
-        self._predictor = settings.create_predictor(workload.folder)
+        self._predictor = settings.create_predictor(workload.path)
         self._call_ns = _measure_call_ns(settings, workload.scratch)
 
     def answer(self) -> Tensors:

@@ -5,5 +5,6 @@ run: $(BUILD)/nnservd
 
 # One recipe, so that nothing else runs beside a measurement.
 bench: $(BUILD)/nnservd $(BUILD)/kernel_harness $(VENV_READY)
-	NNSERVD=$< $(PYTHON) -m bench $(if $(MODELS),--models=$(MODELS)) $(BENCH_FLAGS)
+	NNSERVD=$< $(PYTHON) -m bench $(if $(MODELS),--models=$(MODELS)) \
+	    $(if $(HUB),--hub=$(HUB)) $(BENCH_FLAGS)
 	$(BUILD)/kernel_harness --gemm

@@ -38,7 +38,7 @@ test-kernels: $(BUILD)/kernel_harness
 SUITES = tests
 test-python: $(BUILD)/nnservd $(VENV_READY)
 	NNSERVD=$< $(PYTHON) -m pytest $(SUITES) $(if $(MODELS),--models=$(MODELS)) \
-	    $(if $(FULL),--full) $(PYTEST_FLAGS)
+	    $(if $(FULL),--full) $(if $(HUB),--hub=$(HUB)) $(PYTEST_FLAGS)
 
 SANITIZED_SUITES = tests/server tests/soak tests/paddle
 test-sanitizers: $(VENV_READY) | $(AFTER_DEPS)

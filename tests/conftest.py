@@ -10,6 +10,7 @@ from tests.support.daemon import Daemon
 
 def pytest_addoption(parser):
     parser.addoption("--models", type=Path, help="folder of published models, by format")
+    parser.addoption("--hub", type=Path, help="folder that tests/hub/export.py has filled")
     parser.addoption("--full", action="store_true", help="every size and model, and long soaks")
 
 
@@ -26,6 +27,8 @@ def pytest_collection_modifyitems(config, items):
         needs_models = item.get_closest_marker("published") or "models_dir" in item.fixturenames
         if needs_models and not config.getoption("models"):
             return False
+        if "hub_dir" in item.fixturenames and not config.getoption("hub"):
+            return False
         return config.getoption("full") or not item.get_closest_marker("full")
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
@@ -41,6 +44,12 @@ def full(request):
 def models_dir(request):
     """The --models folder. A test that uses this runs only when one is given."""
     return request.config.getoption("models").resolve()
+
+
+@pytest.fixture(scope="session")
+def hub_dir(request):
+    """The --hub folder. A test that uses this runs only when one is given."""
+    return request.config.getoption("hub").resolve()
 
 
 @pytest.fixture

@@ -1,0 +1,18 @@
+# Models from Hugging Face, for `test-full` and `bench HUB=DIR`. PyTorch is large, so only these
+# install it, in an environment of its own.
+
+HUB_VENV ?= .venv-hub
+HUB ?= $(if $(FULL),.hub-models)
+
+$(HUB_VENV)/.installed: requirements-hub.txt | $(AFTER_DEPS)
+	test -x $(HUB_VENV)/bin/python || /usr/bin/python3 -m venv $(HUB_VENV)
+	$(HUB_VENV)/bin/python -m pip install --quiet --requirement $<
+	@touch $@
+
+ifneq ($(HUB),)
+test-python bench: $(HUB)/.exported
+
+$(HUB)/.exported: tests/hub/export.py | $(HUB_VENV)/.installed
+	$(HUB_VENV)/bin/python $< $(HUB)
+	@touch $@
+endif
