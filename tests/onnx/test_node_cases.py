@@ -12,7 +12,7 @@ from tests.support.paths import KERNEL_SETS, ExecutionPath
 from tests.support.protocol import binary_request
 
 # Operators in scope that the engine does not have yet.
-NOT_YET = {"Attention", "RotaryEmbedding", "LSTM", "GRU", "RNN"}
+NOT_YET = {"LSTM", "GRU", "RNN"}
 
 CASES_PER_DAEMON = 400  # each model holds two descriptors
 
