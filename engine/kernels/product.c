@@ -15,6 +15,9 @@
 #define EDGE_FLOATS ((int64_t)(NNS_SCRATCH_BYTES / 2 / sizeof(float)))
 #define MAX_RUNS ((int64_t)(NNS_SCRATCH_BYTES / 4 / sizeof(float *)))
 
+/* One padded copy of a line this short costs less than one for each pixel at its ends. */
+#define SHORT_LINE_FLOATS 256
+
 typedef struct window_scratch {
     const float *runs[MAX_RUNS];
     float zeros[ZERO_FLOATS];
@@ -75,13 +78,17 @@ void nns_product_tile(nns_product *p)
         p->tile_panels = nns_round_up(p->tile_panels, LEAST_TILE_PANELS);
 }
 
-static const float *pad_run(const nns_image_window *w, const float *line, int64_t left, float *edge)
+/* Copies `pixels` from `left` on, with zeros where they lie outside the line. */
+static const float *pad_run(const nns_image_window *w, const float *line, int64_t left,
+                            int64_t pixels, float **edges)
 {
-    nns_range taps = nns_range_inside(left, 1, w->x.size, w->x.input);
-    memset(edge, 0, (size_t)(w->x.size * w->channels) * sizeof *edge);
-    if (taps.first < taps.end)
-        memcpy(edge + taps.first * w->channels, line + (left + taps.first) * w->channels,
-               (size_t)((taps.end - taps.first) * w->channels) * sizeof *edge);
+    float *edge = *edges;
+    nns_range inside = nns_range_inside(left, 1, pixels, w->x.input);
+    memset(edge, 0, (size_t)(pixels * w->channels) * sizeof *edge);
+    if (inside.first < inside.end)
+        memcpy(edge + inside.first * w->channels, line + (left + inside.first) * w->channels,
+               (size_t)((inside.end - inside.first) * w->channels) * sizeof *edge);
+    *edges += pixels * w->channels;
     return edge;
 }
 
@@ -99,16 +106,20 @@ static void point_along(const nns_product *p, const float *line, int64_t x, int6
                     line && at >= 0 && at < w->x.input ? line + at * pixel : zeros;
         return;
     }
-    const int64_t last_inside = w->x.input - w->x.size;
+    const int64_t last_inside = w->x.input - w->x.size, covered = (count - 1) * stride + w->x.size;
+    if (line && stride <= w->x.size && covered * pixel <= SHORT_LINE_FLOATS) {
+        const float *padded = pad_run(w, line, left, covered, edges);
+        for (int64_t i = 0; i < count; i++)
+            runs[i * run_count] = padded + i * stride * pixel;
+        return;
+    }
     for (int64_t i = 0; i < count; i++, left += stride) {
-        if (!line) {
+        if (!line)
             runs[i * run_count] = zeros;
-        } else if (left >= 0 && left <= last_inside) {
+        else if (left >= 0 && left <= last_inside)
             runs[i * run_count] = line + left * pixel;
-        } else {
-            runs[i * run_count] = pad_run(w, line, left, *edges);
-            *edges += w->x.size * w->channels;
-        }
+        else
+            runs[i * run_count] = pad_run(w, line, left, w->x.size, edges);
     }
 }
 
