@@ -109,3 +109,9 @@ void nns_run_copy(const void *problem, void *const *data, nns_worker *worker)
     nns_worker_run_tiles(worker, nns_grid_tile_count(&p->grid), copy_tile,
                          &(nns_kernel_call){problem, data});
 }
+
+void nns_run_fill(const void *problem, void *const *data, nns_worker *worker)
+{
+    const nns_fill_problem *p = problem;
+    nns_run_copy(&p->copy, (void *[]){data[0], (void *)p->element}, worker);
+}

@@ -26,6 +26,14 @@ nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t elemen
                                       nns_batches axes);
 nns_kernel_function nns_run_copy;
 
+/* A copy whose source is one element, with no strides. Data: the destination. */
+typedef struct nns_fill_problem {
+    nns_copy_problem copy;
+    _Alignas(int64_t) char element[sizeof(int64_t)];
+} nns_fill_problem;
+
+nns_kernel_function nns_run_fill;
+
 /* `count` elements of `bytes` each. */
 void nns_copy_row(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
                   int64_t bytes);

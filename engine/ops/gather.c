@@ -1,5 +1,6 @@
 #include "ops/gather.h"
 
+#include "kernels/elementwise.h"
 #include "ops/rules.h"
 #include "ops/select.h"
 
@@ -208,6 +209,77 @@ static nns_status pad_reference(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+/* Whether each margin is a known constant, or a single stretch of the input. */
+static bool has_simple_margins(const nns_call *call, const margins *m)
+{
+    const nns_shape *shape = &call->inputs[0]->shape;
+    bool repeats = ((const nns_pad_attributes *)call->attributes)->mode != NNS_PAD_CONSTANT;
+    for (int i = 0; i < shape->rank; i++)
+        if (nns_min(m->before[i], m->after[i]) < 0 ||
+            (repeats && nns_max(m->before[i], m->after[i]) >= shape->dims[i]))
+            return false;
+    return !call->inputs[2] || call->inputs[2]->data;
+}
+
+static nns_status select_fill(nns_selection *s, const nns_view *margin, nns_error *err)
+{
+    int order[NNS_MAX_RANK];
+    nns_view_order(margin, order);
+    nns_batches axes;
+    NNS_TRY(nns_select_batches(s, margin, 1, margin->shape.rank, order, &axes, err));
+    nns_fill_problem problem = {
+        .copy = nns_copy_problem_for(s->kernels, (int64_t)nns_dtype_size(margin->dtype), axes)};
+    nns_tensor element = {.dtype = margin->dtype, .data = problem.element};
+    if (s->call->inputs[2])
+        nns_tensor_copy(&element, 0, s->call->inputs[2], 0, 1);
+    else
+        nns_tensor_set_real(&element, 0, ((const nns_pad_attributes *)s->call->attributes)->value);
+    nns_kernel_choice choice = {
+        .implementation = "fill",
+        NNS_KERNEL(nns_run_fill, problem),
+        .operands = margin,
+        .operand_count = 1,
+    };
+    return nns_select_kernel(s, &choice, err);
+}
+
+/* Writes `count` cells beside what is `done`, from `place` on; its own first cell is place 0. */
+static nns_status select_margin(nns_selection *s, const nns_view *done, int axis, int64_t place,
+                                int64_t count, nns_error *err)
+{
+    nns_pad_mode mode = ((const nns_pad_attributes *)s->call->attributes)->mode;
+    if (count == 0)
+        return NNS_OK;
+    nns_view margin = nns_view_slice(done, axis, place, count);
+    if (mode == NNS_PAD_CONSTANT)
+        return select_fill(s, &margin, err);
+    int64_t size = done->shape.dims[axis], first = nns_padded_cell(mode, place, size);
+    nns_view source = nns_view_slice(done, axis, first, count);
+    source.strides[axis] *= count > 1 ? nns_padded_cell(mode, place + 1, size) - first : 1;
+    return nns_select_copy(s, &margin, &source, err);
+}
+
+/* The input goes in the middle, which then grows by one axis at a time. */
+static nns_status pad_select(nns_selection *s, nns_error *err)
+{
+    margins m;
+    NNS_TRY(read_margins(s->call, &m, err));
+    if (!has_simple_margins(s->call, &m))
+        return nns_select_reference(s, err);
+    nns_view x, done;
+    NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &x, err));
+    NNS_TRY(nns_select_output(s, 0, (nns_layout){nns_view_inner_axis(&x), false}, &done, err));
+    for (int i = 0; i < x.shape.rank; i++)
+        done = nns_view_slice(&done, i, m.before[i], x.shape.dims[i]);
+    NNS_TRY(nns_select_copy(s, &done, &x, err));
+    for (int i = 0; i < x.shape.rank; i++) {
+        NNS_TRY(select_margin(s, &done, i, -m.before[i], m.before[i], err));
+        NNS_TRY(select_margin(s, &done, i, x.shape.dims[i], m.after[i], err));
+        done = nns_view_slice(&done, i, -m.before[i], s->call->outputs[0]->shape.dims[i]);
+    }
+    return NNS_OK;
+}
+
 const nns_op_type nns_op_pad = {
     .name = "pad",
     .attributes_size = sizeof(nns_pad_attributes),
@@ -217,4 +289,5 @@ const nns_op_type nns_op_pad = {
     .value_inputs = NNS_INPUT(1) | NNS_INPUT(3),
     .shape = pad_shape,
     .reference = pad_reference,
+    .select = pad_select,
 };

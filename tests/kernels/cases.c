@@ -375,6 +375,7 @@ const kernel_case kernel_cases[] = {
     {"square and cube", "elementwise:f32_chain", power, 50, 1e-6},
     {"reduction", "reduce:f32_reduce", reduction, 400, 1e-5},
     {"gather of one index", "elementwise:f32_chain", single_index, 50, 0},
+    {"pad", "pad:copy", pad, 200, 0},
     {"spelled layer norm", "layer_norm:f32_layer_norm", spelled_layer_norm, 100, 1e-5},
     {"spelled softmax", "softmax:f32_softmax", spelled_softmax, 50, 1e-5},
     {"attention", "attention:f32_attention", float_attention, 300, 1e-5},

@@ -32,7 +32,7 @@ const value *random_images(sketch *s, int64_t channels);
 const value *with_epilogue(sketch *s, const value *x, int row_axis);
 
 /* In transformer.c. */
-case_builder comparison, cast, where, power, reduction, single_index;
+case_builder comparison, cast, where, power, reduction, single_index, pad;
 case_builder spelled_layer_norm, spelled_softmax, float_attention, double_attention;
 
 /* Whole nets, for what the planner does between kernels: views, joins, fusion and reuse. */

@@ -126,6 +126,20 @@ const value *single_index(sketch *s, bool typical)
     return relu(s, OP(s, nns_op_gather, &(nns_gather_attributes){axis}, x, index));
 }
 
+const value *pad(sketch *s, bool typical)
+{
+    nns_pad_attributes attributes = {(nns_pad_mode)pick(s, 0, NNS_PAD_SYMMETRIC), .value = 7};
+    const value *x = typical ? images(s, SHAPE(1, 32, 56, 56), false)
+                             : shuffled(s, pick(s, 0, 1) ? NNS_FP32 : NNS_INT8, random_shape(s, 1));
+    const nns_shape *shape = &x->tensor.shape;
+    nns_shape margins = {.rank = 2 * shape->rank};
+    for (int i = 0; i < margins.rank; i++) {
+        int64_t size = shape->dims[i % shape->rank];
+        margins.dims[i] = pick(s, 0, 15) ? pick(s, 0, nns_min(size - 1, 3)) : pick(s, -1, 4);
+    }
+    return OP(s, nns_op_pad, &attributes, x, integers(s, margins));
+}
+
 const value *spelled_layer_norm(sketch *s, bool typical)
 {
     nns_shape shape = typical ? SHAPE(128, 384) : random_shape(s, 1);
