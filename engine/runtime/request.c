@@ -214,6 +214,11 @@ nns_status nns_model_input_shapes(const nns_model *model, const nns_named_shape 
     for (size_t i = 0; i < model->info.input_count; i++) {
         if (inputs[i].tensor.dtype != NNS_DTYPE_UNKNOWN)
             continue;
+        /* An input of a kind that the engine lacks, in a model that only has a summary. */
+        if (declared[i].dtype == NNS_DTYPE_UNKNOWN) {
+            inputs[i].tensor.shape.rank = NNS_RANK_UNKNOWN;
+            continue;
+        }
         nns_tensor trial = {declared[i].dtype, assume_shape(&declared[i].shape), NULL};
         NNS_TRY(take_input(model, (int)i, &trial, &inputs[i].tensor, err));
         if (assumed)
