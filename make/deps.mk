@@ -6,7 +6,7 @@ VENV_READY = $(VENV)/.installed
 
 BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
     libinih-dev zlib1g-dev libnanopb-dev libsystemd-dev
-UNIT_PACKAGES = check pkg-config
+UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
 LINT_PACKAGES = clang-format clang-tidy
 
@@ -17,7 +17,6 @@ PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
 PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,run $(PYTEST_GOALS),curl) \
-    $(call if_goal,$(PYTEST_GOALS),libonnx-testdata) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
     $(call if_goal,lint format,$(LINT_PACKAGES))

@@ -40,7 +40,8 @@ test-python: $(BUILD)/nnservd $(VENV_READY)
 	NNSERVD=$< $(PYTHON) -m pytest $(SUITES) $(if $(MODELS),--models=$(MODELS)) \
 	    $(if $(FULL),--full) $(if $(HUB),--hub=$(HUB)) $(PYTEST_FLAGS)
 
-SANITIZED_SUITES = tests/server tests/soak tests/paddle
+SANITIZED_SUITES = tests/server tests/soak tests/paddle \
+    $(addprefix tests/onnx/test_,bad_models.py graphs.py storage.py)
 test-sanitizers: $(VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)'
 	$(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(SANITIZED_SUITES)'

@@ -23,13 +23,15 @@ START_TEST(models_are_told_by_name)
 }
 END_TEST
 
-static nns_status import_demo(nns_budget *budget)
+#define ONNX_CASE(name) "/usr/share/libonnx-testdata/data/node/test_" name
+
+static nns_status import_model(nns_budget *budget, const char *path)
 {
     nns_region region = {.budget = budget};
     const char *folder, *program;
     nns_files *files = NULL;
     nns_import import;
-    nns_status status = nns_format_locate(&region, DEMO, &folder, &program, &err);
+    nns_status status = nns_format_locate(&region, path, &folder, &program, &err);
     if (status == NNS_OK)
         status = nns_files_open(budget, folder, &files, &err);
     if (status == NNS_OK)
@@ -42,13 +44,21 @@ static nns_status import_demo(nns_budget *budget)
 /* The step is less than what the smallest allocation is charged, so each in turn is refused. */
 START_TEST(every_lack_of_memory_is_reported_and_leaks_nothing)
 {
-    nns_status status = NNS_NO_MEMORY;
-    for (size_t limit = 0; nns_is_memory_failure(status); limit += NNS_ALIGNMENT) {
-        nns_budget budget = {.limit = limit};
-        status = import_demo(&budget);
-        ck_assert_uint_eq(budget.used, 0);
+    const char *const paths[] = {DEMO,
+                                 ONNX_CASE("loop11"),
+                                 ONNX_CASE("scan_sum"),
+                                 ONNX_CASE("if"),
+                                 ONNX_CASE("layer_normalization_default_axis"),
+                                 ONNX_CASE("mod_mixed_sign_float16")};
+    for (size_t i = 0; i < NNS_COUNT(paths); i++) {
+        nns_status status = NNS_NO_MEMORY;
+        for (size_t limit = 0; nns_is_memory_failure(status); limit += NNS_ALIGNMENT) {
+            nns_budget budget = {.limit = limit};
+            status = import_model(&budget, paths[i]);
+            ck_assert_uint_eq(budget.used, 0);
+        }
+        ASSERT_OK(status);
     }
-    ASSERT_OK(status);
 }
 END_TEST
 

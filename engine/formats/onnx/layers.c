@@ -6,6 +6,9 @@
 /* What a node costs of the model's allowance, beside its operands and attributes. */
 #define NODE_WORK 16
 
+/* Far more than any operator has. Lowerings search them one by one. */
+#define MAX_ATTRIBUTES 64
+
 static nns_tensor_info describe(const nns_onnx_graph *graph, const char *name)
 {
     int index = name ? nns_names_get(&graph->described_names, name) : NNS_NONE;
@@ -52,6 +55,8 @@ static void check_supported(nns_onnx_lowering *l, const nns_onnx_rule *rule)
 {
     if (l->opset < rule->since)
         NNS_ONNX_REFUSE(l, "an opset before %d", rule->since);
+    if (l->node->attributes.count > MAX_ATTRIBUTES)
+        NNS_ONNX_REFUSE(l, "more than %d attributes", MAX_ATTRIBUTES);
     if (l->opset > NNS_ONNX_NEWEST_OPSET)
         NNS_ONNX_REFUSE(l, "an opset after %d", NNS_ONNX_NEWEST_OPSET);
     for (size_t i = 0; i < l->input_count; i++) {

@@ -289,6 +289,7 @@ nns_value *nns_onnx_read_tensor(nns_onnx_model *model, const nns_onnx_tensor *te
                                 const char *name)
 {
     nns_builder *b = model->b;
+    nns_onnx_spend(model, tensor->message.rest.bytes_left);
     if (nns_builder_failed(b))
         return NULL;
     nns_tensor_info stored = tensor->info.declared;

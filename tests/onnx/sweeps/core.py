@@ -147,5 +147,6 @@ BAD_NODES = {
     "(the attribute broadcast)": Node("Add", [IMAGE, IMAGE], {"broadcast": 1}, 6),
     "(an opset before 6)": Node("Selu", [IMAGE], opset=5),
     "(an opset after": Node("Relu", [IMAGE], opset=1000),
+    "more than 64 attributes": Node("Relu", [IMAGE], {f"a{i}": i for i in range(65)}),
     "(training)": Node("BatchNormalization", [IMAGE, *[reals(2)] * 4], {"training_mode": 1}),
 }
