@@ -17,6 +17,8 @@ typedef enum nns_function {
     NNS_ELU,      /* beta x, or alpha (exp x - 1) below 0 */
     NNS_SOFTPLUS, /* log(1 + exp x) */
     NNS_MISH,
+    NNS_SOFTSIGN,
+    NNS_THRESHOLD, /* x above alpha, else 0 */
     NNS_EXP,
     NNS_EXPM1,
     NNS_LOG,

@@ -13,6 +13,9 @@ typedef struct nns_unary_attributes {
     double alpha, beta;
 } nns_unary_attributes;
 
+/* The function's value, for operators that hold an activation. */
+double nns_unary_real(const nns_unary_attributes *attributes, double x);
+
 /* (a, b), of one type. */
 extern const nns_op_type nns_op_binary;
 

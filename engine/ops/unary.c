@@ -22,7 +22,7 @@ static double softplus(double x)
     return x > 40 ? x : log1p(exp(x));
 }
 
-static double unary_real(const nns_unary_attributes *attributes, double x)
+double nns_unary_real(const nns_unary_attributes *attributes, double x)
 {
     double alpha = attributes->alpha, beta = attributes->beta;
     switch (attributes->function) {
@@ -52,6 +52,10 @@ static double unary_real(const nns_unary_attributes *attributes, double x)
         return softplus(x);
     case NNS_MISH:
         return x * tanh(softplus(x));
+    case NNS_SOFTSIGN:
+        return x / (1 + fabs(x));
+    case NNS_THRESHOLD:
+        return x > alpha ? x : 0;
     case NNS_EXP:
         return exp(x);
     case NNS_LOG:
@@ -121,7 +125,7 @@ static bool unary_integer(const nns_unary_attributes *attributes, bool is_signed
     }
     if (attributes->function == NNS_ABS && real < 0)
         *x = (int64_t)(0 - (uint64_t)*x);
-    return attributes->function == NNS_ABS || unary_real(attributes, real) == real;
+    return attributes->function == NNS_ABS || nns_unary_real(attributes, real) == real;
 }
 
 static nns_status unary_shape(const nns_call *call, nns_error *err)
@@ -142,7 +146,7 @@ static nns_status unary_reference(const nns_call *call, nns_error *err)
         double x[NNS_CHUNK];
         nns_tensor_read_reals(in, first, 1, count, x);
         for (int64_t i = 0; i < count; i++)
-            x[i] = unary_real(call->attributes, x[i]);
+            x[i] = nns_unary_real(call->attributes, x[i]);
         nns_tensor_write_reals(out, first, 1, count, x);
         for (int64_t i = first; integers && i < first + count; i++) {
             int64_t exact = nns_tensor_integer(in, i);
