@@ -173,6 +173,11 @@ nns_value *nns_emit_as_matrix(nns_builder *b, nns_value *x, int64_t axis)
     return nns_emit_flatten(b, nns_emit_flatten(b, framed, 0, axis), 1, -1);
 }
 
+nns_value *nns_emit_item(nns_builder *b, nns_value *x, size_t index)
+{
+    return nns_emit_squeeze(b, nns_emit_range_of(b, x, (int64_t)index, (int64_t)index + 1), 0);
+}
+
 /* Keeps the batch axis, and rotates the others to the left. */
 static nns_value *rotate_axes(nns_builder *b, nns_value *x, int count, int by)
 {

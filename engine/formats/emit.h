@@ -71,6 +71,9 @@ nns_value *nns_emit_grouped(nns_builder *b, nns_value *x, int64_t groups);
 nns_value *nns_emit_as_vector(nns_builder *b, nns_value *x);
 nns_value *nns_emit_as_matrix(nns_builder *b, nns_value *x, int64_t axis);
 
+/* x[index], as a view. */
+nns_value *nns_emit_item(nns_builder *b, nns_value *x, size_t index);
+
 /* Between [batch, ..., channels] and the operators' own [batch, channels, ...]. */
 nns_value *nns_emit_channels_first(nns_builder *b, nns_value *x, int spatial_rank);
 nns_value *nns_emit_channels_last(nns_builder *b, nns_value *x, int spatial_rank);

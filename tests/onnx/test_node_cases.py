@@ -11,9 +11,6 @@ from tests.support.onnx_oracle import OnnxOracle
 from tests.support.paths import KERNEL_SETS, ExecutionPath
 from tests.support.protocol import binary_request
 
-# Operators in scope that the engine does not have yet.
-NOT_YET = {"LSTM", "GRU", "RNN"}
-
 CASES_PER_DAEMON = 400  # each model holds two descriptors
 
 RIGHT = "right"
@@ -48,8 +45,6 @@ def judge_refusal(case, message):
         return f"FAILED: {message}"
     if not case.in_scope:
         return OUT_OF_SCOPE
-    if case.types & NOT_YET:
-        return "refused, not yet supported"
     oracle = oracle_answer(case)
     if oracle and case.is_answer(oracle, case.expected):
         return f"FAILED: ONNX Runtime passes, but {message}"

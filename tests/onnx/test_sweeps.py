@@ -7,14 +7,14 @@ import onnx
 import onnxruntime
 import pytest
 
-from tests.onnx.sweeps import arithmetic, images, indices, transformers
+from tests.onnx.sweeps import arithmetic, images, indices, recurrences, transformers
 from tests.onnx.sweeps.node import Node, f32, i64, reals
 from tests.support import cli
 from tests.support.agreement import assert_agrees
 from tests.support.daemon import Daemon
 from tests.support.protocol import binary_request
 
-FAMILIES = (arithmetic, images, indices, transformers)
+FAMILIES = (arithmetic, images, indices, transformers, recurrences)
 NODES = {f"{node.type}_{i}": node for family in FAMILIES for i, node in enumerate(family.NODES)}
 BAD_NODES = [bad for family in FAMILIES for bad in family.BAD_NODES.items()]
 

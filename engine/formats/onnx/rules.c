@@ -23,6 +23,7 @@ extern const nns_onnx_rule nns_onnx_pool_rules[];
 extern const nns_onnx_rule nns_onnx_scatter_rules[];
 extern const nns_onnx_rule nns_onnx_search_rules[];
 extern const nns_onnx_rule nns_onnx_signal_rules[];
+extern const nns_onnx_rule nns_onnx_recurrent_rules[];
 
 /* clang-format off */
 const nns_onnx_rule *const nns_onnx_families[] = {
@@ -47,6 +48,7 @@ const nns_onnx_rule *const nns_onnx_families[] = {
     nns_onnx_scatter_rules,
     nns_onnx_search_rules,
     nns_onnx_signal_rules,
+    nns_onnx_recurrent_rules,
     NULL,
 };
 /* clang-format on */
