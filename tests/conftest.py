@@ -17,6 +17,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "full: runs only with --full")
     config.addinivalue_line("markers", "published: runs only with --models")
+    config.addinivalue_line("markers", "measured: needs the oracle's view of each layer")
     models = config.getoption("models")
     if models and not models.is_dir():
         raise pytest.UsageError(f"--models: {models} is not a folder")

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char *const PROGRAM_PATTERNS[] = {"*.pdmodel", "*.onnx", "*.tflite", "__model__",
-                                               "model"};
+static const char *const PROGRAM_PATTERNS[] = {
+    "*.pdmodel", "*.onnx", "*.tflite", "__model__", "model", "__model__.json", "inference.json"};
 static const char *const PREFIX_ENDINGS[] = {".pdmodel", ".json"};
 
 /* What a folder holds. */

@@ -23,6 +23,19 @@ def as_parameter(model):
     return pytest.param(model, id=model.name, marks=marks)
 
 
+def pytest_collection_modifyitems(config, items):
+    """Paddle shows the inner tensors of a ProgramDesc only, and shapes must follow from shapes."""
+
+    def is_wanted(item):
+        if not item.get_closest_marker("measured") or "subject" not in item.fixturenames:
+            return True
+        model = item.callspec.params["subject"]
+        return not (model.pir or model.counts_results)
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
 @pytest.fixture(scope="session", params=[as_parameter(model) for model in MODELS.values()])
 def subject(request, full, tmp_path_factory):
     model = request.param

@@ -8,6 +8,8 @@ from tests.support.agreement import assert_agrees, disagreement
 from tests.support.paddle_layers import measure_layers
 from tests.support.paths import KERNEL_SETS, ExecutionPath
 
+pytestmark = pytest.mark.measured
+
 # A prime, so that the sample meets every position in a repeating block of layers.
 SAMPLE_STRIDE = 7
 

@@ -9,6 +9,8 @@ from tests.support.paddle_layers import measure_layers
 from tests.support.paddle_writer import Program
 from tests.support.paths import KERNEL_SETS, ExecutionPath
 
+pytestmark = pytest.mark.measured
+
 COSTS = ("parameters", "parameter_bytes", "macs")
 
 

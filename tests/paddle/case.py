@@ -15,6 +15,8 @@ INT32, INT64, FP32, FP64, BOOL = 2, 3, 5, 6, 0  # Paddle's codes
 # Paddle wants these slots filled, although only training reads them.
 TRAINING_OUTPUTS = {
     "batch_norm": ["MeanOut", "VarianceOut", "SavedMean", "SavedVariance"],
+    "multiclass_nms3": ["NmsRoisNum"],
+    "rnn": ["Reserve", "DropoutState"],
     "instance_norm": ["SavedMean", "SavedVariance"],
     **{name: ["Mean", "Variance"] for name in ("layer_norm", "group_norm")},
     **{name: ["Mask"] for name in ("dropout", "max_pool2d_with_index", "max_pool3d_with_index")},
@@ -32,7 +34,10 @@ class Stored:
 
 @dataclass(frozen=True)
 class Op:
-    """An operand or attribute may be an array, Stored, another Op, or a list of those."""
+    """An operand or attribute may be an array, Stored, another Op, or a list of those.
+
+    `slot` names the output slots, parted by spaces. The last holds `count` variables.
+    """
 
     type: str
     inputs: dict[str, Any]
@@ -148,9 +153,11 @@ class Model:
             for slot, value in added.inputs.items()
         }
         attributes = {name: self._add_attribute(value) for name, value in added.attributes.items()}
-        results = [self._new_name() for _ in range(added.count)]
+        *singles, last = added.slot.split()
+        results = {slot: [self._new_name()] for slot in singles}
+        results[last] = [self._new_name() for _ in range(added.count)]
         outputs = {slot: self._new_name() for slot in TRAINING_OUTPUTS.get(added.type, [])}
         if added.type == "batch_norm":
             outputs |= {"MeanOut": inputs["Mean"], "VarianceOut": inputs["Variance"]}
-        self.program.op(added.type, inputs, {added.slot: results, **outputs}, **attributes)
-        return results
+        self.program.op(added.type, inputs, outputs | results, **attributes)
+        return [name for names in results.values() for name in names]

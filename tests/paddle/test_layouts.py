@@ -79,7 +79,7 @@ def test_record_with_lod_and_packed_dims(tmp_path):
 @pytest.mark.parametrize(
     ("name", "contents", "words"),
     [
-        ("a.json", b'{"base_code": {"magic": "pir"}}', "FLAGS_enable_pir_api=0"),
+        ("a.json", b'{"format": "layers-model"}', "no Paddle program"),
         ("a.tflite", b"\x1c\0\0\0TFL3", "TFLite"),
         ("a.pdparams", b"\x80\x04\x95", "pickle"),
         ("a.pdiparams", encode_tensor(INPUTS["x"]), "parameter file"),

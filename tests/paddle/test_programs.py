@@ -97,9 +97,9 @@ def test_integers_are_parameters_unless_they_give_a_shape(summarize):
 def test_an_unknown_operator_is_a_layer_of_the_summary(summarize):
     block = Typed(AttributeType.BLOCK, 1)
     outputs = {"Out": "y", "Reserve": "unread"}
-    program = one_op("while", {"Condition": "never_written"}, outputs, sub_block=block, op_role=0)
+    program = one_op("pylayer", {"Input": "never_written"}, outputs, sub_block=block, op_role=0)
     summary = summarize(program)
-    assert [(lack["type"], lack["count"]) for lack in summary["unsupported"]] == [("while", 1)]
+    assert [(lack["type"], lack["count"]) for lack in summary["unsupported"]] == [("pylayer", 1)]
     (layer,) = summary["layers"]
     assert (layer["outputs"], layer["attributes"]) == (["y"], {"sub_block": 1})
 

@@ -9,7 +9,7 @@ from tests.support.legacy_paddle import paddle
 from tests.support.paddle_oracle import PaddleOracle, find_files
 from tests.support.tensors import Tensors
 
-RESULT_SLOTS = ("Out", "Output", "Y")  # other output slots serve training
+RESULT_SLOTS = ("Out", "Output", "Y", "State")  # other output slots serve training
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,9 @@ def _count_macs(op: Any, shapes: dict[str, list[int]]) -> int:
             return prod(shape("Output")) * prod(shape("Filter")[1:])
         case "conv2d_transpose":
             return prod(shape("Input")) * prod(shape("Filter")[1:])
+        case "rnn":
+            matrices = [shapes[name] for name in op.input("WeightList") if len(shapes[name]) == 2]
+            return prod(shape("Input")[:2]) * sum(map(prod, matrices))
         case "mul":
             return prod(shape("Out")) * prod(shape("X")[op.attr("x_num_col_dims") :])
         case "matmul" | "matmul_v2":

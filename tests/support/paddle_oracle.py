@@ -16,7 +16,7 @@ def find_files(folder: Path) -> tuple[Path, Path | None]:
     def first(*patterns: str) -> Path | None:
         return next((file for pattern in patterns for file in folder.glob(pattern)), None)
 
-    program = first("*.pdmodel", "__model__", "model")
+    program = first("*.pdmodel", "__model__", "model", "*.json")
     assert program, f"no Paddle program in {folder}"
     return program, first("*.pdiparams", "__params__", "params")
 
@@ -48,8 +48,10 @@ class PaddleOracle:
         config = make_config(folder)
         config.switch_ir_optim(False)
         config.disable_onednn()
-        config.enable_new_ir(False)
-        config.enable_new_executor(False)
+        is_pir = find_files(folder)[0].suffix == ".json"
+        config.enable_new_ir(is_pir)
+        config.enable_new_executor(is_pir)
+        config.set_optimization_level(0)
         self._predictor = paddle.inference.create_predictor(config)
 
     def run(self, inputs: Tensors, outputs: Sequence[str] = ()) -> dict[str, Tensor]:

@@ -141,16 +141,19 @@ class Program:
         shape: Sequence[int] = (),
         dtype: DTypeLike = np.float32,
         persistable: bool = False,
+        lod_level: int = 0,
     ) -> str:
         """Declares a variable, in place of any earlier declaration."""
-        dense = encode_field(1, _encode_tensor_desc(dtype, shape))
+        dense = encode_field(1, _encode_tensor_desc(dtype, shape)) + encode_field(2, lod_level)
         variable_type = encode_field(1, DENSE_TENSOR) + encode_field(3, dense)
         self._variables[name] = _encode_variable(name, variable_type, persistable)
         return name
 
-    def input(self, name: str, shape: Sequence[int], dtype: DTypeLike = np.float32) -> str:
+    def input(
+        self, name: str, shape: Sequence[int], dtype: DTypeLike = np.float32, lod_level: int = 0
+    ) -> str:
         self.inputs.append(name)
-        return self.declare(name, shape, dtype)
+        return self.declare(name, shape, dtype, lod_level=lod_level)
 
     def parameter(self, name: str, tensor: Tensor) -> str:
         self.parameters[name] = tensor

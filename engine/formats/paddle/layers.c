@@ -9,20 +9,21 @@ static const nns_paddle_rule *const FAMILIES[] = {
     nns_paddle_window_rules, nns_paddle_activation_rules, nns_paddle_arithmetic_rules,
     nns_paddle_norm_rules,   nns_paddle_product_rules,    nns_paddle_shape_rules,
     nns_paddle_index_rules,  nns_paddle_fill_rules,       nns_paddle_reduce_rules,
-    nns_paddle_resize_rules,
+    nns_paddle_resize_rules, nns_paddle_recurrent_rules,  nns_paddle_detection_rules,
+    nns_paddle_select_rules, nns_paddle_control_rules,
 };
 
 /* What a summary leaves out of an operator that has no rule to say what matters. */
 static const char *const NOISY_ATTRIBUTES[] = {
     "op_*",          "@*",      "Scale_*", "*mkldnn*",        "*onednn*",      "*cudnn*",
-    "use_quantizer", "is_test", "seed",    "with_quant_attr", "out_threshold", NULL,
+    "use_quantizer", "is_test", "seed",    "with_quant_attr", "out_threshold", "struct_name",
+    "stop_gradient", NULL,
 };
 static const char *const TRAINING_OUTPUTS[] = {
     "XShape", "Saved*", "Reserve*", "DropoutState", "Batch*", "MaxIndex", NULL,
 };
 
 typedef struct translation {
-    const nns_paddle_program *program;
     nns_paddle_lowering lowering;
     nns_layer_draft draft;
 } translation;
@@ -51,7 +52,9 @@ static void add_operands(translation *t, nns_info_list *list, const char *const 
     if (!count)
         NNS_SCRATCH_APPEND(t->lowering.b, list, (nns_tensor_info){0});
     for (size_t i = 0; i < count; i++)
-        NNS_SCRATCH_APPEND(t->lowering.b, list, nns_paddle_describe(t->program, names[i]));
+        NNS_SCRATCH_APPEND(t->lowering.b, list,
+                           names[i] ? nns_paddle_describe(t->lowering.program, names[i])
+                                    : (nns_tensor_info){0});
 }
 
 /* A slot's name in a rule, without the sign that says how many variables it holds. */
@@ -72,10 +75,10 @@ static void add_slot_of_rule(translation *t, nns_info_list *list, const nns_padd
     add_operands(t, list, names.items, names.count);
 }
 
-static bool takes_slot(const nns_paddle_rule *rule, const char *name)
+static bool is_among(const char *name, const char *const *slots, size_t count)
 {
-    for (const char *const *slot = rule->inputs; *slot; slot++)
-        if (strcmp(slot_name(*slot), name) == 0)
+    for (size_t i = 0; i < count && slots[i]; i++)
+        if (strcmp(slot_name(slots[i]), name) == 0)
             return true;
     return false;
 }
@@ -87,7 +90,8 @@ static void list_inputs(translation *t, const nns_paddle_rule *rule)
         add_slot_of_rule(t, &t->draft.inputs, &op->inputs, rule->inputs[i]);
     for (size_t i = 0; i < op->inputs.count; i++) {
         const nns_paddle_slot *slot = &op->inputs.items[i];
-        if (rule && (!slot->variables.count || takes_slot(rule, slot->name)))
+        if (rule &&
+            (!slot->variables.count || is_among(slot->name, rule->inputs, NNS_PADDLE_MAX_SLOTS)))
             continue;
         if (rule)
             NNS_PADDLE_REFUSE(&t->lowering, "its input %s", slot->name);
@@ -98,6 +102,10 @@ static void list_inputs(translation *t, const nns_paddle_rule *rule)
         if (attribute->names_variables)
             add_operands(t, &t->draft.inputs, attribute->value.strings, attribute->value.count);
     }
+    if (op->is_positional)
+        t->draft.inputs.count = 0;
+    if (op->operands.count)
+        add_operands(t, &t->draft.inputs, op->operands.items, op->operands.count);
 }
 
 /* Stored variables do not count: batch norm "writes" its statistics, and leaves them as they are.
@@ -115,20 +123,46 @@ static bool is_needed(const nns_paddle_program *program, const nns_name_list *na
 static void list_outputs(translation *t, const nns_paddle_rule *rule)
 {
     const nns_paddle_op *op = t->lowering.op;
-    if (rule)
-        add_slot_of_rule(t, &t->draft.outputs, &op->outputs, rule->output);
+    nns_builder *b = t->lowering.b;
+    nns_name_list known = nns_paddle_words(&b->scratch, rule ? rule->outputs : NULL, b->err);
+    for (size_t i = 0; i < known.count; i++)
+        add_slot_of_rule(t, &t->draft.outputs, &op->outputs, known.items[i]);
     for (size_t i = 0; i < op->outputs.count; i++) {
         const nns_paddle_slot *slot = &op->outputs.items[i];
-        if (rule && strcmp(slot->name, slot_name(rule->output)) == 0)
+        if (is_among(slot->name, known.items, known.count))
             continue;
         bool is_for_training = rule || matches_any(slot->name, TRAINING_OUTPUTS);
-        if (is_for_training && !is_needed(t->program, &slot->variables))
+        if (is_for_training && !is_needed(t->lowering.program, &slot->variables))
             continue;
         if (rule)
             NNS_PADDLE_REFUSE(&t->lowering, "its output %s", slot->name);
         if (slot->variables.count)
             add_operands(t, &t->draft.outputs, slot->variables.items, slot->variables.count);
     }
+}
+
+/*
+ * Around a body, slots list what it may read and write: some names twice, and some before they have
+ * a value. What the engine cannot hold is left to the body's own layers to report.
+ */
+static void keep_operands_of_body(translation *t, nns_info_list *list, bool are_inputs)
+{
+    nns_builder *b = t->lowering.b;
+    size_t results = nns_paddle_find_slot(&t->lowering.op->outputs, "Results").count, kept = 0;
+    nns_names seen = {0};
+    for (size_t i = 0; i < list->count && !nns_builder_failed(b); i++) {
+        const char *name = list->items[i].name;
+        if (!name)
+            continue;
+        const nns_paddle_variable *variable = nns_paddle_find_variable(t->lowering.program, name);
+        bool is_tensor = !variable || variable->is_tensor;
+        bool is_wanted = are_inputs ? !i || t->lowering.op->is_positional ||
+                                          (is_tensor && nns_builder_find(b, name))
+                                    : kept < results || nns_names_get(&seen, name) == NNS_NONE;
+        if (is_wanted && nns_names_set(&seen, &b->scratch, name, 0, b->err) == NNS_OK)
+            list->items[kept++] = list->items[i];
+    }
+    list->count = kept;
 }
 
 /* Lowerings rely on this: every input that is named has a value. */
@@ -138,7 +172,7 @@ static void check_inputs(translation *t)
     for (size_t i = 0; i < t->draft.inputs.count; i++) {
         const char *name = t->draft.inputs.items[i].name;
         const nns_paddle_variable *variable =
-            name ? nns_paddle_find_variable(t->program, name) : NULL;
+            name ? nns_paddle_find_variable(t->lowering.program, name) : NULL;
         if (variable && !variable->is_tensor)
             NNS_PADDLE_REFUSE(l, "an input that is no dense tensor");
         else if (name && !nns_builder_find(l->b, name))
@@ -163,6 +197,12 @@ static void check_not_fused(nns_paddle_lowering *l)
 static void lower(translation *t, const nns_paddle_rule *rule)
 {
     nns_paddle_lowering *l = &t->lowering;
+    if (rule->variant == NNS_PADDLE_HAS_BODY) {
+        keep_operands_of_body(t, &t->draft.inputs, true);
+        keep_operands_of_body(t, &t->draft.outputs, false);
+    }
+    if (!t->draft.outputs.count)
+        NNS_PADDLE_REJECT(l, "it has no output");
     check_inputs(t);
     check_not_fused(l);
     l->variant = rule->variant;
@@ -171,6 +211,9 @@ static void lower(translation *t, const nns_paddle_rule *rule)
     l->results = NNS_SCRATCH_NEW(l->b, nns_value *, l->output_count);
     if (l->results && !l->refusal)
         l->results[0] = rule->lower(l);
+    for (size_t i = 0; l->results && !l->refusal && i < l->output_count; i++)
+        if (l->outputs[i].name && !l->results[i])
+            NNS_PADDLE_REJECT(l, "it has no result for '%s'", l->outputs[i].name);
     t->draft.results = l->refusal ? NULL : l->results;
     t->draft.unsupported_reason = l->refusal;
 }
@@ -180,22 +223,41 @@ static void list_attributes(translation *t)
     const nns_paddle_op *op = t->lowering.op;
     for (size_t i = 0; i < op->attributes.count; i++) {
         const nns_paddle_attribute *attribute = &op->attributes.items[i];
+        if (op->is_positional && attribute->names_variables)
+            continue;
         if (t->draft.results ? attribute->was_used
                              : !matches_any(attribute->value.name, NOISY_ATTRIBUTES))
             NNS_SCRATCH_APPEND(t->lowering.b, &t->draft.attributes, attribute->value);
     }
 }
 
-void nns_paddle_add_layer(nns_builder *b, const nns_paddle_program *program, nns_paddle_op *op)
+/* A request has no way to give LoD offsets, which is more to the point than a missing rule. */
+static void refuse_sequences(translation *t)
 {
-    translation t = {program, .lowering = {.b = b, .op = op}, .draft.type = op->type};
-    const nns_paddle_rule *rule = find_rule(op->type);
+    for (size_t i = 0; i < t->draft.inputs.count; i++) {
+        const char *name = t->draft.inputs.items[i].name;
+        const nns_paddle_variable *variable =
+            name ? nns_paddle_find_variable(t->lowering.program, name) : NULL;
+        if (variable && variable->is_sequence)
+            NNS_PADDLE_REFUSE(&t->lowering, "the LoD sequence input '%s'", name);
+    }
+    t->draft.unsupported_reason = t->lowering.refusal;
+}
+
+void nns_paddle_add_layer(nns_builder *b, const nns_paddle_program *program,
+                          const nns_paddle_block *block, size_t index)
+{
+    nns_paddle_op *op = &block->ops.items[index];
+    translation t = {.lowering = {b, program, op}, .draft.type = op->type};
+    const nns_paddle_rule *rule = find_rule(op->rule);
     list_inputs(&t, rule);
     list_outputs(&t, rule);
     if (rule)
         lower(&t, rule);
+    else
+        refuse_sequences(&t);
     list_attributes(&t);
     nns_builder_add_layer(b, &t.draft);
     if (nns_builder_failed(b))
-        nns_fail_within(b->err, "operator %td (%s)", op - program->ops.items, op->type);
+        nns_fail_within(b->err, "operator %zu (%s)", index, op->type);
 }

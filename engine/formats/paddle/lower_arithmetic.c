@@ -23,10 +23,9 @@ static nns_value *sum(nns_paddle_lowering *l)
     return total;
 }
 
-/* Paddle converts an attribute to the tensor's type before it computes. */
-static double real_as(nns_paddle_lowering *l, nns_dtype dtype, const char *name, double absent)
+/* Paddle converts a number to the tensor's type before it computes. */
+static double real_as(nns_dtype dtype, double value)
 {
-    double value = nns_paddle_real(l, name, absent);
     return nns_dtype_is_float(dtype) ? value : trunc(value);
 }
 
@@ -43,10 +42,11 @@ static nns_value *scale(nns_paddle_lowering *l)
     nns_value *x = nns_paddle_input(l, "X");
     nns_dtype dtype = nns_paddle_type_of(x);
     bool bias_is_last = nns_paddle_flag(l, "bias_after_scale", true);
-    if (!nns_paddle_input(l, "ScaleTensor") && !nns_paddle_input(l, "BiasTensor")) {
-        double factor = real_as(l, dtype, "scale", 1);
-        double bias = real_as(l, dtype, "bias", 0);
-        return nns_emit_affine(b, x, factor, bias_is_last ? bias : factor * bias);
+    double slope, offset;
+    if (nns_paddle_known_real(l, "ScaleTensor", "scale", 1, &slope) &&
+        nns_paddle_known_real(l, "BiasTensor", "bias", 0, &offset)) {
+        slope = real_as(dtype, slope);
+        return nns_emit_affine(b, x, slope, real_as(dtype, offset) * (bias_is_last ? 1 : slope));
     }
     nns_value *factor = tensor_or_attribute(l, dtype, "ScaleTensor", "scale", 1);
     nns_value *bias = tensor_or_attribute(l, dtype, "BiasTensor", "bias", 0);
@@ -59,12 +59,14 @@ static nns_value *clip(nns_paddle_lowering *l)
 {
     nns_value *x = nns_paddle_input(l, "X");
     nns_dtype dtype = nns_paddle_type_of(x);
-    nns_value *least = nns_paddle_scalar_input(l, "Min", dtype);
-    nns_value *most = nns_paddle_scalar_input(l, "Max", dtype);
-    double low = least ? -INFINITY : real_as(l, dtype, "min", -INFINITY);
-    double high = most ? INFINITY : real_as(l, dtype, "max", INFINITY);
+    nns_value *least = NULL, *most = NULL;
+    double low, high;
+    if (!nns_paddle_known_real(l, "Min", "min", -INFINITY, &low))
+        least = nns_paddle_scalar_input(l, "Min", dtype);
+    if (!nns_paddle_known_real(l, "Max", "max", INFINITY, &high))
+        most = nns_paddle_scalar_input(l, "Max", dtype);
     if (!least || !most)
-        x = nns_emit_unary(l->b, NNS_CLAMP, x, low, high);
+        x = nns_emit_unary(l->b, NNS_CLAMP, x, real_as(dtype, low), real_as(dtype, high));
     if (least)
         x = nns_emit_binary(l->b, NNS_MAXIMUM, x, least);
     return most ? nns_emit_binary(l->b, NNS_MINIMUM, x, most) : x;
@@ -73,9 +75,26 @@ static nns_value *clip(nns_paddle_lowering *l)
 static nns_value *dropout(nns_paddle_lowering *l)
 {
     bool was_scaled_in_training =
-        NNS_PADDLE_CHOICE(l, "dropout_implementation", "downgrade_in_infer", "upscale_in_train");
+        NNS_PADDLE_CHOICE(l, "dropout_implementation", "downgrade_in_infer", "upscale_in_train",
+                          "downscale_in_infer") == 1;
     double kept = was_scaled_in_training ? 1 : 1 - nns_paddle_real(l, "dropout_prob", 0.5);
     return nns_emit_affine(l->b, nns_paddle_input(l, "X"), kept, 0);
+}
+
+static nns_value *increment(nns_paddle_lowering *l)
+{
+    nns_value *x = nns_paddle_input(l, "X");
+    return nns_emit_affine(l->b, x, 1,
+                           real_as(nns_paddle_type_of(x), nns_paddle_real(l, "step", 1)));
+}
+
+/* Python's &, | and ~ on masks. */
+static nns_value *bitwise(nns_paddle_lowering *l)
+{
+    nns_value *x = nns_paddle_input(l, "X");
+    if (nns_paddle_type_of(x) != NNS_BOOL)
+        NNS_PADDLE_REFUSE(l, "operands that are not BOOL");
+    return l->variant == NNS_NOT ? nns_emit_unary(l->b, NNS_NOT, x, 0, 0) : binary(l);
 }
 
 static nns_value *cast(nns_paddle_lowering *l)
@@ -111,6 +130,10 @@ const nns_paddle_rule nns_paddle_arithmetic_rules[] = {
     {"logical_and", binary, NNS_AND, X_Y_TO_OUT},
     {"logical_or", binary, NNS_OR, X_Y_TO_OUT},
     {"logical_xor", binary, NNS_XOR, X_Y_TO_OUT},
+    {"bitwise_and", bitwise, NNS_AND, X_Y_TO_OUT},
+    {"bitwise_or", bitwise, NNS_OR, X_Y_TO_OUT},
+    {"bitwise_not", bitwise, NNS_NOT, {"X"}, "Out"},
+    {"increment", increment, 0, {"X"}, "Out"},
     {"sum", sum, 0, {"+X"}, "Out"},
     {"scale", scale, 0, {"X", "?ScaleTensor", "?BiasTensor"}, "Out"},
     {"clip", clip, 0, {"X", "?Min", "?Max"}, "Out"},

@@ -1,6 +1,7 @@
 /* Operators that make tensors from their attributes. */
 #include "formats/paddle/lowering.h"
 
+#include "ops/range.h"
 #include "ops/stride.h"
 
 #include <stdlib.h>
@@ -63,7 +64,14 @@ static nns_value *fill_like(nns_paddle_lowering *l)
     return fill(l, nns_paddle_dtype(l, "dtype", nns_paddle_type_of(x)), nns_emit_shape(l->b, x));
 }
 
-static nns_value *assign_value(nns_paddle_lowering *l)
+static nns_value *full_int_array(nns_paddle_lowering *l)
+{
+    nns_attribute values = nns_paddle_integers(l, "value");
+    return nns_emit_attribute(l->b, &values, nns_paddle_dtype(l, "dtype", NNS_INT64),
+                              &(nns_shape){1, {(int64_t)values.count}});
+}
+
+nns_value *nns_paddle_listed_values(nns_paddle_lowering *l, nns_dtype dtype)
 {
     static const char *const holders[] = {"values",       "fp32_values",  "fp64_values",
                                           "int32_values", "int64_values", "bool_values"};
@@ -83,7 +91,23 @@ static nns_value *assign_value(nns_paddle_lowering *l)
     nns_shape shape = {.rank = (int)dims.count};
     for (int i = 0; i < shape.rank; i++)
         shape.dims[i] = dims.integers[i];
-    return nns_emit_attribute(l->b, &values, nns_paddle_dtype(l, "dtype", NNS_FP32), &shape);
+    return nns_emit_attribute(l->b, &values, dtype, &shape);
+}
+
+static nns_value *assign_value(nns_paddle_lowering *l)
+{
+    return nns_paddle_listed_values(l, nns_paddle_dtype(l, "dtype", NNS_FP32));
+}
+
+static nns_value *range(nns_paddle_lowering *l)
+{
+    static const char *const slots[] = {"Start", "End", "Step"};
+    nns_dtype dtype =
+        nns_paddle_dtype(l, "dtype", nns_paddle_type_of(nns_paddle_input(l, "Start")));
+    nns_value *bounds[NNS_COUNT(slots)];
+    for (size_t i = 0; i < NNS_COUNT(slots); i++)
+        bounds[i] = nns_paddle_scalar_input(l, slots[i], dtype);
+    return nns_emit(l->b, &nns_op_range, NULL, bounds, NNS_COUNT(bounds));
 }
 
 const nns_paddle_rule nns_paddle_fill_rules[] = {
@@ -93,8 +117,10 @@ const nns_paddle_rule nns_paddle_fill_rules[] = {
      {"?ValueTensor", "?ShapeTensor", "*ShapeTensorList"},
      "Out"},
     {"fill_constant_batch_size_like", fill_batch_size_like, 0, {"Input"}, "Out"},
-    {"fill_any_like", fill_like, 0, {"X"}, "Out"},
+    {"fill_any_like", fill_like, 0, {"X", "?ValueTensor"}, "Out"},
+    {"full_int_array", full_int_array, 0, {NULL}, "Out"},
     {"fill_zeros_like", fill_like, 0, {"X"}, "Out"},
     {"assign_value", assign_value, 0, {NULL}, "Out"},
+    {"range", range, 0, {"Start", "End", "Step"}, "Out"},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/reshape.h"
+#include "ops/scatter.h"
 #include "ops/stride.h"
 
 static nns_value *equals(nns_builder *b, nns_value *integers, int64_t number)
@@ -19,23 +20,48 @@ static nns_value *open_end_of_last(nns_paddle_lowering *l, nns_value *starts, nn
     return NNS_EMIT(b, &nns_op_where, NULL, is_last, NNS_INTEGERS(b, INT64_MAX), ends);
 }
 
-static nns_value *slice(nns_paddle_lowering *l)
+static nns_value *cut(nns_paddle_lowering *l, nns_value *x, nns_value *steps, const char *dropping)
 {
     nns_builder *b = l->b;
     nns_value *starts = nns_paddle_list(l, "StartsTensor", "StartsTensorList", "starts");
     nns_value *ends = nns_paddle_list(l, "EndsTensor", "EndsTensorList", "ends");
-    bool is_strided = l->variant;
-    nns_value *steps =
-        is_strided ? nns_paddle_list(l, "StridesTensor", "StridesTensorList", "strides") : NULL;
-    nns_attribute dropped = nns_paddle_integers(l, "decrease_axis");
+    nns_attribute dropped = nns_paddle_integers(l, dropping);
     if (dropped.count && ends && !ends->constant.data)
         ends = open_end_of_last(l, starts, ends);
-    nns_value *y = NNS_EMIT(b, &nns_op_slice, NULL, nns_paddle_input(l, "Input"), starts, ends,
+    nns_value *y = NNS_EMIT(b, &nns_op_slice, NULL, x, starts, ends,
                             nns_paddle_list(l, NULL, NULL, "axes"), steps);
     if (!dropped.count)
         return y;
     return NNS_EMIT(b, &nns_op_squeeze, NULL, y,
                     nns_emit_integers(b, dropped.integers, dropped.count));
+}
+
+static nns_value *slice(nns_paddle_lowering *l)
+{
+    bool is_strided = l->variant;
+    nns_value *steps =
+        is_strided ? nns_paddle_list(l, "StridesTensor", "StridesTensorList", "strides") : NULL;
+    return cut(l, nns_paddle_input(l, "Input"), steps, "decrease_axis");
+}
+
+/* Slices a tensor of x's own element numbers, to learn which ones to write. */
+static nns_value *set_value(nns_paddle_lowering *l)
+{
+    nns_builder *b = l->b;
+    if (nns_paddle_integers(l, "none_axes").count)
+        NNS_PADDLE_REFUSE(l, "None among the indices");
+    nns_value *x = nns_paddle_input(l, "Input"), *value = nns_paddle_input(l, "ValueTensor");
+    if (!value)
+        value = nns_paddle_listed_values(l, nns_paddle_type_of(x));
+    nns_value *flat = nns_emit_as_vector(b, x), *shape = nns_emit_shape(b, x);
+    nns_value *places = nns_emit_count_up(b, nns_emit_shape(b, flat));
+    places = NNS_EMIT(b, &nns_op_reshape, NULL, places, shape);
+    nns_value *steps = nns_paddle_list(l, "StepsTensorList", NULL, "steps");
+    places = cut(l, places, steps, "decrease_axes");
+    value = NNS_EMIT(b, &nns_op_expand, NULL, value, nns_emit_shape(b, places));
+    places = nns_emit_as_vector(b, places);
+    flat = NNS_EMIT(b, &nns_op_scatter, NULL, flat, places, nns_emit_as_vector(b, value));
+    return NNS_EMIT(b, &nns_op_reshape, NULL, flat, shape);
 }
 
 static nns_value *flip(nns_paddle_lowering *l)
@@ -169,6 +195,7 @@ static nns_value *pad3d(nns_paddle_lowering *l)
 const nns_paddle_rule nns_paddle_index_rules[] = {
     {"slice", slice, false, {SLICE_INPUTS}, "Out"},
     {"strided_slice", slice, true, {SLICE_INPUTS, "?StridesTensor", "*StridesTensorList"}, "Out"},
+    {"set_value", set_value, 0, {SLICE_INPUTS, "*StepsTensorList", "?ValueTensor"}, "Out"},
     {"flip", flip, 0, {"X"}, "Out"},
     {"gather", gather, 0, {"X", "Index", "?Axis"}, "Out"},
     {"index_select", index_select, 0, {"X", "Index"}, "Out"},

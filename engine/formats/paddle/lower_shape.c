@@ -12,7 +12,13 @@ static nns_value *assign(nns_paddle_lowering *l)
 
 static nns_value *shape(nns_paddle_lowering *l)
 {
-    return nns_emit_cast(l->b, nns_emit_shape(l->b, nns_paddle_input(l, "Input")), NNS_INT32);
+    return nns_emit_cast(l->b, nns_emit_shape(l->b, nns_paddle_input(l, "Input")), l->variant);
+}
+
+static nns_value *size(nns_paddle_lowering *l)
+{
+    nns_value *elements = nns_emit_as_vector(l->b, nns_paddle_input(l, "Input"));
+    return nns_emit_squeeze(l->b, nns_emit_shape(l->b, elements), 0);
 }
 
 static nns_value *reshape(nns_paddle_lowering *l)
@@ -43,11 +49,17 @@ static nns_value *squeeze(nns_paddle_lowering *l)
 /* Negative if the file does not tell. */
 static int64_t count_new_axes(nns_paddle_lowering *l)
 {
-    size_t listed = nns_paddle_inputs(l, "AxesTensorList").count;
-    const nns_value *tensor = nns_paddle_input(l, "AxesTensor");
-    if (listed || !tensor)
-        return (int64_t)(listed ? listed : nns_paddle_integers(l, "axes").count);
-    return tensor->declared.shape.rank == 1 ? tensor->declared.shape.dims[0] : -1;
+    nns_value_list tensors = nns_paddle_inputs(l, "AxesTensorList");
+    if (!tensors.count)
+        tensors = nns_paddle_inputs(l, "AxesTensor");
+    if (tensors.count != 1)
+        return (int64_t)(tensors.count ? tensors.count : nns_paddle_integers(l, "axes").count);
+    const nns_value *only = tensors.items[0];
+    if (only->constant.data)
+        return nns_shape_count(&only->constant.shape);
+    if (only->declared.shape.rank == 1)
+        return only->declared.shape.dims[0];
+    return nns_paddle_input(l, "AxesTensorList") ? 1 : -1;
 }
 
 /* Paddle inserts the axes one after another, so each counts the earlier ones but no later one. */
@@ -97,8 +109,7 @@ static void split_into_results(nns_paddle_lowering *l, int64_t axis, nns_value *
     nns_value *inputs[] = {nns_paddle_input(l, "X"), sizes};
     nns_value **parts = nns_builder_emit(l->b, &nns_op_split, &(nns_axis_attributes){axis}, inputs,
                                          NNS_COUNT(inputs), l->output_count);
-    for (size_t i = 0; parts && i < l->output_count; i++)
-        l->results[i] = parts[i];
+    nns_paddle_give(l, parts, l->output_count);
 }
 
 static nns_value *split(nns_paddle_lowering *l)
@@ -121,6 +132,27 @@ static nns_value *unstack(nns_paddle_lowering *l)
     split_into_results(l, axis, ones);
     for (size_t i = 0; i < l->output_count; i++)
         l->results[i] = nns_emit_squeeze(l->b, l->results[i], axis);
+    return l->results[0];
+}
+
+static nns_value *meshgrid(nns_paddle_lowering *l)
+{
+    nns_builder *b = l->b;
+    nns_value_list lines = nns_paddle_inputs(l, "X");
+    if (lines.count != l->output_count || lines.count > NNS_MAX_RANK) {
+        NNS_PADDLE_REFUSE(l, "%zu inputs for %zu outputs", lines.count, l->output_count);
+        return NULL;
+    }
+    nns_value *lengths[NNS_MAX_RANK];
+    for (size_t i = 0; i < lines.count; i++)
+        lengths[i] = nns_emit_shape(b, nns_emit_as_vector(b, lines.items[i]));
+    nns_value *grid = nns_emit_concat(b, lengths, lines.count, 0);
+    int64_t column[NNS_MAX_RANK] = {-1, 1, 1, 1, 1, 1, 1, 1};
+    for (size_t i = 0; i < lines.count; i++) {
+        nns_value *line = NNS_EMIT(b, &nns_op_reshape, NULL, lines.items[i],
+                                   nns_emit_integers(b, column, lines.count - i));
+        l->results[i] = NNS_EMIT(b, &nns_op_expand, NULL, line, grid);
+    }
     return l->results[0];
 }
 
@@ -168,7 +200,10 @@ static nns_value *pixel_shuffle(nns_paddle_lowering *l)
 
 const nns_paddle_rule nns_paddle_shape_rules[] = {
     {"assign", assign, 0, {"X"}, "Out"},
-    {"shape", shape, 0, {"Input"}, "Out"},
+    {"shape", shape, NNS_INT32, {"Input"}, "Out"},
+    {"shape64", shape, NNS_INT64, {"Input"}, "Out"},
+    {"size", size, 0, {"Input"}, "Out"},
+    {"meshgrid", meshgrid, 0, {"+X"}, "+Out"},
     {"reshape", reshape, 0, {"X", "?Shape", "*ShapeTensor"}, "Out"},
     {"reshape2", reshape, 0, {"X", "?Shape", "*ShapeTensor"}, "Out"},
     {"flatten", flatten, 0, {"X"}, "Out"},

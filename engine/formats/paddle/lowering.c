@@ -158,6 +158,14 @@ bool nns_paddle_is_channels_last(nns_paddle_lowering *l, const char *name)
 
 nns_dtype nns_paddle_dtype(nns_paddle_lowering *l, const char *name, nns_dtype absent)
 {
+    const nns_paddle_attribute *attribute = nns_paddle_find_attribute(l->op, name);
+    if (attribute && attribute->value.strings && !attribute->names_variables) {
+        const char *given = nns_paddle_string(l, name, "");
+        nns_dtype named = nns_paddle_dtype_of_name(given);
+        if (named == NNS_DTYPE_UNKNOWN && strncmp(given, "Undefined", strlen("Undefined")) != 0)
+            NNS_PADDLE_REFUSE(l, "%s %s", name, given);
+        return named == NNS_DTYPE_UNKNOWN ? absent : named;
+    }
     int64_t code = nns_paddle_integer(l, name, -1);
     nns_dtype dtype = nns_paddle_dtype_of_code(code);
     if (code >= 0 && dtype == NNS_DTYPE_UNKNOWN)
@@ -176,6 +184,11 @@ nns_value *nns_paddle_list(nns_paddle_lowering *l, const char *slot, const char 
     const nns_paddle_attribute *attribute = parts.count || !name ? NULL : use(l, name);
     if (attribute && attribute->names_variables)
         parts = find_values(l, attribute->value.strings, attribute->value.count);
+    const nns_tensor *known = parts.count == 1 ? &parts.items[0]->constant : NULL;
+    if (known && known->data && known->dtype == NNS_INT64 && known->shape.rank == 1) {
+        parts.items[0]->reads_as_shape++;
+        return parts.items[0];
+    }
     if (parts.count)
         return nns_emit_index_list(l->b, parts.items, parts.count);
     nns_attribute fixed = name ? nns_paddle_integers(l, name) : (nns_attribute){0};
@@ -189,6 +202,25 @@ nns_value *nns_paddle_scalar_input(nns_paddle_lowering *l, const char *slot, nns
         return NULL;
     nns_value *no_dims = nns_emit_integers(l->b, NULL, 0);
     return nns_emit_cast(l->b, NNS_EMIT(l->b, &nns_op_reshape, NULL, tensor, no_dims), dtype);
+}
+
+bool nns_paddle_known_real(nns_paddle_lowering *l, const char *slot, const char *name,
+                           double absent, double *value)
+{
+    const nns_value *tensor = nns_paddle_input(l, slot);
+    bool is_known =
+        tensor && tensor->constant.data && nns_shape_count(&tensor->constant.shape) == 1;
+    *value = is_known ? nns_tensor_real(&tensor->constant, 0)
+             : tensor ? absent
+                      : nns_paddle_real(l, name, absent);
+    return is_known || !tensor;
+}
+
+nns_value *nns_paddle_give(nns_paddle_lowering *l, nns_value *const *results, size_t count)
+{
+    for (size_t i = 0; results && i < count && i < l->output_count; i++)
+        l->results[i] = results[i];
+    return l->results[0];
 }
 
 nns_dtype nns_paddle_type_of(const nns_value *input)

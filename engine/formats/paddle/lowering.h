@@ -2,11 +2,12 @@
 #ifndef NNS_FORMATS_PADDLE_LOWERING_H
 #define NNS_FORMATS_PADDLE_LOWERING_H
 
-#include "formats/emit.h"
 #include "formats/paddle/program.h"
+#include "formats/positions.h"
 
 typedef struct nns_paddle_lowering {
     nns_builder *b;
+    const nns_paddle_program *program;
     nns_paddle_op *op;
     int variant; /* of the rule */
     const nns_tensor_info *outputs;
@@ -16,6 +17,7 @@ typedef struct nns_paddle_lowering {
 } nns_paddle_lowering;
 
 #define NNS_PADDLE_MAX_SLOTS 8
+#define NNS_PADDLE_HAS_BODY (-1) /* the variant of branches and loops */
 
 typedef struct nns_paddle_rule {
     const char *type;
@@ -26,14 +28,15 @@ typedef struct nns_paddle_rule {
      * at most one, after "*" any number and after "+" at least one.
      */
     const char *inputs[NNS_PADDLE_MAX_SLOTS];
-    const char *output; /* the slots that only training reads are left out */
+    const char *outputs; /* the same, parted by spaces; without those that only training reads */
 } nns_paddle_rule;
 
 /* A table for each family, ending in a row of zeros. */
 extern const nns_paddle_rule nns_paddle_activation_rules[], nns_paddle_arithmetic_rules[],
     nns_paddle_fill_rules[], nns_paddle_index_rules[], nns_paddle_norm_rules[],
     nns_paddle_product_rules[], nns_paddle_reduce_rules[], nns_paddle_resize_rules[],
-    nns_paddle_shape_rules[], nns_paddle_window_rules[];
+    nns_paddle_shape_rules[], nns_paddle_window_rules[], nns_paddle_recurrent_rules[],
+    nns_paddle_detection_rules[], nns_paddle_select_rules[], nns_paddle_control_rules[];
 
 /* Makes the operator a placeholder, for lack of what the words name. The first reason counts. */
 #define NNS_PADDLE_REFUSE(l, ...)                                                                  \
@@ -75,7 +78,7 @@ int nns_paddle_choice(nns_paddle_lowering *l, const char *name, const char *cons
 /* Whether a layout attribute says "NHWC" or its like. */
 bool nns_paddle_is_channels_last(nns_paddle_lowering *l, const char *name);
 
-/* A type by its code. A negative code, or none, gives `absent`. */
+/* A type by its code or name. An undefined type, or none, gives `absent`. */
 nns_dtype nns_paddle_dtype(nns_paddle_lowering *l, const char *name, nns_dtype absent);
 
 /*
@@ -87,6 +90,16 @@ nns_value *nns_paddle_list(nns_paddle_lowering *l, const char *slot, const char 
 
 /* The tensor of one element in `slot`, as a scalar of a given type. NULL if the slot is empty. */
 nns_value *nns_paddle_scalar_input(nns_paddle_lowering *l, const char *slot, nns_dtype dtype);
+
+/* A number from the tensor in `slot`, or else from the attribute. False if only a run tells it. */
+bool nns_paddle_known_real(nns_paddle_lowering *l, const char *slot, const char *name,
+                           double absent, double *value);
+
+/* The constant that the attributes "shape" and "values", under any of its names, spell out. */
+nns_value *nns_paddle_listed_values(nns_paddle_lowering *l, nns_dtype dtype);
+
+/* Sets the first results of the layer, and returns the very first. */
+nns_value *nns_paddle_give(nns_paddle_lowering *l, nns_value *const *results, size_t count);
 
 /* The type that the file declares for an input; FP32 if it declares none. */
 nns_dtype nns_paddle_type_of(const nns_value *input);

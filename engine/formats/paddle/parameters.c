@@ -131,7 +131,8 @@ static nns_status read_file(nns_builder *b, nns_files *files, const char *name,
 static const char *combined_file(nns_builder *b, const nns_files *files, const char *program_file)
 {
     const char *ending = strrchr(program_file, '.');
-    if (ending && strcmp(ending, ".pdmodel") == 0)
+    bool is_prefixed = ending && strcmp(program_file, "__model__.json") != 0;
+    if (is_prefixed && (strcmp(ending, ".pdmodel") == 0 || strcmp(ending, ".json") == 0))
         return nns_region_format(&b->scratch, b->err, "%.*s.pdiparams",
                                  (int)(ending - program_file), program_file);
     if (nns_files_contain(files, "__params__"))

@@ -20,7 +20,8 @@ enum {
     TYPE_DENSE = 3
 };
 enum {
-    DENSE_TENSOR = 1
+    DENSE_TENSOR = 1,
+    DENSE_LOD_LEVEL = 2
 };
 enum {
     TENSOR_DTYPE = 1,
@@ -104,42 +105,52 @@ void nns_paddle_parse_tensor_desc(nns_proto message, nns_tensor_info *info)
         info->shape.dims[i] = nns_max(dims.items[i], -1);
 }
 
+static void parse_dense(nns_proto message, nns_paddle_variable *variable)
+{
+    while (nns_proto_next(&message)) {
+        if (message.field == DENSE_TENSOR)
+            nns_paddle_parse_tensor_desc(nns_proto_message(&message), &variable->declared);
+        else if (message.field == DENSE_LOD_LEVEL)
+            variable->is_sequence = nns_proto_integer(&message) > 0;
+    }
+}
+
 /* Returns the variable's kind. */
-static int64_t parse_variable_type(nns_proto message, nns_tensor_info *info)
+static int64_t parse_variable_type(nns_proto message, nns_paddle_variable *variable)
 {
     int64_t kind = -1;
     while (nns_proto_next(&message)) {
         if (message.field == TYPE_KIND)
             kind = nns_proto_integer(&message);
         else if (message.field == TYPE_DENSE)
-            for (nns_proto dense = nns_proto_message(&message); nns_proto_next(&dense);)
-                if (dense.field == DENSE_TENSOR)
-                    nns_paddle_parse_tensor_desc(nns_proto_message(&dense), info);
+            parse_dense(nns_proto_message(&message), variable);
     }
     return kind;
 }
 
 static void parse_variable(nns_proto message, nns_paddle_program *program)
 {
-    nns_tensor_info info = {.name = "", .shape.rank = NNS_RANK_UNKNOWN};
+    nns_paddle_variable variable = {.declared = {.name = "", .shape.rank = NNS_RANK_UNKNOWN}};
     int64_t kind = -1;
     bool persistable = false;
     while (nns_proto_next(&message)) {
         if (message.field == VARIABLE_NAME)
-            info.name = nns_proto_name(&message);
+            variable.declared.name = nns_proto_name(&message);
         else if (message.field == VARIABLE_TYPE)
-            kind = parse_variable_type(nns_proto_message(&message), &info);
+            kind = parse_variable_type(nns_proto_message(&message), &variable);
         else if (message.field == VARIABLE_PERSISTABLE)
             persistable = nns_proto_integer(&message);
     }
-    if (nns_paddle_find_variable(program, info.name))
-        FAIL(message, "the variable '%s' is declared twice", info.name);
+    /* An inner block may repeat what an outer one declares, and stores nothing of its own. */
+    bool is_inner = program->blocks.count > 1;
+    if (message.err->status ||
+        (is_inner && nns_paddle_find_variable(program, variable.declared.name)))
+        return;
     bool has_data = kind != KIND_FEED_LIST && kind != KIND_FETCH_LIST && kind != KIND_READER &&
                     kind != KIND_RAW;
-    nns_paddle_variable variable = {info, kind == KIND_DENSE, .is_stored = persistable && has_data};
-    if (APPEND(message, &program->variables, variable) == NNS_OK)
-        nns_names_set(&program->variable_indexes, message.region, info.name,
-                      (int)program->variables.count - 1, message.err);
+    variable.is_tensor = kind == KIND_DENSE;
+    variable.is_stored = persistable && has_data && !is_inner;
+    nns_paddle_add_variable(message.region, program, &variable, message.err);
 }
 
 static void parse_slot(nns_proto message, nns_paddle_slots *slots)
@@ -226,7 +237,7 @@ static void parse_attribute(nns_proto message, nns_paddle_op *op)
            (nns_paddle_attribute){value, .names_variables = how == VARIABLES && count});
 }
 
-static void parse_op(nns_proto message, nns_paddle_program *program)
+static void parse_op(nns_proto message, nns_paddle_block *block)
 {
     nns_paddle_op op = {.type = ""};
     while (nns_proto_next(&message)) {
@@ -240,24 +251,25 @@ static void parse_op(nns_proto message, nns_paddle_program *program)
             parse_attribute(nns_proto_message(&message), &op);
     }
     if (!op.type[0])
-        FAIL(message, "operator %zu has no type", program->ops.count);
-    APPEND(message, &program->ops, op);
+        FAIL(message, "operator %zu has no type", block->ops.count);
+    op.rule = op.type;
+    APPEND(message, &block->ops, op);
 }
 
 static void parse_block(nns_proto message, nns_paddle_program *program)
 {
-    while (nns_proto_next(&message)) {
+    nns_paddle_block *block = nns_paddle_add_block(message.region, program, message.err);
+    while (block && nns_proto_next(&message)) {
         if (message.field == BLOCK_VARIABLE)
             parse_variable(nns_proto_message(&message), program);
         else if (message.field == BLOCK_OP)
-            parse_op(nns_proto_message(&message), program);
+            parse_op(nns_proto_message(&message), block);
     }
 }
 
 void nns_paddle_parse_program(nns_proto message, nns_paddle_program *program)
 {
-    size_t blocks = 0;
     while (nns_proto_next(&message))
-        if (message.field == PROGRAM_BLOCK && blocks++ == 0)
+        if (message.field == PROGRAM_BLOCK)
             parse_block(nns_proto_message(&message), program);
 }

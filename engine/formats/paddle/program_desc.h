@@ -5,7 +5,7 @@
 #include "formats/paddle/program.h"
 #include "formats/protobuf.h"
 
-/* Fills a zeroed `program`, in the reader's region. Blocks other than the main one are skipped. */
+/* Fills a zeroed `program`, in the reader's region. */
 void nns_paddle_parse_program(nns_proto message, nns_paddle_program *program);
 
 /* Sets the type and the shape. More than NNS_MAX_RANK dimensions give an unknown rank. */

@@ -1,4 +1,4 @@
-"""Exports the architectures of paddle.vision, with weights made up to behave like trained ones.
+"""Exports Paddle's own architectures, with weights made up to behave like trained ones.
 
 As Paddle initializes them, the signal fades from layer to layer: every input gives the same logits,
 and a wrong engine would agree with them.
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tests.support import paddle_export
 from tests.support.images import clouds
 from tests.support.legacy_paddle import paddle
 from tests.support.tensors import Shape
@@ -17,17 +18,26 @@ from tests.support.tensors import Shape
 CALIBRATION_SEEDS = range(1000, 1008)
 
 
-def export(architecture: str, item_shapes: Sequence[Shape], folder: Path) -> Path:
+def export(architecture: str, item_shapes: Sequence[Shape], pir: bool, folder: Path) -> Path:
     """Saves the model in `folder`. Its batch is open, as is any axis on which the shapes differ."""
     axes = [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*item_shapes, strict=True)]
-    with paddle.base.dygraph.guard(), paddle.no_grad():
-        paddle.seed(0)
-        network = getattr(paddle.vision.models, architecture)()
-        _randomize_weights(network)
-        _calibrate_batch_norms(network, item_shapes[0])
-        image = paddle.static.InputSpec([None, *axes], name="x")
-        paddle.jit.save(network, str(folder / architecture), [image])
-    return folder
+    with paddle_export.building(pir):
+        if architecture == "transformer_encoder":
+            network = _transformer_encoder(width=item_shapes[0][-1])
+            _randomize_weights(network)
+        else:
+            network = getattr(paddle.vision.models, architecture)()
+            _randomize_weights(network)
+            _calibrate_batch_norms(network, item_shapes[0])
+        network.eval()
+        return paddle_export.save(
+            network, [paddle.static.InputSpec([None, *axes], name="x")], folder
+        )
+
+
+def _transformer_encoder(width: int) -> Any:
+    layer = paddle.nn.TransformerEncoderLayer(width, 4, 3 * width, activation="gelu")
+    return paddle.nn.TransformerEncoder(layer, 2)
 
 
 def _randomize_weights(network: Any) -> None:
@@ -50,4 +60,3 @@ def _calibrate_batch_norms(network: Any, item_shape: Shape) -> None:
             layer._momentum = 0.0
     network.train()
     network(paddle.to_tensor(np.stack([clouds(item_shape, seed) for seed in CALIBRATION_SEEDS])))
-    network.eval()
