@@ -93,6 +93,11 @@ static void parse_opset(nns_builder *b, nns_proto m, nns_names *opsets)
     set_name(b, opsets, domain, (size_t)nns_clamp(version, 0, INT_MAX));
 }
 
+static const char *name_at(const nns_name_list *names, size_t index)
+{
+    return index < names->count ? names->items[index] : NULL;
+}
+
 /* What a name of the context is called in the model. NULL for an omitted operand. */
 static const char *resolve(context *c, const char *name)
 {
@@ -102,7 +107,7 @@ static const char *resolve(context *c, const char *name)
     if (!c->prefix)
         return name;
     int formal = nns_names_get(&c->formals, name);
-    return formal != NNS_NONE ? c->actuals.items[formal]
+    return formal != NNS_NONE ? name_at(&c->actuals, (size_t)formal)
                               : nns_region_format(&b->scratch, b->err, "%s/%s", c->prefix, name);
 }
 
@@ -347,11 +352,6 @@ static void bind_formal(context *c, const char *formal, const char *actual)
 {
     set_name(c->model->b, &c->formals, formal, c->actuals.count);
     NNS_SCRATCH_APPEND(c->model->b, &c->actuals, actual);
-}
-
-static const char *name_at(const nns_name_list *names, size_t index)
-{
-    return index < names->count ? names->items[index] : NULL;
 }
 
 static void bind_call(context *c, nns_proto m, const nns_onnx_node *call)
