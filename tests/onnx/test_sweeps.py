@@ -1,73 +1,64 @@
 """Sweeps of single nodes give ONNX Runtime's answers, and bad ones an error that names them."""
 
-from functools import cache
+from itertools import product
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from tests.onnx.sweeps import arithmetic, images, indices, recurrences, transformers
 from tests.onnx.sweeps.node import Node, f32, i64, reals
 from tests.support import cli
-from tests.support.agreement import assert_agrees
-from tests.support.daemon import Daemon
+from tests.support.agreement import disagreement
+from tests.support.onnx_oracle import OnnxOracle
 from tests.support.protocol import binary_request
 
 FAMILIES = (arithmetic, images, indices, transformers, recurrences)
-NODES = {f"{node.type}_{i}": node for family in FAMILIES for i, node in enumerate(family.NODES)}
-BAD_NODES = [bad for family in FAMILIES for bad in family.BAD_NODES.items()]
+NODES_PER_DAEMON = 200  # each is two models, and each model holds two descriptors
+BATCHES = {
+    f"{family.__name__.rpartition('.')[2]}-{first}": family.NODES[first : first + NODES_PER_DAEMON]
+    for family in FAMILIES
+    for first in range(0, len(family.NODES), NODES_PER_DAEMON)
+}
+PATH_FLAGS = [[], ["--no-optimize"]]
 
 
-def save(model, folder):
-    folder.mkdir()
-    onnx.save(model, folder / "model.onnx")
-    return folder
+def save(model, file):
+    onnx.save(model, file)
+    return file
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sweeps")
-    for name, node in NODES.items():
-        save(node.model(), folder / name)
-        save(node.model(stored=True), folder / f"{name}_stored")
-    for i, (_, node) in enumerate(BAD_NODES):
-        save(node.model(), folder / f"bad_{i}")
-    return folder
+def expected_of(node):
+    if not node.oracle:
+        return OnnxOracle(node.model().SerializeToString()).run(node.feeds())
+    return {f"y{i}": np.asarray(y) for i, y in enumerate(node.oracle(node.model(), node.feeds()))}
 
 
-@pytest.fixture(scope="module", params=[[], ["--no-optimize"]], ids=["optimized", "reference"])
-def daemon(request, repository):
-    with Daemon("--models", repository, *request.param) as started:
-        yield started
+@pytest.mark.parametrize("batch", BATCHES)
+def test_nodes_agree_with_operands_fed_and_stored(serve, tmp_path, batch):
+    models = list(product(enumerate(BATCHES[batch]), [False, True]))
+    for (i, node), stored in models:
+        save(node.model(stored=stored), tmp_path / f"{i}_{stored}.onnx")
+    expected = [expected_of(node) for node in BATCHES[batch]]
+    for flags in PATH_FLAGS:
+        daemon = serve("--models", tmp_path, *flags)
+        for (i, node), stored in models:
+            outputs = daemon.infer(f"{i}_{stored}", node.feeds(stored=stored))
+            problems = [disagreement(outputs[name], y) for name, y in expected[i].items()]
+            assert not any(problems), (i, node.type, node.attributes, stored, flags)
 
 
-@cache
-def expected_of(name):
-    node = NODES[name]
-    if node.oracle:
-        outputs = node.oracle(node.model(), node.feeds())
-    else:
-        outputs = onnxruntime.InferenceSession(node.model().SerializeToString()).run(
-            None, node.feeds()
-        )
-    return {f"y{i}": np.asarray(y) for i, y in enumerate(outputs)}
-
-
-@pytest.mark.parametrize("name", NODES)
-def test_agrees(daemon, name):
-    node = NODES[name]
-    assert_agrees(daemon.infer(name, node.feeds()), expected_of(name))
-    assert_agrees(daemon.infer(f"{name}_stored", node.feeds(stored=True)), expected_of(name))
-
-
-@pytest.mark.parametrize("i", range(len(BAD_NODES)), ids=[words for words, _ in BAD_NODES])
-def test_a_bad_node_is_named(daemon, i):
-    words, node = BAD_NODES[i]
-    answer = daemon.post(f"/v2/models/bad_{i}/infer", *binary_request(node.feeds(), ()))
-    message = answer.expect(400).json()["error"]
-    assert words in message
-    assert node.type in message
+@pytest.mark.parametrize("flags", PATH_FLAGS, ids=["optimized", "reference"])
+def test_a_bad_node_is_named(serve, tmp_path, flags):
+    bad_nodes = [bad for family in FAMILIES for bad in family.BAD_NODES.items()]
+    for i, (_, node) in enumerate(bad_nodes):
+        save(node.model(), tmp_path / f"{i}.onnx")
+    daemon = serve("--models", tmp_path, *flags)
+    for i, (words, node) in enumerate(bad_nodes):
+        answer = daemon.post(f"/v2/models/{i}/infer", *binary_request(node.feeds()))
+        message = answer.expect(400).json()["error"]
+        assert f"layer 'subject' ({node.type})" in message
+        assert words in message
 
 
 @pytest.mark.parametrize(
@@ -75,13 +66,13 @@ def test_a_bad_node_is_named(daemon, i):
 )
 def test_a_bad_equation_fails_the_load(tmp_path, equation):
     model = Node("Einsum", [reals(2, 2), reals(2, 2)], {"equation": equation}).model()
-    result = cli.run("summary", save(model, tmp_path / "bad"), status=1)
+    result = cli.run("summary", save(model, tmp_path / "bad.onnx"), status=1)
     assert f'"{equation}" is no equation for 2 inputs' in result.stderr
 
 
 def kernels_of(node, tmp_path):
-    folder = save(node.model(stored=True), tmp_path / "model")
-    return cli.run_json("profile", folder, "--format", "json")["kernels"]
+    file = save(node.model(stored=True), tmp_path / "model.onnx")
+    return cli.run_json("profile", file, "--format", "json")["kernels"]
 
 
 @pytest.mark.parametrize(
