@@ -71,7 +71,8 @@ static nns_status size_axis(const nns_call *call, const nns_shape *list, int i,
     float input = (float)axis->input;
     double size;
     if (!has_sizes) {
-        axis->scale = (float)nns_tensor_real(call->inputs[SCALES], i % count_of(call, SCALES));
+        axis->scale =
+            (float)nns_tensor_real(call->inputs[SCALES], count_of(call, SCALES) == 1 ? 0 : i);
         size = floorf(input * axis->scale);
     } else if (attributes->fit == NNS_RESIZE_STRETCH) {
         size = nns_tensor_real(call->inputs[SIZES], i);

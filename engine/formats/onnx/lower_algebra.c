@@ -1,9 +1,10 @@
-/* Einsum, as views, sums and matrix products from left to right; and determinants. */
+/* Einsum, as views, sums and matrix products from left to right; and other algebra. */
 #include "formats/onnx/lowering.h"
 
 #include "ops/determinant.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
+#include "ops/routed_matmul.h"
 #include "ops/stride.h"
 
 #include <string.h>
@@ -229,7 +230,19 @@ static nns_value *determinant(nns_onnx_lowering *l)
     return NNS_EMIT(l->b, &nns_op_determinant, NULL, nns_onnx_input(l, 0));
 }
 
+static nns_value *grouped_matmul(nns_onnx_lowering *l)
+{
+    nns_builder *b = l->b;
+    nns_value *matrices = nns_onnx_input(l, 1), *routes = nns_onnx_input(l, 2);
+    if (nns_onnx_flag(l, "transB", false))
+        matrices = NNS_EMIT(b, &nns_op_transpose, NULL, matrices, NNS_INTEGERS(b, 0, 2, 1));
+    nns_value *y = NNS_EMIT(b, &nns_op_routed_matmul, NULL, nns_onnx_input(l, 0), matrices, routes);
+    nns_value *bias = nns_onnx_input(l, 3);
+    return bias ? nns_emit_binary(b, NNS_ADD, y, nns_emit_gather(b, bias, routes, 0)) : y;
+}
+
 const nns_onnx_rule nns_onnx_algebra_rules[] = {
+    {"GroupedMatMul", 29, grouped_matmul, 0, 3, 4, "0"},
     {"Einsum", 12, contract, 0, 1, NNS_MANY, "0"},
     {"Det", 11, determinant, 0, 1, 1, "0"},
     {0},

@@ -60,31 +60,38 @@ static nns_value *global_pool(nns_onnx_lowering *l)
 }
 
 /* The shape of the smallest input that pools to x. */
-static nns_value *unpooled_shape(nns_builder *b, const nns_pool_attributes *pool, nns_value *x)
+static nns_value *unpooled_shape(nns_onnx_lowering *l, nns_value *x)
 {
-    const nns_window *window = &pool->window;
-    int64_t factors[2 + NNS_MAX_SPATIAL] = {1, 1}, extras[2 + NNS_MAX_SPATIAL] = {0};
-    nns_shape ones = {2 + window->rank, {1, 1, 1, 1, 1}};
-    if (nns_builder_failed(b) || nns_window_check(window, pool->size, &ones, b->err) != NNS_OK)
-        return NULL;
-    for (int i = 0; i < window->rank; i++) {
-        factors[2 + i] = window->strides[i];
-        extras[2 + i] = (pool->size[i] - 1) * window->dilations[i] + 1 - window->strides[i] -
-                        window->pads_before[i] - window->pads_after[i];
+    nns_builder *b = l->b;
+    int axes = (int)nns_min((int64_t)nns_onnx_integers(l, "kernel_shape").count, NNS_MAX_RANK - 2);
+    int64_t sizes[NNS_MAX_RANK], pads[2 * NNS_MAX_RANK];
+    int64_t strides[NNS_MAX_RANK] = {1, 1}, extras[NNS_MAX_RANK] = {0};
+    nns_onnx_per_axis(l, "kernel_shape", axes, 1, sizes);
+    nns_onnx_per_axis(l, "strides", axes, 1, strides + 2);
+    nns_onnx_per_axis(l, "pads", 2 * axes, 0, pads);
+    for (int i = 0; i < axes; i++) {
+        int64_t size = sizes[i], stride = strides[2 + i], before = pads[i], after = pads[axes + i];
+        if (nns_min(size, stride) < 1 || nns_min(before, after) < 0 ||
+            nns_max(nns_max(size, stride), nns_max(before, after)) > UINT16_MAX)
+            NNS_ONNX_REJECT(l, "its window's size, stride or padding is out of range on axis %d",
+                            2 + i);
+        else
+            extras[2 + i] = size - stride - before - after;
     }
     nns_value *scaled = nns_emit_binary(b, NNS_MULTIPLY, nns_emit_shape(b, x),
-                                        nns_emit_integers(b, factors, ones.rank));
-    return nns_emit_binary(b, NNS_ADD, scaled, nns_emit_integers(b, extras, ones.rank));
+                                        nns_emit_integers(b, strides, 2 + axes));
+    return nns_emit_binary(b, NNS_ADD, scaled, nns_emit_integers(b, extras, 2 + axes));
 }
 
 static nns_value *unpool(nns_onnx_lowering *l)
 {
+    static const char *const window_attributes[] = {"kernel_shape", "strides", "pads"};
     nns_builder *b = l->b;
-    nns_pool_attributes attributes = read_window(l);
-    if (attributes.window.padding != NNS_PADDING_EXPLICIT)
-        NNS_ONNX_REFUSE(l, "auto_pad");
     nns_value *x = nns_onnx_input(l, 0), *shape = nns_onnx_list(l, 2, NULL);
-    shape = shape ? shape : unpooled_shape(b, &attributes, x);
+    /* A shape that is given overrides the window. */
+    for (size_t i = 0; i < NNS_COUNT(window_attributes); i++)
+        nns_onnx_use(l, window_attributes[i]);
+    shape = shape ? shape : unpooled_shape(l, x);
     nns_value *zeros =
         NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, nns_onnx_type(l, 0), 0), shape);
     nns_value *flat =

@@ -25,6 +25,11 @@ def algebra():
     yield einsum("ij,jk->ik", integers(-9, 9, 3, 4), integers(-9, 9, 4, 2))
     yield einsum("ij,jk->ik", reals(2, 0), reals(0, 3))
     yield einsum("abj,jk->abk", reals(2, 0, 3), reals(3, 4))
+    x, matrices, routes, bias = reals(5, 7), reals(3, 7, 300), integers(0, 3, 5, 2), reals(3, 300)
+    routed = np.einsum("mk,mskn->msn", x, matrices[routes]) + bias[routes]
+    for transposed, stored in enumerate([matrices, matrices.swapaxes(1, 2).copy()]):
+        inputs = [x, stored, routes, bias]
+        yield Node("GroupedMatMul", inputs, {"transB": transposed}, 29, oracle=lambda *_: [routed])
     singular = f32([[0, 1, 2], [0, 3, 4], [0, 5, 7]])
     for x in (reals(2, 3, 6, 6), reals(1, 1), singular, singular + f32(np.eye(3))[::-1]):
         yield Node("Det", [x])
@@ -73,6 +78,9 @@ BAD_NODES = {
     "3 subscripts do not fit": Node("Einsum", [X], {"equation": "ijk->i"}),
     "need 2 cells on axis 1": Node("Einsum", [X], {"equation": "ii->i"}),
     "do not broadcast": Node("Einsum", [X, X], {"equation": "ij,jk"}),
+    "index 1 is outside axis 0": Node(
+        "GroupedMatMul", [X, reals(1, 3, 2), i64([[0], [1]])], opset=29
+    ),
     "expected square matrices": Node("Det", [X]),
     "has no axis 2": Node("CumSum", [X, i64(2)]),
     "cannot have the length 0": Node("DFT", [reals(1, 4, 1), i64(0)]),
