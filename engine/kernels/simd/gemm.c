@@ -1,5 +1,5 @@
 /*
- * The matrix product on packed panels. Every element is summed in order of depth, whatever tile it
+ * The matrix product on packed panels. Every element is summed in the same order, whatever tile it
  * falls in, so its bits depend on neither the tiling nor the rows beside it.
  */
 #include "kernels/simd/vector.h"
@@ -13,10 +13,16 @@
 /* A single row has too few sums in one panel to hide the FMA's latency. */
 #define PANELS_PER_SINGLE_ROW 4
 
+/*
+ * A longer sum is made of parts of this many terms. Taken in one go, its rounding errors are three
+ * times as large in a transformer, which can magnify them a thousandfold.
+ */
+#define PART_DEPTH 128
+
 /* Constant wherever it is passed. The tile spans `panels` panels of `panel_vectors` each. */
 typedef struct tile_shape {
     int rows, panel_vectors, panels;
-    bool indirect;
+    bool indirect, in_parts;
 } tile_shape;
 
 /* An integer, since it may run past the end of what it points into. */
@@ -30,11 +36,11 @@ INLINE const float *weights_at(const nns_gemm *g, tile_shape shape, const float 
     return b + vector / shape.panel_vectors * panel_floats + vector % shape.panel_vectors * LANES;
 }
 
-INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *a, int64_t length,
+INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *a, nns_range terms,
                        const float *b, vec *sums, prefetcher *ahead)
 {
     const int vectors = shape.panel_vectors * shape.panels;
-    for (int64_t k = 0; k < length; k++, b += shape.panel_vectors * LANES) {
+    for (int64_t k = terms.first; k < terms.end; k++, b += shape.panel_vectors * LANES) {
         if (shape.panels == 1) {
             __builtin_prefetch((const void *)ahead->address, 0, 2);
             ahead->address += ahead->step;
@@ -50,6 +56,16 @@ INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *
             for (int v = 0; v < vectors; v++)
                 sums[r * vectors + v] = v_fma(x, weights[v], sums[r * vectors + v]);
         }
+    }
+}
+
+/* The totals are volatile to keep them in memory: the sums need every register. */
+INLINE void end_part(int count, vec *sums, volatile vec *totals)
+{
+    NNS_UNROLL
+    for (int i = 0; i < count; i++) {
+        totals[i] += sums[i];
+        sums[i] = v_splat(-0.0F);
     }
 }
 
@@ -95,15 +111,32 @@ INLINE void tile(const nns_gemm *g, tile_shape shape, int64_t row, int64_t colum
     }
     b += shape.panel_vectors * LANES;
 
+    const int total_count = shape.in_parts ? shape.rows * vectors : 0;
+    volatile vec totals[MAX_SUMS];
+    NNS_UNROLL
+    for (int i = 0; i < total_count; i++)
+        totals[i] = v_splat(-0.0F);
+    int64_t room = PART_DEPTH;
     for (int64_t run = 0; run < (shape.indirect ? g->run_count : 1); run++) {
         const float *a[MAX_SUMS];
         NNS_UNROLL
         for (int r = 0; r < shape.rows; r++)
             a[r] = shape.indirect ? g->runs[(row + r) * g->run_count + run]
                                   : g->a + (row + r) * g->a_stride;
-        accumulate(g, shape, a, run_length, b, sums, ahead);
-        b += run_length * shape.panel_vectors * LANES;
+        for (int64_t k = 0, count; k < run_length; k += count) {
+            count = shape.in_parts ? nns_min(run_length - k, room) : run_length;
+            accumulate(g, shape, a, (nns_range){k, k + count}, b, sums, ahead);
+            b += count * shape.panel_vectors * LANES;
+            room -= count;
+            if (shape.in_parts && room == 0) {
+                end_part(total_count, sums, totals);
+                room = PART_DEPTH;
+            }
+        }
     }
+    NNS_UNROLL
+    for (int i = 0; i < total_count; i++)
+        sums[i] += totals[i];
 
     int64_t last = g->columns - column - (vectors - 1) * LANES;
     if (last >= LANES)
@@ -113,23 +146,24 @@ INLINE void tile(const nns_gemm *g, tile_shape shape, int64_t row, int64_t colum
 }
 
 INLINE void panel(const nns_gemm *g, int64_t column, int height, int vectors, bool indirect,
-                  prefetcher *shared)
+                  bool in_parts, prefetcher *shared)
 {
     prefetcher ahead = *shared;
     int64_t run_length = indirect ? g->depth / g->run_count : g->depth;
     int64_t row = 0;
     for (; row + height <= g->rows; row += height)
-        tile(g, (tile_shape){height, vectors, 1, indirect}, row, column, run_length, &ahead);
+        tile(g, (tile_shape){height, vectors, 1, indirect, in_parts}, row, column, run_length,
+             &ahead);
     if (height > 4 && row + 4 <= g->rows) {
-        tile(g, (tile_shape){4, vectors, 1, indirect}, row, column, run_length, &ahead);
+        tile(g, (tile_shape){4, vectors, 1, indirect, in_parts}, row, column, run_length, &ahead);
         row += 4;
     }
     if (row + 2 <= g->rows) {
-        tile(g, (tile_shape){2, vectors, 1, indirect}, row, column, run_length, &ahead);
+        tile(g, (tile_shape){2, vectors, 1, indirect, in_parts}, row, column, run_length, &ahead);
         row += 2;
     }
     if (row < g->rows)
-        tile(g, (tile_shape){1, vectors, 1, indirect}, row, column, run_length, &ahead);
+        tile(g, (tile_shape){1, vectors, 1, indirect, in_parts}, row, column, run_length, &ahead);
     *shared = ahead;
 }
 
@@ -137,7 +171,10 @@ INLINE void panel(const nns_gemm *g, int64_t column, int height, int vectors, bo
 #define PANEL_FUNCTION(name, height, vectors, indirect)                                            \
     static void name(const nns_gemm *g, int64_t column, prefetcher *ahead)                         \
     {                                                                                              \
-        panel(g, column, height, vectors, indirect, ahead);                                        \
+        if (g->depth > PART_DEPTH)                                                                 \
+            panel(g, column, height, vectors, indirect, true, ahead);                              \
+        else                                                                                       \
+            panel(g, column, height, vectors, indirect, false, ahead);                             \
     }
 
 PANEL_FUNCTION(direct_1, GEMM_ROWS_1, 1, false)
@@ -164,7 +201,8 @@ static void gemm(const nns_gemm *g)
     if (g->rows == 1 && !g->runs) {
         const int64_t span = PANELS_PER_SINGLE_ROW * PANEL_COLUMNS;
         for (; g->columns - column == span || g->columns - column > span + LANES; column += span)
-            tile(g, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, false}, 0, column, g->depth, &ahead);
+            tile(g, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, false, true}, 0, column, g->depth,
+                 &ahead);
     }
     while (column < g->columns) {
         int64_t left = g->columns - column;
