@@ -51,7 +51,7 @@ static void check_operands(nns_onnx_lowering *l, const nns_onnx_rule *rule, size
 static void check_supported(nns_onnx_lowering *l, const nns_onnx_rule *rule)
 {
     if (l->opset < rule->since)
-        NNS_ONNX_REFUSE(l, "an opset before %d", rule->since);
+        NNS_ONNX_REFUSE(l, "an opset before %" PRId64, rule->since);
     if (l->opset > NNS_ONNX_NEWEST_OPSET)
         NNS_ONNX_REFUSE(l, "an opset after %d", NNS_ONNX_NEWEST_OPSET);
     for (size_t i = 0; i < l->input_count; i++) {

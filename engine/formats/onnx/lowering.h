@@ -32,7 +32,7 @@ typedef struct nns_onnx_lowering {
 
 typedef struct nns_onnx_rule {
     const char *type; /* outside the default domain, in full: "com.microsoft.Gelu" */
-    int since;        /* the oldest opset whose meaning the lowering knows */
+    int64_t since;    /* the oldest opset whose meaning the lowering knows */
     nns_value *(*lower)(nns_onnx_lowering *l);
     int variant;                /* tells apart the types that share a function */
     int min_inputs, max_inputs; /* the first `min_inputs` are there; the most may be NNS_MANY */
