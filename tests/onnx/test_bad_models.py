@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
+from tests.onnx.sweeps.core import REFUSED_NODES
 from tests.onnx.test_graphs import GRAPHS
 from tests.onnx.texts import DENSE, FUNCTION, parse, save
 from tests.support import cli
@@ -184,3 +185,10 @@ def test_an_input_that_the_engine_cannot_hold(tmp_path, declared, reason):
     model = parse(f"g ({declared} x) => ({declared} y) {{ y = Identity(x) }}")
     (missing,) = cli.run_json("summary", save(model, tmp_path), "--json")["unsupported"]
     assert (missing["type"], missing["reason"]) == ("Identity", reason)
+
+
+@pytest.mark.parametrize("reason", REFUSED_NODES)
+def test_what_is_not_implemented_is_refused(tmp_path, reason):
+    node = REFUSED_NODES[reason]
+    (missing,) = cli.run_json("summary", save(node.model(), tmp_path), "--json")["unsupported"]
+    assert (missing["type"], missing["reason"]) == (node.type, reason)

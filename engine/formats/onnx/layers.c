@@ -54,7 +54,7 @@ static void check_operands(nns_onnx_lowering *l, const nns_onnx_rule *rule, size
 static void check_supported(nns_onnx_lowering *l, const nns_onnx_rule *rule)
 {
     if (l->opset < rule->since)
-        NNS_ONNX_REFUSE(l, "an opset before %d", rule->since);
+        NNS_ONNX_REFUSE(l, "an opset before %" PRId64, rule->since);
     if (l->node->attributes.count > MAX_ATTRIBUTES)
         NNS_ONNX_REFUSE(l, "more than %d attributes", MAX_ATTRIBUTES);
     if (l->opset > NNS_ONNX_NEWEST_OPSET)
@@ -242,7 +242,7 @@ void nns_onnx_add_graph(nns_onnx_model *model, const nns_onnx_graph *graph)
         if (!nns_builder_failed(b) || model->depth > MOST_NODES_NAMED)
             continue;
         if (node->name)
-            nns_fail_within(b->err, "node '%s' (%s)", node->name, node->type);
+            nns_fail_within(b->err, "layer '%s' (%s)", node->name, node->type);
         else
             nns_fail_within(b->err, "node %zu (%s)", i, node->type);
     }

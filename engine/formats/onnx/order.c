@@ -99,7 +99,7 @@ static nns_status place(ordering *o, int index)
         if (o->visits[writer].progress == WAITING)
             return nns_fail(
                 o->b->err, NNS_BAD_MODEL,
-                "the graph has a cycle: node '%s' (%s) reads '%s', which needs its result",
+                "the graph has a cycle: layer '%s' (%s) reads '%s', which needs its result",
                 node->name ? node->name : "", node->type, name);
         NNS_TRY(begin_visit(o, writer, index));
         index = writer;

@@ -125,8 +125,6 @@ BAD_NODES = {
     "expected a stride between 1": Node("Conv", [IMAGE, WEIGHTS], {"strides": [1, 0]}),
     "the attribute group is 0": Node("Conv", [IMAGE, WEIGHTS], {"group": 0}),
     "pads has 2 values, not 4": Node("Conv", [IMAGE, WEIGHTS], {"strides": [1, 1], "pads": [1, 1]}),
-    "auto_pad 'MIDDLE'": Node("Conv", [IMAGE, WEIGHTS], {"auto_pad": "MIDDLE"}),
-    "a window of 4 axes": Node("Conv", [reals(*[1] * 6), reals(*[1] * 6)]),
     "output size 99": Node("ConvTranspose", [IMAGE, WEIGHTS], {"output_shape": [99, 6]}),
     "divided by zero": Node("Div", [i64([1]), i64([0])]),
     "an integer is divided by zero": Node("Mod", [i64([1]), i64([0])], {"fmod": 1}),
@@ -144,9 +142,14 @@ BAD_NODES = {
     "it takes at most 1 inputs": Node("Relu", [IMAGE, IMAGE]),
     "it gives at most 1 outputs": Node("Relu", [IMAGE], outputs=2),
     "alpha must be a float": Node("LeakyRelu", [IMAGE], {"alpha": "steep"}),
-    "(the attribute broadcast)": Node("Add", [IMAGE, IMAGE], {"broadcast": 1}, 6),
-    "(an opset before 6)": Node("Selu", [IMAGE], opset=5),
-    "(an opset after": Node("Relu", [IMAGE], opset=1000),
+}
+
+REFUSED_NODES = {
+    "auto_pad 'MIDDLE'": Node("Conv", [IMAGE, WEIGHTS], {"auto_pad": "MIDDLE"}),
+    "a window of 4 axes": Node("Conv", [reals(*[1] * 6), reals(*[1] * 6)]),
+    "the attribute broadcast": Node("Add", [IMAGE, IMAGE], {"broadcast": 1}, 6),
+    "an opset before 6": Node("Selu", [IMAGE], opset=5),
+    "an opset after 29": Node("Relu", [IMAGE], opset=1000),
     "more than 64 attributes": Node("Relu", [IMAGE], {f"a{i}": i for i in range(65)}),
-    "(training)": Node("BatchNormalization", [IMAGE, *[reals(2)] * 4], {"training_mode": 1}),
+    "training": Node("BatchNormalization", [IMAGE, *[reals(2)] * 4], {"training_mode": 1}),
 }
