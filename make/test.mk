@@ -42,7 +42,8 @@ test-python: $(BUILD)/nnservd $(VENV_READY)
 
 SANITIZED_SUITES = tests/server tests/soak tests/paddle
 test-sanitizers: $(VENV_READY) | $(AFTER_DEPS)
-	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)'
+	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined \
+	    SUITES='$(SANITIZED_SUITES) tests/random_graphs'
 	$(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(SANITIZED_SUITES)'
 
 test-full: | $(AFTER_DEPS)
