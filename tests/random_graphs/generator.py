@@ -127,7 +127,9 @@ def first_input(g):
 
 def declare(g, x, open_share):
     """Leaves few sizes open, since the daemon warms up with a large size for each."""
-    is_open = [g.chance(open_share) and i in (0, x.rank - 1) for i in range(x.rank)]
+    # ONNX Runtime takes a list of sizes or scales of open length for an empty one.
+    axes = () if x.rank == 1 else (0, x.rank - 1)
+    is_open = [g.chance(open_share) and i in axes for i in range(x.rank)]
     return x.info([f"{x.name}_{i}" if is_open[i] else n for i, n in enumerate(x.shape)])
 
 

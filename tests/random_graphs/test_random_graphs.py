@@ -30,8 +30,11 @@ def faults(seeds, folder, served=lambda model: model):
     for seed in seeds:
         case = generate(seed)
         onnx.save(served(case.model), folder / f"{seed}.onnx")
-        oracle = OnnxOracle(case.model.SerializeToString())
-        trials += [(seed, inputs, oracle.run(inputs)) for inputs in case.requests]
+        try:
+            oracle = OnnxOracle(case.model.SerializeToString())
+            trials += [(seed, inputs, oracle.run(inputs)) for inputs in case.requests]
+        except Exception as error:
+            pytest.fail(f"seed {seed}, ONNX Runtime: {error}")
     paths = {"optimized": [], "reference": ["--no-optimize"]}
     if seeds[0] // GRAPHS_PER_DAEMON % 4 == 1:
         paths["generic"] = ["--isa", "generic"]
