@@ -32,20 +32,23 @@ test-unit: $(UNIT_RUNS) test-kernels
 $(UNIT_RUNS): test-unit-%: $(BUILD)/tests/unit/%
 	@CK_DEFAULT_TIMEOUT=300 $<
 
+DRAWS = 100
 test-kernels: $(BUILD)/kernel_harness
-	@$<
+	@$< --draws $(DRAWS)
 
 SUITES = tests
 test-python: $(BUILD)/nnservd $(VENV_READY)
 	NNSERVD=$< $(PYTHON) -m pytest $(SUITES) $(if $(MODELS),--models=$(MODELS)) \
 	    $(if $(FULL),--full) $(if $(HUB),--hub=$(HUB)) $(PYTEST_FLAGS)
 
-SANITIZED_SUITES = tests/server tests/soak tests/paddle \
+# Only the server's suites have much for TSan to see. Reports need lines, not variables.
+THREADED_SUITES = tests/server tests/soak
+SANITIZED_SUITES = $(THREADED_SUITES) tests/paddle tests/random_graphs \
     $(addprefix tests/onnx/test_,bad_models.py graphs.py storage.py)
+SANITIZED = test CFLAGS='-O2 -g1' HUB=
 test-sanitizers: $(VENV_READY) | $(AFTER_DEPS)
-	$(MAKE) test BUILD=$(BUILD)/asan SANITIZE=address,undefined \
-	    SUITES='$(SANITIZED_SUITES) tests/random_graphs'
-	$(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(SANITIZED_SUITES)'
+	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)'
+	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(THREADED_SUITES)' DRAWS=3
 
 test-full: | $(AFTER_DEPS)
 	$(MAKE) test FULL=1

@@ -1,6 +1,6 @@
 /*
  * Checks every fast kernel against its reference, on each instruction set that the CPU has.
- *   kernel_harness [--draws TIMES]   check, with TIMES the usual number of random draws
+ *   kernel_harness [--draws PERCENT] check, on this share of the usual random draws
  *   kernel_harness --time            time each kernel, and its reference, at a typical size
  *   kernel_harness --gemm            time our matrix product beside OpenBLAS
  */
@@ -56,17 +56,18 @@ static bool check_draw(const engines *e, const kernel_case *c, sketch *s, int se
 }
 
 /* Seed 0 is the typical size, which is large enough to be shared among threads. */
-static bool check_case(const engines *e, const kernel_case *c, int times)
+static bool check_case(const engines *e, const kernel_case *c, int percent)
 {
+    int draws = (int)((int64_t)c->draws * percent / 100);
     findings f = {0};
     bool passed = true;
-    for (int seed = 0; seed <= c->draws * times && passed; seed++) {
+    for (int seed = 0; seed <= draws && passed; seed++) {
         sketch s;
         if (draw(&s, c, (uint64_t)seed, seed == 0))
             passed = check_draw(e, c, &s, seed, &f);
         sketch_free(&s);
     }
-    passed &= f.used_kernel * 2 > c->draws * times;
+    passed &= f.used_kernel * 2 > draws;
     printf("%-8s %-26s %5d nets, %5d on the kernel, worst error %.1e  %s\n",
            nns_isa_name(e->one_thread->settings.isa), c->name, f.checked, f.used_kernel, f.worst,
            passed ? "ok" : "FAILED");
@@ -99,13 +100,13 @@ static void time_case(const engines *e, const kernel_case *c)
 int main(int argc, char **argv)
 {
     bool timing = argc == 2 && strcmp(argv[1], "--time") == 0;
-    int times = argc == 3 && strcmp(argv[1], "--draws") == 0 ? (int)strtol(argv[2], NULL, 10) : 0;
+    int percent = argc == 3 && strcmp(argv[1], "--draws") == 0 ? (int)strtol(argv[2], NULL, 10) : 0;
     if (argc == 2 && strcmp(argv[1], "--gemm") == 0) {
         compare_with_openblas();
         return EXIT_SUCCESS;
     }
-    if (argc > 1 && !timing && times < 1) {
-        fprintf(stderr, "usage: %s [--draws TIMES | --time | --gemm]\n", argv[0]);
+    if (argc > 1 && !timing && percent < 1) {
+        fprintf(stderr, "usage: %s [--draws PERCENT | --time | --gemm]\n", argv[0]);
         return 2;
     }
 
@@ -118,7 +119,7 @@ int main(int argc, char **argv)
         for (const kernel_case *c = kernel_cases; c->name; c++) {
             if (timing)
                 time_case(&e, c);
-            else if (check_case(&e, c, times ? times : 1))
+            else if (check_case(&e, c, percent ? percent : 100))
                 passed++;
             else
                 failed++;
