@@ -48,8 +48,14 @@ def oracle_of(file):
     return OnnxOracle(file)
 
 
-@pytest.mark.parametrize("kernels", KERNEL_SETS)
-@pytest.mark.parametrize("name", REQUESTS)
+def as_parameter(name, kernels):
+    is_slow = kernels == "reference" and name in ("super_resolution", "magika_v3_3")
+    return pytest.param(name, kernels, marks=[pytest.mark.full] * is_slow)
+
+
+@pytest.mark.parametrize(
+    ("name", "kernels"), [as_parameter(name, k) for name in REQUESTS for k in KERNEL_SETS]
+)
 def test_outputs_agree_and_do_not_depend_on_threads(serve, models_dir, name, kernels):
     file = models_dir / "onnx" / f"{name}.onnx"
     daemons = [serve(file, *ExecutionPath(kernels, threads).flags) for threads in (1, 2)]

@@ -67,7 +67,9 @@ def judge(daemon, case):
     return "FAILED: the answer is wrong"
 
 
-@pytest.mark.parametrize("kernels", KERNEL_SETS)
+@pytest.mark.parametrize(
+    "kernels", [KERNEL_SETS[0], *(pytest.param(k, marks=pytest.mark.full) for k in KERNEL_SETS[1:])]
+)
 def test_node_cases(serve, groups, kernels, capsys):
     verdicts = {}
     for folder, cases in groups.items():
