@@ -25,7 +25,7 @@ class Nnservd:
 
     def vector_share(self) -> float:
         """The part of the profile's time that is spent in kernels of the CPU's instruction set."""
-        profile = self._run("profile", "--json")
+        profile = self._run("profile", "--json", "--runs", 5)
         times = [(k["implementation"], k["time_ns"]["mean"]) for k in profile["kernels"]]
         vector_ns = sum(ns for kernel, ns in times if kernel.endswith(f"_{profile['isa']}"))
         return float(vector_ns / sum(ns for _, ns in times))
