@@ -77,12 +77,15 @@ static double area(const candidate *box, double edge)
     return width < 0 || height < 0 ? 0 : (width + edge) * (height + edge);
 }
 
-static double overlap(const candidate *a, const candidate *b, bool in_pixels)
+static inline double overlap(const candidate *a, const candidate *b, bool in_pixels)
 {
+    /* Most pairs are apart, and one branch for that is predicted where four are not. */
+    int gaps = (a->low[0] > b->high[0]) + (b->low[0] > a->high[0]) + (a->low[1] > b->high[1]) +
+               (b->low[1] > a->high[1]);
+    if (gaps)
+        return 0;
     double shared = 1;
     for (int i = 0; i < 2; i++) {
-        if (a->low[i] > b->high[i] || b->low[i] > a->high[i])
-            return 0;
         shared *= (a->high[i] < b->high[i] ? a->high[i] : b->high[i]) -
                   (a->low[i] > b->low[i] ? a->low[i] : b->low[i]) + in_pixels;
     }

@@ -52,6 +52,7 @@ BAD_PIR = {
     "bad JSON at byte": pir()[:-20],
     "maximum parsing depth": '{"a":' * 100_000,
     "version 9": pir(version=9),
+    "name is longer": pir(op("1.data", [], [2], name="n" * 2000)),
     "reads %7": pir(op("1.relu", [7], [2])),
     "%1 is written twice": pir(op("1.relu", [1], [1])),
     "slot Y cannot hold 0": pir(op("1.add", [1, 0], [2])),

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define NEWEST_VERSION 4
+#define MAX_NAME_BYTES 1024 /* a number in the file becomes a copy of the name at each use */
 
 /* The most that jansson's tree takes: for each byte of text, and more for these. */
 #define TREE_BYTES_PER_BYTE 2
@@ -115,6 +116,8 @@ static nns_name_list declare(reader *r, const scope *s, const json_t *result, co
 {
     const json_t *type = json_object_get(result, "TT"), *members = json_object_get(type, "D");
     value made = {.depth = s->depth};
+    if (name && strlen(name) > MAX_NAME_BYTES)
+        FAIL(r, "a name is longer than %d bytes", MAX_NAME_BYTES);
     name = name ? name : number_of(r, result);
     if (name && is(tag_of(type), "0.t_vec"))
         for (size_t i = 0; i < json_array_size(members); i++)
@@ -215,12 +218,12 @@ static void parse_bodies(reader *r, scope *s, const json_t *regions, nns_paddle_
 static const char *name_input(reader *r, nns_paddle_op *op)
 {
     const nns_paddle_attribute *name = nns_paddle_find_attribute(op, "name");
-    if (!name || !name->value.strings)
+    const char *given = name && name->value.strings ? name->value.strings[0] : NULL;
+    if (!given)
         FAIL(r, "an input has no name");
     int64_t *column = NNS_SCRATCH_NEW(r->b, int64_t, 1);
-    if (!name || !column)
+    if (!column)
         return NULL;
-    const char *given = name->value.strings[0];
     *column = r->input_count++;
     nns_attribute place = {"col", NNS_ATTRIBUTE_INTEGER, .count = 1, .integers = column};
     NNS_SCRATCH_APPEND(r->b, &op->attributes, (nns_paddle_attribute){.value = place});
