@@ -95,7 +95,7 @@ static void parse_opset(nns_builder *b, nns_proto m, nns_names *opsets)
 
 static const char *name_at(const nns_name_list *names, size_t index)
 {
-    return index < names->count ? names->items[index] : NULL;
+    return names->items && index < names->count ? names->items[index] : NULL;
 }
 
 /* What a name of the context is called in the model. NULL for an omitted operand. */
@@ -201,7 +201,7 @@ static void parse_attribute(context *c, nns_proto m, nns_onnx_attributes *attrib
         attribute.value = plain_value(field, &integers, &reals, &strings);
     if (reference[0]) {
         int index = nns_names_get(&c->parameters, reference);
-        if (index == NNS_NONE)
+        if (index == NNS_NONE || !c->arguments.items)
             return;
         attribute = c->arguments.items[index];
     }
