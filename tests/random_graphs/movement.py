@@ -81,6 +81,8 @@ def change_rank(g, x):
     ones = [axis for axis, size in enumerate(x.shape) if size == 1]
     if ones and g.chance(0.6):
         axes = g.sample(ones, g.randint(1, len(ones)))
+        if g.opset < 11:  # ONNX Runtime infers a wrong rank there from axes that are out of order.
+            axes.sort()
         inputs, attributes = g.operands(13, axes=[g.spell(axis, x.rank) for axis in axes])
         shape = [size for axis, size in enumerate(x.shape) if axis not in axes]
         return g.move("Squeeze", x, *inputs, shape=shape, **attributes)
