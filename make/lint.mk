@@ -1,6 +1,8 @@
 C_FILES = $(sort $(shell find engine server tests -name '*.[ch]'))
 TIDY_RUNS := $(addprefix tidy/,$(filter-out $(SIMD_SOURCES),$(filter %.c,$(C_FILES))))
-TIDY = clang-tidy --quiet $(1) -- $(PROJECT_CFLAGS) -fno-caret-diagnostics $(TEST_INCLUDES)
+# At its default of 225,000 steps for each function, the analyser alone takes half of CI's time.
+ANALYSER = -Xclang -analyzer-config -Xclang max-nodes=40000
+TIDY = clang-tidy --quiet $(1) -- $(PROJECT_CFLAGS) $(ANALYSER) -fno-caret-diagnostics $(TEST_INCLUDES)
 
 .PHONY: lint lint-format lint-tidy lint-python format $(TIDY_RUNS)
 

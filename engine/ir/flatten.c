@@ -2,6 +2,8 @@
 #include "ir/control.h"
 #include "ir/graph.h"
 
+#include <string.h>
+
 /* The names of one net, while it is flattened. */
 typedef struct scope {
     nns_graph *graph;
@@ -103,8 +105,7 @@ static nns_status add_passing(scope *s, const nns_op_type *type, const int *inpu
 {
     nns_node node = {.type = type, .input_count = type->max_inputs, .output_count = 1};
     NNS_TRY(begin_node(s, &node, layer, err));
-    for (int i = 0; i < node.input_count; i++)
-        node.inputs[i] = inputs[i];
+    memcpy(node.inputs, inputs, (size_t)node.input_count * sizeof *inputs);
     return end_node(s, &node, &output, err);
 }
 
@@ -116,7 +117,7 @@ static nns_status add_side(const scope *outer, const nns_net *net, const nns_op_
     for (int i = 0; i < net->op.input_count; i++) {
         int value = look_up(outer, net->op.inputs[i]);
         if (value_at(outer, value)->depends_on_input) {
-            NNS_TRY(add_passing(side, gate, (int[3]){branch->condition, value}, NULL, branch->layer,
+            NNS_TRY(add_passing(side, gate, (int[]){branch->condition, value}, NULL, branch->layer,
                                 err));
             value = (int)outer->graph->values.count - 1;
         }

@@ -44,7 +44,7 @@ static nns_status choose_passed(const nns_node *node, nns_tensor **operands, nns
     NNS_TRY(nns_read_condition(operands[0], &holds, err));
     int passed = node->type->passes(holds);
     for (int i = 0; i < node->input_count; i++) {
-        if (i != passed || operands[i]->dtype == NNS_DTYPE_UNKNOWN)
+        if (i != passed || !operands[i] || operands[i]->dtype == NNS_DTYPE_UNKNOWN)
             operands[i] = NULL;
         else
             *operands[node->input_count] = *operands[i];

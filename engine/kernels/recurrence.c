@@ -55,7 +55,13 @@ static nns_plane rows_of(const band *b, int operand, int64_t step)
 {
     int64_t stride = b->p->row_strides[operand];
     float *data = b->data[operand];
-    return (nns_plane){data ? data + (step * b->p->batch + b->first) * stride : NULL, stride, 1};
+    return (nns_plane){data + (step * b->p->batch + b->first) * stride, stride, 1};
+}
+
+/* An initial state may be omitted, and then has no data. */
+static nns_plane initial(const band *b, int operand)
+{
+    return b->data[operand] ? rows_of(b, operand, 0) : (nns_plane){0};
 }
 
 static nns_plane block_of(const band *b, nns_plane blocks, int place)
@@ -215,8 +221,8 @@ static void run_band(const void *context, int64_t tile, void *scratch)
     b.memory = rows_of(&b, NNS_RECURRENCE_MEMORY, 0);
     b.work = rows_of(&b, NNS_RECURRENCE_WORK, 0);
     for (int64_t row = 0; row < b.rows; row++) {
-        copy_row(&b, b.hidden, rows_of(&b, NNS_RECURRENCE_FIRST_HIDDEN, 0), row);
-        copy_row(&b, b.memory, rows_of(&b, NNS_RECURRENCE_FIRST_MEMORY, 0), row);
+        copy_row(&b, b.hidden, initial(&b, NNS_RECURRENCE_FIRST_HIDDEN), row);
+        copy_row(&b, b.memory, initial(&b, NNS_RECURRENCE_FIRST_MEMORY), row);
     }
     for (int64_t i = 0; i < p->steps; i++) {
         int64_t step = p->cell.backward ? p->steps - 1 - i : i;
