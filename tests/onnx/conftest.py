@@ -15,7 +15,7 @@ def refusals(tmp_path, serve):
         good = parse(DENSE).SerializeToString()
         for name, file in {**contents, "good": good}.items():
             (tmp_path / f"{name}.onnx").write_bytes(file)
-        daemon = serve("--models", tmp_path, "--max-memory-bytes", "256M")
+        daemon = serve("--models", tmp_path, "--max-memory-bytes", "1G")
         assert_agrees(daemon.infer("good", DENSE_INPUTS), OnnxOracle(good).run(DENSE_INPUTS))
         return dict(re.findall(r"model '(\w+)' version \S+ is not ready: \S+: (.*)", daemon.log))
 
