@@ -11,6 +11,7 @@
 #define MACS_PER_NS 40
 #define BYTES_PER_NS 40
 #define SHARING_NS 100000
+#define LONG_KERNEL_NS 50000
 
 typedef struct segment {
     nns_planner *planner;
@@ -257,16 +258,18 @@ static nns_status place_outputs(nns_planner *planner, nns_error *err)
     return NNS_OK;
 }
 
+/* Short kernels lose more by passing their tensors between cores than a second core gains. */
 static bool is_worth_sharing(const nns_plan *plan)
 {
-    double ns = 0;
+    double long_ns = 0, short_ns = 0;
     for (size_t i = 0; i < plan->steps.count; i++) {
         const nns_step *step = &plan->steps.items[i];
+        double ns = (double)step->facts.cost.macs / MACS_PER_NS +
+                    (double)step->facts.bytes_moved / BYTES_PER_NS;
         if (step->kind == NNS_STEP_KERNEL)
-            ns += (double)step->facts.cost.macs / MACS_PER_NS +
-                  (double)step->facts.bytes_moved / BYTES_PER_NS;
+            *(ns >= LONG_KERNEL_NS ? &long_ns : &short_ns) += ns;
     }
-    return ns >= SHARING_NS;
+    return long_ns >= SHARING_NS && long_ns >= short_ns;
 }
 
 static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_error *err)
