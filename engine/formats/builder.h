@@ -25,7 +25,10 @@ typedef struct nns_value {
 typedef NNS_LIST(nns_value *) nns_value_list;
 typedef NNS_LIST(nns_tensor_info) nns_info_list;
 
-/* A file's operator. It is copied, so it may live in the builder's scratch region. */
+/*
+ * A file's operator. It is copied, so it may live in the builder's scratch region. Only a tensor's
+ * quantization is not, here or anywhere: make that once, in the builder's own region.
+ */
 typedef struct nns_layer_draft {
     const char *type;
     const char *name;   /* optional; it is numbered if it is taken */

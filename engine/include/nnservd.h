@@ -117,11 +117,20 @@ typedef struct nns_named_tensor {
     nns_tensor tensor;
 } nns_named_tensor;
 
+/* What a tensor's integers stand for: real = scale (integer - zero point). */
+typedef struct nns_quantization {
+    size_t count; /* 1, or one for each cell of `axis` */
+    int axis;
+    const float *scales;
+    const int64_t *zero_points;
+} nns_quantization;
+
 /* A tensor without its data. `name` is NULL for an omitted operand. */
 typedef struct nns_tensor_info {
     const char *name;
     nns_dtype dtype;
     nns_shape shape;
+    const nns_quantization *quantization; /* or NULL */
 } nns_tensor_info;
 
 /* ---- Engine ---- */
