@@ -5,6 +5,7 @@
 #include "base/integers.h"
 
 #include <math.h>
+#include <nnservd.h>
 
 typedef enum nns_rescaling {
     NNS_RESCALE_NONE,
@@ -12,6 +13,25 @@ typedef enum nns_rescaling {
     NNS_RESCALE_TWICE, /* nns_rescale_twice: TFLite, where sums have 32 bits */
     NNS_RESCALE_SHORT, /* nns_rescale_short: TFLite, where sums have 64 bits */
 } nns_rescaling;
+
+/* What an integer operator makes of a scaled result: it adds the zero, and clamps. */
+typedef struct nns_integer_output {
+    nns_dtype dtype;
+    int32_t zero, low, high;
+} nns_integer_output;
+
+static inline int32_t nns_integer_result(const nns_integer_output *output, int64_t scaled)
+{
+    int64_t zero = output->zero;
+    return (int32_t)(nns_clamp(scaled, output->low - zero, output->high - zero) + zero);
+}
+
+/* Halves go to the even neighbour, or away from zero. NaN gives 0, and the rest at most 2^40. */
+static inline int64_t nns_round_real(double real, bool ties_away)
+{
+    double bounded = isnan(real) ? 0 : real < -0x1p40 ? -0x1p40 : real > 0x1p40 ? 0x1p40 : real;
+    return ties_away ? llround(bounded) : llrint(bounded);
+}
 
 /* fraction 2^(exponent - 31), where the fraction is 0 or has its highest bit at 2^30. */
 typedef struct nns_multiplier {

@@ -27,7 +27,11 @@ enum {
 typedef struct nns_integer_product_attributes {
     nns_conv_attributes conv;
     nns_matmul_attributes matmul;
-    /* With NONE and TWICE, sums wrap to 32 bits. NONE gives INT32, or those numbers as FP32. */
+    /*
+     * Sums have 64 bits under SHORT, and under FLOAT with a 16-bit operand; others wrap to 32. NONE
+     * gives INT32, or those numbers as FP32. Only 8-bit weights with one zero for x, which is 8-bit
+     * or else INT16 with a zero of 0, have fast kernels.
+     */
     nns_rescaling rule;
     /* Of the result. FLOAT can give FP32, unrounded. If unknown, the output zero's, or UINT8. */
     nns_dtype dtype;

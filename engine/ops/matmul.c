@@ -1,16 +1,8 @@
-#include "ops/matmul.h"
+#include "ops/matmul_rules.h"
 
 #include "kernels/blas.h"
 #include "ops/product.h"
 #include "ops/rules.h"
-
-/* Both operands as stacks of matrices, before any transposing. */
-typedef struct operands {
-    nns_shape a, b;
-    bool transpose_a, transpose_b;
-    nns_shape batch;
-    int64_t rows, depth, columns;
-} operands;
 
 static nns_shape batch_of(const nns_shape *matrices)
 {
@@ -27,14 +19,14 @@ static int flat_rank(const nns_call *call)
     return from > 0 && from < rank ? (int)from + 1 : rank;
 }
 
-static nns_status read_operands(const nns_call *call, operands *o, nns_error *err)
+nns_status nns_matmul_read(const nns_call *call, nns_matrices *o, nns_error *err)
 {
     const nns_matmul_attributes *attributes = call->attributes;
     const nns_shape *a = &call->inputs[0]->shape, *b = &call->inputs[1]->shape;
     if (a->rank < 1 || b->rank < 1 || attributes->flatten_a_from >= a->rank)
         return nns_fail(err, NNS_BAD_INPUT, "shapes %s and %s have too few axes to multiply",
                         nns_shape_format(a).text, nns_shape_format(b).text);
-    *o = (operands){.a = *a, .b = *b};
+    *o = (nns_matrices){.a = *a, .b = *b};
     o->a.rank = flat_rank(call);
     o->a.dims[o->a.rank - 1] = nns_shape_product(a, o->a.rank - 1, a->rank);
     o->transpose_a = attributes->transpose_a && o->a.rank > 1;
@@ -61,10 +53,10 @@ static nns_status read_operands(const nns_call *call, operands *o, nns_error *er
 static nns_status matmul_shape(const nns_call *call, nns_error *err)
 {
     const nns_tensor *bias = call->inputs[2];
-    operands o;
+    nns_matrices o;
     NNS_TRY(nns_check_same_type(call->inputs[0], call->inputs[1], err));
     NNS_TRY(nns_check_same_type(call->inputs[0], bias, err));
-    NNS_TRY(read_operands(call, &o, err));
+    NNS_TRY(nns_matmul_read(call, &o, err));
     if (bias && nns_shape_count(&bias->shape) != o.columns)
         return nns_fail(err, NNS_BAD_INPUT, "expected a bias of %" PRId64 ", but got shape %s",
                         o.columns, nns_shape_format(&bias->shape).text);
@@ -115,8 +107,8 @@ static void dot(const nns_call *call, line a, line b, int64_t depth, int64_t col
 
 static nns_status matmul_reference(const nns_call *call, nns_error *err)
 {
-    operands o;
-    NNS_TRY(read_operands(call, &o, err));
+    nns_matrices o;
+    NNS_TRY(nns_matmul_read(call, &o, err));
     int rank = o.batch.rank + 2;
     int64_t a_strides[NNS_MAX_RANK], b_strides[NNS_MAX_RANK], index[NNS_MAX_RANK] = {0}, to = 0;
     nns_broadcast_strides(&o.a, rank - o.a.rank, rank, a_strides);
@@ -170,9 +162,8 @@ static int matmul_epilogue_axis(const nns_node *node, const nns_call *call)
     return fast ? call->outputs[0]->shape.rank - 1 : NNS_NONE;
 }
 
-/* An input as the stack of matrices that is multiplied, over every batch axis. */
-static nns_status view_matrices(nns_selection *s, int input, const nns_shape *shape,
-                                bool transposed, nns_view *view, nns_error *err)
+nns_status nns_select_matrices(nns_selection *s, int input, const nns_shape *shape, bool transposed,
+                               nns_view *view, nns_error *err)
 {
     NNS_TRY(nns_select_input(s, input, NNS_ANY_LAYOUT, view, err));
     NNS_TRY(nns_select_reshape(s, view, shape, err));
@@ -181,19 +172,19 @@ static nns_status view_matrices(nns_selection *s, int input, const nns_shape *sh
     return NNS_OK;
 }
 
-static nns_status select_packing(nns_selection *s, const operands *o, nns_view *packed,
+static nns_status select_packing(nns_selection *s, const nns_matrices *o, nns_view *packed,
                                  nns_error *err)
 {
     nns_view b;
-    NNS_TRY(view_matrices(s, 1, &o->b, o->transpose_b, &b, err));
+    NNS_TRY(nns_select_matrices(s, 1, &o->b, o->transpose_b, &b, err));
     return nns_select_packing(s, &b, &o->batch, packed, err);
 }
 
-static nns_status select_floats(nns_selection *s, const operands *o, nns_error *err)
+static nns_status select_floats(nns_selection *s, const nns_matrices *o, nns_error *err)
 {
     nns_view views[NNS_PRODUCT_OPERANDS], *a = &views[NNS_PRODUCT_A];
     nns_view *b = &views[NNS_PRODUCT_PACKED_B];
-    NNS_TRY(view_matrices(s, 0, &o->a, o->transpose_a, a, err));
+    NNS_TRY(nns_select_matrices(s, 0, &o->a, o->transpose_a, a, err));
     int last = o->a.rank - 1;
     nns_layout rows = {.inner_axis = last};
     bool one_b = o->b.rank == 2;
@@ -216,7 +207,7 @@ static nns_status select_floats(nns_selection *s, const operands *o, nns_error *
     return nns_select_product(s, &product, output, views, err);
 }
 
-static nns_status select_doubles(nns_selection *s, const operands *o, nns_error *err)
+static nns_status select_doubles(nns_selection *s, const nns_matrices *o, nns_error *err)
 {
     nns_view views[3];
     nns_shape result = o->batch;
@@ -244,8 +235,8 @@ static nns_status select_doubles(nns_selection *s, const operands *o, nns_error 
 
 static nns_status matmul_select(nns_selection *s, nns_error *err)
 {
-    operands o;
-    NNS_TRY(read_operands(s->call, &o, err));
+    nns_matrices o;
+    NNS_TRY(nns_matmul_read(s->call, &o, err));
     if (matmul_epilogue_axis(s->node, s->call) != NNS_NONE)
         return select_floats(s, &o, err);
     if (s->call->inputs[0]->dtype == NNS_FP64 && !s->call->inputs[2] &&

@@ -2,6 +2,7 @@
 #ifndef NNS_OPS_QUANTIZE_H
 #define NNS_OPS_QUANTIZE_H
 
+#include "base/fixed_point.h"
 #include "ir/operator.h"
 
 /*
@@ -18,13 +19,11 @@ typedef struct nns_quantize_attributes {
     int bits;       /* if not 0, the result saturates to so few */
 } nns_quantize_attributes;
 
-/* What an integer operator makes of a scaled result: it adds the zero, and clamps. */
-typedef struct nns_integer_output {
-    nns_dtype dtype;
-    int32_t zero, low, high;
-} nns_integer_output;
-
 /* Clamps to the type alone, which has at most 32 bits. */
 nns_integer_output nns_integer_output_of(nns_dtype dtype, int32_t zero);
+
+/* Refuses what is no integer type of at most 32 bits, UINT32 too. `what` names it in the message.
+ */
+nns_status nns_check_quantized(nns_dtype dtype, const char *what, nns_error *err);
 
 #endif
