@@ -62,12 +62,17 @@ static nns_status begin_node(scope *s, nns_node *node, const nns_layer *layer, n
 static nns_status end_node(scope *s, const nns_node *node, const char *const *outputs,
                            nns_error *err)
 {
-    bool depends = false;
-    for (int i = 0; i < node->input_count; i++)
-        depends |= node->inputs[i] != NNS_NONE && value_at(s, node->inputs[i])->depends_on_input;
+    bool depends = false, varies = false;
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] == NNS_NONE)
+            continue;
+        depends |= value_at(s, node->inputs[i])->depends_on_input;
+        varies |= value_at(s, node->inputs[i])->varies;
+    }
     for (int i = 0; i < node->output_count; i++) {
         NNS_TRY(define(s, outputs[i], &node->outputs[i], err));
         value_at(s, node->outputs[i])->depends_on_input = depends;
+        value_at(s, node->outputs[i])->varies = varies;
     }
     return NNS_APPEND(&s->graph->region, &s->graph->nodes, err, *node);
 }
@@ -186,11 +191,12 @@ static nns_status begin_graph(nns_graph *graph, int inputs, const nns_net *net, 
     return NNS_OK;
 }
 
-static nns_status define_input(scope *s, const char *name, nns_error *err)
+static nns_status define_input(scope *s, const char *name, bool varies, nns_error *err)
 {
     int *value = &s->graph->inputs[s->graph->input_count++];
     NNS_TRY(define(s, name, value, err));
     value_at(s, *value)->depends_on_input = true;
+    value_at(s, *value)->varies = varies;
     return NNS_OK;
 }
 
@@ -207,26 +213,6 @@ static nns_status end_graph(scope *s, const nns_net *net, const nns_layer *layer
             NNS_TRY(nns_names_set(&graph->names, &graph->region, name, (int)i, err));
     }
     mark_steering(graph);
-    return NNS_OK;
-}
-
-/* Whether the body's condition depends on the iteration's number or on a carried value. */
-static nns_status find_if_condition_varies(const scope *s, nns_loop_node *loop, nns_error *err)
-{
-    const nns_graph *body = s->graph;
-    bool *varies = NNS_NEW(s->scratch, bool, body->values.count, err);
-    NNS_NEED(varies, err);
-    for (int i = 0; i < NNS_LOOP_CARRIED + loop->carried_count; i++)
-        varies[body->inputs[i]] = i != NNS_LOOP_CONDITION;
-    for (size_t n = 0; n < body->nodes.count; n++) {
-        const nns_node *node = &body->nodes.items[n];
-        bool any = false;
-        for (int i = 0; i < node->input_count; i++)
-            any |= node->inputs[i] != NNS_NONE && varies[node->inputs[i]];
-        for (int i = 0; i < node->output_count; i++)
-            varies[node->outputs[i]] = any;
-    }
-    loop->condition_varies = !loop->ignores_condition && varies[body->outputs[0]];
     return NNS_OK;
 }
 
@@ -250,7 +236,8 @@ static nns_status pass_to_body(const scope *outer, const nns_op *op, nns_node *n
             continue;
         }
         node->inputs[node->input_count++] = value;
-        NNS_TRY(define_input(body, name, err));
+        NNS_TRY(define_input(body, name, i != NNS_LOOP_CONDITION && carried < loop->carried_count,
+                             err));
     }
     return NNS_OK;
 }
@@ -276,7 +263,8 @@ static nns_status add_loop(scope *s, const nns_op *op, const nns_layer *layer, n
     NNS_TRY(begin_graph(body.graph, op->input_count, loop->body, err));
     NNS_TRY(pass_to_body(s, op, &node, &body, err));
     NNS_TRY(end_graph(&body, loop->body, layer, err));
-    NNS_TRY(find_if_condition_varies(&body, attributes, err));
+    attributes->condition_varies =
+        !loop->ignores_condition && value_at(&body, body.graph->outputs[0])->varies;
     return end_node(s, &node, op->outputs, err);
 }
 
@@ -304,7 +292,7 @@ static nns_status flatten(scope *top, const nns_net *net, nns_error *err)
 {
     NNS_TRY(begin_graph(top->graph, net->op.input_count, net, err));
     for (int i = 0; i < net->op.input_count; i++)
-        NNS_TRY(define_input(top, net->op.inputs[i], err));
+        NNS_TRY(define_input(top, net->op.inputs[i], false, err));
     return end_graph(top, net, net->op.layer, err);
 }
 

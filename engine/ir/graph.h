@@ -13,6 +13,7 @@ typedef struct nns_value {
     bool steers_shapes;  /* some shape depends on its elements */
     bool gives_shape;    /* a shape rule reads those itself */
     bool depends_on_input;
+    bool varies; /* in a loop's body: from one iteration to the next */
     bool pinned; /* a constant whose data stays although nothing reads it */
 } nns_value;
 

@@ -12,6 +12,20 @@ struct nns_node;
 struct nns_preparation;
 struct nns_selection;
 
+/* How a run learns that its answer is no longer wanted. */
+typedef struct nns_interrupt {
+    bool (*cancelled)(void *context); /* optional */
+    void *context;
+} nns_interrupt;
+
+/* NNS_CANCELLED once the callback asks to stop. NULL never does. */
+static inline nns_status nns_interrupt_check(const nns_interrupt *interrupt, nns_error *err)
+{
+    if (interrupt && interrupt->cancelled && interrupt->cancelled(interrupt->context))
+        return nns_fail(err, NNS_CANCELLED, "the run was stopped");
+    return NNS_OK;
+}
+
 /* What the rules of an operator see. */
 typedef struct nns_call {
     const void *attributes;
@@ -19,6 +33,7 @@ typedef struct nns_call {
     int input_count;
     nns_tensor *const *outputs;
     int output_count;
+    const nns_interrupt *interrupt; /* for a reference kernel whose work outgrows its operands */
 } nns_call;
 
 typedef struct nns_cost {

@@ -82,7 +82,7 @@ nns_status nns_shapes_infer(nns_shapes *shapes, size_t node, nns_error *err)
     for (int i = 0; i < n->output_count; i++)
         outputs[i] = &shapes->tensors[n->outputs[i]];
     shapes->calls[node] = (nns_call){n->attributes, (const nns_tensor *const *)operands,
-                                     n->input_count, outputs, n->output_count};
+                                     n->input_count, outputs, .output_count = n->output_count};
 
     if ((n->type->passes ? choose_passed(n, operands, err)
                          : apply_rule(n, &shapes->calls[node], err)) == NNS_OK)

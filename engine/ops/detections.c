@@ -116,13 +116,15 @@ static int64_t list_candidates(const nns_call *call, int64_t image, int64_t labe
     return count;
 }
 
-/* This and the next move the survivors to the front, and count them. */
-static int64_t drop_overlapping(const nns_detections_attributes *attributes, candidate *boxes,
-                                int64_t count)
+/* This and the next move the survivors to the front, and lower `*count` to theirs. */
+static nns_status drop_overlapping(const nns_call *call, candidate *boxes, int64_t *count,
+                                   nns_error *err)
 {
+    const nns_detections_attributes *attributes = call->attributes;
     double limit = attributes->overlap_limit;
     int64_t kept = 0;
-    for (int64_t i = 0; i < count && kept != attributes->most_per_image; i++) {
+    for (int64_t i = 0; i < *count && kept != attributes->most_per_image; i++) {
+        NNS_TRY(nns_check_now_and_then(call, i, err));
         int64_t j = 0;
         while (j < kept && overlap(&boxes[i], &boxes[j], attributes->in_pixels) <= limit)
             j++;
@@ -132,14 +134,17 @@ static int64_t drop_overlapping(const nns_detections_attributes *attributes, can
         if (attributes->tightening < 1 && limit > 0.5)
             limit *= attributes->tightening;
     }
-    return kept;
+    *count = kept;
+    return NNS_OK;
 }
 
 /* A better box harms another less, the more it is overlapped itself. */
-static int64_t decay_overlapping(const nns_detections_attributes *attributes, candidate *boxes,
-                                 int64_t count)
+static nns_status decay_overlapping(const nns_call *call, candidate *boxes, int64_t *count,
+                                    nns_error *err)
 {
-    for (int64_t i = 0; i < count; i++) {
+    const nns_detections_attributes *attributes = call->attributes;
+    for (int64_t i = 0; i < *count; i++) {
+        NNS_TRY(nns_check_now_and_then(call, i, err));
         double decay = 1;
         for (int64_t j = 0; j < i; j++) {
             double own = overlap(&boxes[i], &boxes[j], attributes->in_pixels);
@@ -152,30 +157,33 @@ static int64_t decay_overlapping(const nns_detections_attributes *attributes, ca
         boxes[i].score *= decay;
     }
     int64_t kept = 0;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < *count; i++)
         if (boxes[i].score > attributes->decayed_floor)
             boxes[kept++] = boxes[i];
-    return kept;
+    *count = kept;
+    return NNS_OK;
 }
 
-static int64_t detect_in_image(const nns_call *call, int64_t image, candidate *found)
+static nns_status detect_in_image(const nns_call *call, int64_t image, candidate *found,
+                                  int64_t *found_count, nns_error *err)
 {
     const nns_detections_attributes *attributes = call->attributes;
-
     bool drops = attributes->suppression == NNS_SUPPRESS_DROP;
     int64_t count = 0;
     for (int64_t label = 0; label < call->inputs[1]->shape.dims[1]; label++) {
         if (label == attributes->background)
             continue;
         int64_t listed = list_candidates(call, image, label, found + count);
-        count += (drops ? drop_overlapping : decay_overlapping)(attributes, found + count, listed);
+        NNS_TRY((drops ? drop_overlapping : decay_overlapping)(call, found + count, &listed, err));
+        count += listed;
         if (at_most(count, attributes->most_per_image) < count) {
             qsort(found, (size_t)count, sizeof *found, best_first);
             count = attributes->most_per_image;
         }
     }
     qsort(found, (size_t)count, sizeof *found, drops ? by_class : best_first);
-    return count;
+    *found_count = count;
+    return NNS_OK;
 }
 
 static void write_row(const nns_call *call, int64_t row, const candidate *box)
@@ -189,13 +197,14 @@ static void write_row(const nns_call *call, int64_t row, const candidate *box)
 
 static nns_status detections_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     static const candidate none = {-1, -1, -1, {-1, -1}, {-1, -1}, 0};
     candidate *found = call->outputs[NNS_DETECTIONS_WORK]->data;
     bool has_boxes = nns_shape_count(&call->inputs[1]->shape) > 0;
     int64_t row = 0;
     for (int64_t image = 0; image < call->inputs[1]->shape.dims[0]; image++) {
-        int64_t count = has_boxes ? detect_in_image(call, image, found) : 0;
+        int64_t count = 0;
+        if (has_boxes)
+            NNS_TRY(detect_in_image(call, image, found, &count, err));
         nns_tensor_set_integer(call->outputs[NNS_DETECTIONS_PER_IMAGE], image, count);
         for (int64_t i = 0; i < count; i++)
             write_row(call, row++, &found[i]);

@@ -19,6 +19,12 @@ static inline double nns_real_at(const nns_tensor *tensor, int64_t index)
                                      : nns_tensor_real(tensor, index);
 }
 
+/* For a loop with long turns: asks, once in NNS_CHUNK of them, whether the run is to stop. */
+static inline nns_status nns_check_now_and_then(const nns_call *call, int64_t turn, nns_error *err)
+{
+    return (turn + 1) % NNS_CHUNK ? NNS_OK : nns_interrupt_check(call->interrupt, err);
+}
+
 /* Fills a tensor with zeros, and returns its data. */
 void *nns_tensor_clear(const nns_tensor *tensor);
 

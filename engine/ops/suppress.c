@@ -94,14 +94,17 @@ static nns_ranking rank_candidates(const nns_call *call, int64_t line)
     return ranking;
 }
 
-/* For one class of one image. Returns how many rows it wrote. */
-static int64_t take_boxes(const nns_call *call, int64_t line, float most_overlap, int64_t *rows)
+/* For one class of one image. Adds its rows after the `*total` that there are. */
+static nns_status take_boxes(const nns_call *call, int64_t line, float most_overlap, int64_t *total,
+                             nns_error *err)
 {
+    int64_t *rows = (int64_t *)call->outputs[0]->data + 3 * *total;
     const int64_t *dims = call->inputs[SCORES]->shape.dims;
     int64_t image = line / dims[1], most = nns_tensor_integer(call->inputs[MOST], 0), count = 0;
     nns_ranking candidates = rank_candidates(call, line);
     box *taken = call->outputs[2]->data;
     for (int64_t i = 0; i < candidates.count && count < most; i++) {
+        NNS_TRY(nns_check_now_and_then(call, i, err));
         int64_t index = candidates.items[i].index, rival = 0;
         box candidate = box_at(call, image * dims[2] + index);
         while (rival < count && !overlaps(&candidate, &taken[rival], most_overlap))
@@ -113,7 +116,8 @@ static int64_t take_boxes(const nns_call *call, int64_t line, float most_overlap
         *rows++ = index;
         memcpy(&taken[count++], &candidate, sizeof candidate);
     }
-    return count;
+    *total += count;
+    return NNS_OK;
 }
 
 static nns_status suppress_reference(const nns_call *call, nns_error *err)
@@ -123,11 +127,12 @@ static nns_status suppress_reference(const nns_call *call, nns_error *err)
     if (!(most_overlap >= 0 && most_overlap <= 1))
         return nns_fail(err, NNS_BAD_INPUT,
                         "expected an overlap threshold between 0 and 1, but got %g", most_overlap);
-    int64_t *rows = nns_tensor_clear(call->outputs[0]), count = 0;
+    nns_tensor_clear(call->outputs[0]);
+    int64_t count = 0;
     bool has_room = call->outputs[0]->shape.dims[0];
     int64_t lines = has_room ? nns_shape_product(&call->inputs[SCORES]->shape, 0, 2) : 0;
     for (int64_t line = 0; line < lines; line++)
-        count += take_boxes(call, line, most_overlap, rows + 3 * count);
+        NNS_TRY(take_boxes(call, line, most_overlap, &count, err));
     nns_tensor_set_integer(call->outputs[1], 0, count);
     return NNS_OK;
 }

@@ -16,7 +16,8 @@ typedef struct group {
 typedef struct fuser {
     const nns_shapes *shapes;
     nns_fusion *fusions;
-    group *groups; /* by last node */
+    int first;
+    group *groups; /* by last node, from `first` on */
     int *readers;  /* by value: 1 + the last node of the group that alone reads it */
 } fuser;
 
@@ -41,7 +42,7 @@ static bool can_join(const fuser *f, int n, int last)
 {
     const nns_node *node = &f->shapes->graph->nodes.items[n];
     const nns_call *calls = f->shapes->calls;
-    const group *g = &f->groups[last];
+    const group *g = &f->groups[last - f->first];
     if (!g->open || !nns_shape_equal(&calls[n].outputs[0]->shape, &calls[last].outputs[0]->shape))
         return false;
     if (!is_elementwise(node, &calls[n]))
@@ -60,7 +61,7 @@ static void visit(fuser *f, int n, const bool *kept)
     f->fusions[n].next = f->fusions[last].first;
     f->fusions[last].first = n;
 
-    group *g = &f->groups[last];
+    group *g = &f->groups[last - f->first];
     g->open = is_elementwise(node, &f->shapes->calls[n]);
     g->steps++;
     g->binary_steps += node->input_count - 1;
@@ -73,16 +74,14 @@ static void visit(fuser *f, int n, const bool *kept)
 }
 
 /* From the back, so that a node's readers are all grouped by the time it is seen. */
-nns_status nns_fuse(const nns_shapes *shapes, const bool *runs, const bool *kept,
-                    nns_fusion *fusions, nns_error *err)
+nns_status nns_fuse(const nns_shapes *shapes, int first, int end, const bool *runs,
+                    const bool *kept, int *readers, nns_fusion *fusions, nns_error *err)
 {
-    const nns_graph *graph = shapes->graph;
-    fuser f = {.shapes = shapes, .fusions = fusions};
-    f.groups = NNS_NEW(shapes->scratch, group, graph->nodes.count, err);
+    fuser f = {.shapes = shapes, .fusions = fusions, .first = first};
+    f.readers = readers;
+    f.groups = NNS_NEW(shapes->scratch, group, end - first, err);
     NNS_NEED(f.groups, err);
-    f.readers = NNS_NEW(shapes->scratch, int, graph->values.count, err);
-    NNS_NEED(f.readers, err);
-    for (int n = (int)graph->nodes.count - 1; n >= 0; n--) {
+    for (int n = end - 1; n >= first; n--) {
         fusions[n] = (nns_fusion){NNS_NONE, NNS_NONE};
         if (runs[n])
             visit(&f, n, kept);

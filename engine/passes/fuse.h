@@ -13,8 +13,11 @@ typedef struct nns_fusion {
     int next;  /* in its group, or NNS_NONE */
 } nns_fusion;
 
-/* `runs` and `fusions` go by node. `kept` goes by value, and marks those that must exist. */
-nns_status nns_fuse(const nns_shapes *shapes, const bool *runs, const bool *kept,
-                    nns_fusion *fusions, nns_error *err);
+/*
+ * Groups the nodes from `first` up to `end`. `runs` and `fusions` go by node, the others by value:
+ * `kept` marks those that must exist, and `readers` is work space, zero for these nodes' outputs.
+ */
+nns_status nns_fuse(const nns_shapes *shapes, int first, int end, const bool *runs,
+                    const bool *kept, int *readers, nns_fusion *fusions, nns_error *err);
 
 #endif

@@ -92,11 +92,11 @@ nns_status nns_model_profile(nns_model *model, nns_worker *worker, const nns_req
 static nns_plan *busiest_from(nns_program *program, size_t first_node, uint64_t *all_runs)
 {
     nns_plan *plans[NNS_MAX_PLANS], *busiest = NULL;
-    size_t count = nns_program_list_plans(program, plans);
+    size_t count = nns_program_list_plans(program, first_node, plans);
     uint64_t most = 0;
     *all_runs = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t runs = plans[i]->key.first_node == first_node ? nns_plan_live_runs(plans[i]) : 0;
+        uint64_t runs = nns_plan_live_runs(plans[i]);
         *all_runs += runs;
         if (runs > most) {
             nns_plan_release(busiest);

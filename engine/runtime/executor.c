@@ -9,14 +9,12 @@ typedef struct run {
     nns_region *region;
     nns_plan_key key; /* of the segment that is running */
     char *arena;
+    nns_worksheet worksheet;
 } run;
 
 nns_status nns_runner_check(const nns_runner *runner, nns_error *err)
 {
-    const nns_execution *execution = runner->execution;
-    if (execution->cancelled && execution->cancelled(execution->context))
-        return nns_fail(err, NNS_CANCELLED, "the run was stopped");
-    return NNS_OK;
+    return nns_interrupt_check(&runner->execution->interrupt, err);
 }
 
 static void *resolve(const run *r, const nns_address *address)
@@ -30,7 +28,7 @@ static void *resolve(const run *r, const nns_address *address)
 }
 
 /* Builds the kernel's arguments in the frame, after the addresses. */
-static nns_status run_reference(const nns_step *step, void **data, nns_error *err)
+static nns_status run_reference(const run *r, const nns_step *step, void **data, nns_error *err)
 {
     nns_tensor **operands = (nns_tensor **)(data + step->operand_count);
     nns_tensor *tensors = (nns_tensor *)(operands + step->operand_count);
@@ -40,8 +38,9 @@ static nns_status run_reference(const nns_step *step, void **data, nns_error *er
         operands[i] = tensors[i].dtype == NNS_DTYPE_UNKNOWN ? NULL : &tensors[i];
     }
     const nns_node *node = step->node;
-    nns_call call = {node->attributes, (const nns_tensor *const *)operands, node->input_count,
-                     operands + node->input_count, node->output_count};
+    nns_call call = {node->attributes,   (const nns_tensor *const *)operands,
+                     node->input_count,  operands + node->input_count,
+                     node->output_count, &r->runner->execution->interrupt};
     return nns_node_run_reference(node, &call, err);
 }
 
@@ -57,7 +56,7 @@ static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
         if (step->kind == NNS_STEP_KERNEL)
             step->run(step->problem, data, r->runner->worker);
         else if (step->kind == NNS_STEP_REFERENCE)
-            NNS_TRY(run_reference(step, data, err));
+            NNS_TRY(run_reference(r, step, data, err));
         if (observer && observer->step)
             observer->step(observer, step, data);
     }
@@ -112,26 +111,33 @@ static nns_status hand_over(run *r, const nns_plan *plan, nns_error *err)
     return NNS_OK;
 }
 
-nns_status nns_run_segments(nns_runner *runner, nns_program *program, const nns_plan_key *key,
-                            nns_region *region, nns_named_tensor **outputs, nns_error *err)
+static nns_status run_segments(run *r, nns_named_tensor *results, nns_error *err)
 {
-    run r = {runner, program, region, *key, NULL};
-    nns_named_tensor *results = NNS_NEW(region, nns_named_tensor, key->wanted_count, err);
-    NNS_NEED(results, err);
     for (bool last = false; !last;) {
         nns_plan *plan;
-        NNS_TRY(nns_program_plan(program, &r.key, &plan, err));
+        NNS_TRY(nns_program_plan(r->program, &r->key, &r->worksheet, &plan, err));
         last = plan->last;
-        nns_status status = run_plan(&r, plan, err);
+        nns_status status = run_plan(r, plan, err);
         for (size_t i = 0; status == NNS_OK && last && i < plan->outputs.count; i++)
-            results[i].tensor = output_of(&r, plan, i);
+            results[i].tensor = output_of(r, plan, i);
         if (status == NNS_OK && !last)
-            status = hand_over(&r, plan, err);
+            status = hand_over(r, plan, err);
         nns_plan_release(plan);
         NNS_TRY(status);
     }
-    *outputs = results;
     return NNS_OK;
+}
+
+nns_status nns_run_segments(nns_runner *runner, nns_program *program, const nns_plan_key *key,
+                            nns_region *region, nns_named_tensor **outputs, nns_error *err)
+{
+    run r = {runner, program, region, *key,
+             .worksheet.region.budget = program->graph.region.budget};
+    *outputs = NNS_NEW(region, nns_named_tensor, key->wanted_count, err);
+    NNS_NEED(*outputs, err);
+    nns_status status = run_segments(&r, *outputs, err);
+    nns_region_free(&r.worksheet.region);
+    return status;
 }
 
 nns_status nns_execute(const nns_execution *execution, nns_worker *worker,

@@ -7,8 +7,7 @@ typedef struct nns_execution {
     nns_program *program;
     nns_plan_key key;       /* of the first segment, whose inputs are the graph's */
     nns_observer *observer; /* optional */
-    bool (*cancelled)(void *context);
-    void *context;
+    nns_interrupt interrupt;
 } nns_execution;
 
 /*

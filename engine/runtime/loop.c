@@ -129,7 +129,10 @@ static void shape_empty_stacks(loop *l)
 {
     nns_plan *plan = NULL;
     nns_error ignored;
-    bool planned = nns_program_plan(l->body, &l->key, &plan, &ignored) == NNS_OK && plan->last;
+    nns_worksheet worksheet = {.region.budget = l->body->graph.region.budget};
+    bool planned =
+        nns_program_plan(l->body, &l->key, &worksheet, &plan, &ignored) == NNS_OK && plan->last;
+    nns_region_free(&worksheet.region);
     for (int i = 0; i < l->stack_count; i++)
         l->stacks[i].step = planned
                                 ? plan->outputs.items[1 + l->attributes->carried_count + i].tensor

@@ -21,6 +21,7 @@ static nns_status add_dense(nns_planner *planner, nns_address start, const nns_t
 nns_status nns_place_input(nns_planner *planner, int index, nns_error *err)
 {
     const nns_port *port = &planner->plan->key.inputs[index];
+    planner->placements[port->value] = (nns_placement){0};
     return add_dense(planner, (nns_address){.source = index}, &port->tensor,
                      &planner->placements[port->value].view, err);
 }

@@ -91,11 +91,22 @@ typedef struct nns_plan {
     /* The parts that change. */
     atomic_int references;
     struct nns_plan_usage *usage;
+    struct nns_plan *older; /* in its program's cache, under that one's lock */
 } nns_plan;
+
+/*
+ * The planner's tables, by node and by value. The segments of one run share them, in their order,
+ * so that each costs only its own size. It starts with only its region's budget; free that region.
+ */
+typedef struct nns_worksheet {
+    nns_region region;
+    struct nns_plan_tables *tables;
+} nns_worksheet;
 
 /* With no `kernels`, the plan has reference kernels only. Free it by its region. */
 nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
-                           const nns_plan_key *key, nns_plan **plan, nns_error *err);
+                           const nns_plan_key *key, nns_worksheet *worksheet, nns_plan **plan,
+                           nns_error *err);
 
 bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key);
 

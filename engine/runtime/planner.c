@@ -13,11 +13,27 @@
 #define SHARING_NS 100000
 #define LONG_KERNEL_NS 50000
 
+#define READ_TO_THE_END SIZE_MAX
+
+typedef struct nns_plan_tables {
+    nns_shapes shapes;
+
+    /* By node. */
+    bool *live; /* the run needs it */
+    bool *runs; /* it is computed when its segment's plan runs */
+    nns_fusion *fusions;
+
+    /* By value. */
+    size_t *read_until; /* 1 + the last live node that reads it, or 0 */
+    bool *kept;         /* it leaves the segment that makes it */
+    bool *needed;       /* it is kept, or a node that runs in that segment reads it */
+    int *fused_readers;
+    nns_placement *placements;
+} tables;
+
 typedef struct segment {
     nns_planner *planner;
-    bool *live; /* by node: the run needs it, in this segment or a later one */
-    bool *runs; /* by node: it is computed when this plan runs */
-    bool *kept; /* by value: it leaves the segment */
+    tables *tables;
 } segment;
 
 bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key)
@@ -59,26 +75,79 @@ static nns_status take_key(nns_planner *planner, const nns_plan_key *key, nns_er
         if (steers)
             NNS_NEED(tensor->data, err);
         planner->shapes.tensors[inputs[i].value] = *tensor;
-        NNS_TRY(nns_place_input(planner, (int)i, err));
     }
     return NNS_OK;
 }
 
-/* Marks, from `end` back, the nodes that the needed values come from; those become needed too. */
-static void mark_sources(const segment *g, size_t end, bool inferred, bool *needed, bool *nodes)
+static void find_live(tables *t, const nns_graph *graph, const nns_plan_key *key)
+{
+    for (size_t i = 0; i < key->wanted_count; i++)
+        t->read_until[key->wanted[i]] = READ_TO_THE_END;
+    for (size_t n = graph->nodes.count; n-- > key->first_node;) {
+        const nns_node *node = &graph->nodes.items[n];
+        t->live[n] = key->probes;
+        for (int i = 0; i < node->output_count; i++)
+            t->live[n] |= t->read_until[node->outputs[i]] > 0;
+        for (int i = 0; i < node->input_count && t->live[n]; i++)
+            if (node->inputs[i] != NNS_NONE && !t->read_until[node->inputs[i]])
+                t->read_until[node->inputs[i]] = n + 1;
+    }
+}
+
+static nns_status start_tables(nns_worksheet *worksheet, const nns_graph *graph,
+                               const nns_plan_key *key, nns_error *err)
+{
+    nns_region *region = &worksheet->region;
+    size_t nodes = graph->nodes.count, values = graph->values.count;
+    tables *t = NNS_NEW(region, tables, 1, err);
+    NNS_NEED(t, err);
+    NNS_TRY(nns_shapes_start(&t->shapes, graph, region, err));
+    NNS_NEED(t->live = NNS_NEW(region, bool, nodes, err), err);
+    NNS_NEED(t->runs = NNS_NEW(region, bool, nodes, err), err);
+    NNS_NEED(t->fusions = NNS_NEW(region, nns_fusion, nodes, err), err);
+    NNS_NEED(t->read_until = NNS_NEW(region, size_t, values, err), err);
+    NNS_NEED(t->kept = NNS_NEW(region, bool, values, err), err);
+    NNS_NEED(t->needed = NNS_NEW(region, bool, values, err), err);
+    NNS_NEED(t->fused_readers = NNS_NEW(region, int, values, err), err);
+    NNS_NEED(t->placements = NNS_NEW(region, nns_placement, values, err), err);
+    find_live(t, graph, key);
+    worksheet->tables = t;
+    return NNS_OK;
+}
+
+/* Fewer nodes run than are live, since what has been computed ahead needs no sources. */
+static void find_running(const segment *g)
 {
     const nns_planner *planner = g->planner;
-    for (size_t n = end; n-- > planner->plan->key.first_node;) {
+    tables *t = g->tables;
+    for (size_t n = planner->plan->next_node; n-- > planner->plan->key.first_node;) {
         const nns_node *node = &planner->graph->nodes.items[n];
         bool used = planner->plan->key.probes;
         for (int i = 0; i < node->output_count; i++)
-            used |= needed[node->outputs[i]];
+            used |= t->needed[node->outputs[i]];
         const nns_tensor *result = &planner->shapes.tensors[node->outputs[0]];
-        nodes[n] = used && (!inferred || (result->dtype != NNS_DTYPE_UNKNOWN && !result->data));
-        for (int i = 0; i < node->input_count && nodes[n]; i++)
-            if (inferred ? planner->shapes.calls[n].inputs[i] != NULL : node->inputs[i] != NNS_NONE)
-                needed[node->inputs[i]] = true;
+        t->runs[n] = used && result->dtype != NNS_DTYPE_UNKNOWN && !result->data;
+        for (int i = 0; i < node->input_count && t->runs[n]; i++)
+            if (planner->shapes.calls[n].inputs[i])
+                t->needed[node->inputs[i]] = true;
     }
+}
+
+/* What the segment reads may still have the place that an earlier one gave it. */
+static nns_status place_inputs(nns_planner *planner, nns_error *err)
+{
+    const nns_plan *plan = planner->plan;
+    for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
+        const nns_node *node = &planner->graph->nodes.items[n];
+        for (int i = 0; i < node->input_count; i++)
+            if (node->inputs[i] != NNS_NONE)
+                planner->placements[node->inputs[i]] = (nns_placement){0};
+    }
+    for (size_t i = 0; i < plan->outputs.count; i++)
+        planner->placements[plan->outputs.items[i].value] = (nns_placement){0};
+    for (size_t i = 0; i < plan->key.input_count; i++)
+        NNS_TRY(nns_place_input(planner, (int)i, err));
+    return NNS_OK;
 }
 
 /* Carries shapes forward, computing what is small and known, until a shape must wait for a run. */
@@ -90,7 +159,7 @@ static nns_status infer(const segment *g, nns_error *err)
     bool any = false;
     size_t n = plan->key.first_node;
     for (; n < graph->nodes.count; n++) {
-        if (!g->live[n] || nns_shapes_lacks_input(shapes, n))
+        if (!g->tables->live[n] || nns_shapes_lacks_input(shapes, n))
             continue;
         plan->before_loop = graph->nodes.items[n].type == &nns_op_loop;
         if (plan->before_loop)
@@ -116,10 +185,9 @@ static nns_status add_output(const segment *g, int value, nns_error *err)
 {
     nns_plan *plan = g->planner->plan;
     const nns_tensor *tensor = &g->planner->shapes.tensors[value];
-    bool later_ones_lack = !g->kept[value] && !g->planner->graph->values.items[value].is_constant;
-    if (tensor->dtype == NNS_DTYPE_UNKNOWN || (!plan->last && !later_ones_lack))
+    if (tensor->dtype == NNS_DTYPE_UNKNOWN || g->tables->read_until[value] <= plan->next_node)
         return NNS_OK;
-    g->kept[value] = true;
+    g->tables->kept[value] = g->tables->needed[value] = true;
     return NNS_APPEND(&plan->region, &plan->outputs, err,
                       (nns_port){value, {tensor->dtype, tensor->shape, NULL}});
 }
@@ -127,14 +195,17 @@ static nns_status add_output(const segment *g, int value, nns_error *err)
 static nns_status choose_outputs(const segment *g, nns_error *err)
 {
     const nns_plan *plan = g->planner->plan;
-    const nns_graph *graph = g->planner->graph;
-    for (size_t i = 0; i < plan->key.wanted_count; i++)
-        NNS_TRY(add_output(g, plan->key.wanted[i], err));
-    for (size_t n = plan->next_node; n < graph->nodes.count; n++) {
-        const nns_node *node = &graph->nodes.items[n];
-        for (int i = 0; i < node->input_count && g->live[n]; i++)
-            if (node->inputs[i] != NNS_NONE)
-                NNS_TRY(add_output(g, node->inputs[i], err));
+    if (plan->last) {
+        for (size_t i = 0; i < plan->key.wanted_count; i++)
+            NNS_TRY(add_output(g, plan->key.wanted[i], err));
+        return NNS_OK;
+    }
+    for (size_t i = 0; i < plan->key.input_count; i++)
+        NNS_TRY(add_output(g, plan->key.inputs[i].value, err));
+    for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
+        const nns_node *node = &g->planner->graph->nodes.items[n];
+        for (int i = 0; i < node->output_count; i++)
+            NNS_TRY(add_output(g, node->outputs[i], err));
     }
     return NNS_OK;
 }
@@ -197,13 +268,16 @@ static nns_status select_group(nns_planner *planner, const nns_fusion *fusions, 
                                                             : nns_fail_in_node(s.node, err);
 }
 
-static nns_status group_nodes(const segment *g, nns_fusion *fusions, nns_error *err)
+static nns_status group_nodes(const segment *g, nns_error *err)
 {
-    nns_planner *planner = g->planner;
+    const nns_planner *planner = g->planner;
+    const tables *t = g->tables;
+    size_t first = planner->plan->key.first_node, end = planner->plan->next_node;
     if (planner->kernels && !planner->plan->key.probes)
-        return nns_fuse(&planner->shapes, g->runs, g->kept, fusions, err);
-    for (size_t n = 0; n < planner->graph->nodes.count; n++)
-        fusions[n] = (nns_fusion){g->runs[n] ? (int)n : NNS_NONE, NNS_NONE};
+        return nns_fuse(&planner->shapes, (int)first, (int)end, t->runs, t->kept, t->fused_readers,
+                        t->fusions, err);
+    for (size_t n = first; n < end; n++)
+        t->fusions[n] = (nns_fusion){t->runs[n] ? (int)n : NNS_NONE, NNS_NONE};
     return NNS_OK;
 }
 
@@ -212,12 +286,11 @@ static nns_status select_all(const segment *g, nns_error *err)
     nns_planner *planner = g->planner;
     const nns_graph *graph = planner->graph;
     const nns_plan *plan = planner->plan;
-    nns_fusion *fusions = NNS_NEW(&planner->scratch, nns_fusion, graph->nodes.count, err);
-    NNS_NEED(fusions, err);
-    NNS_TRY(group_nodes(g, fusions, err));
+    const nns_fusion *fusions = g->tables->fusions;
+    NNS_TRY(group_nodes(g, err));
     for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
         const nns_node *node = &graph->nodes.items[n];
-        if (g->runs[n] && node->type->join_axis && has_fast_path(planner, n))
+        if (g->tables->runs[n] && node->type->join_axis && has_fast_path(planner, n))
             nns_place_joined(planner, node, node->type->join_axis(&planner->shapes.calls[n]));
     }
 
@@ -272,27 +345,21 @@ static bool is_worth_sharing(const nns_plan *plan)
     return long_ns >= SHARING_NS && long_ns >= short_ns;
 }
 
-static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_error *err)
+static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_worksheet *worksheet,
+                            nns_error *err)
 {
-    size_t nodes = planner->graph->nodes.count, values = planner->graph->values.count;
-    NNS_TRY(nns_shapes_start(&planner->shapes, planner->graph, &planner->scratch, err));
-    planner->placements = NNS_NEW(&planner->scratch, nns_placement, values, err);
-    NNS_NEED(planner->placements, err);
-    bool *marks = NNS_NEW(&planner->scratch, bool, 2 * (nodes + values), err);
-    NNS_NEED(marks, err);
-    segment g = {planner, marks, marks + nodes, marks + 2 * nodes};
-    bool *needed = g.kept + values;
-    NNS_TRY(take_key(planner, key, err));
+    if (!worksheet->tables)
+        NNS_TRY(start_tables(worksheet, planner->graph, key, err));
+    segment g = {planner, worksheet->tables};
+    planner->shapes = g.tables->shapes;
+    planner->shapes.scratch = &planner->scratch;
+    planner->placements = g.tables->placements;
 
-    for (size_t i = 0; i < key->wanted_count; i++)
-        needed[key->wanted[i]] = true;
-    mark_sources(&g, nodes, false, needed, g.live);
+    NNS_TRY(take_key(planner, key, err));
     NNS_TRY(infer(&g, err));
     NNS_TRY(choose_outputs(&g, err));
-    /* Again, since what has been computed ahead needs no sources. */
-    memcpy(needed, g.kept, values);
-    mark_sources(&g, planner->plan->next_node, true, needed, g.runs);
-
+    find_running(&g);
+    NNS_TRY(place_inputs(planner, err));
     NNS_TRY(select_all(&g, err));
     NNS_TRY(place_outputs(planner, err));
     planner->plan->worth_sharing = is_worth_sharing(planner->plan);
@@ -300,7 +367,8 @@ static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_e
 }
 
 nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
-                           const nns_plan_key *key, nns_plan **plan, nns_error *err)
+                           const nns_plan_key *key, nns_worksheet *worksheet, nns_plan **plan,
+                           nns_error *err)
 {
     nns_region region = {.budget = graph->region.budget};
     nns_plan *made = NNS_NEW(&region, nns_plan, 1, err);
@@ -309,7 +377,7 @@ nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
     made->graph = graph;
     nns_planner planner = {
         .plan = made, .graph = graph, .kernels = kernels, .scratch.budget = region.budget};
-    nns_status status = make_plan(&planner, key, err);
+    nns_status status = make_plan(&planner, key, worksheet, err);
     nns_region_free(&planner.scratch);
     if (status == NNS_OK)
         *plan = made;

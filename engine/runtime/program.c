@@ -3,8 +3,6 @@
 #include "passes/passes.h"
 #include "runtime/weight_store.h"
 
-#include <string.h>
-
 static void start(nns_program *program, const nns_kernels *kernels, nns_tally *tally)
 {
     *program = (nns_program){.kernels = kernels, .tally = tally};
@@ -62,6 +60,10 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
         NNS_TRY(nns_pack_weights(graph, program->kernels, err));
     }
     NNS_TRY(compile_bodies(program, err));
+    /* After a last node that is a loop, an empty segment gives the results. */
+    program->plans = NNS_NEW(&graph->region, nns_plan *, graph->nodes.count + 1, err);
+    NNS_NEED(program->plans, err);
+    program->list_count = graph->nodes.count + 1;
     return find_existing(program, err);
 }
 
@@ -88,38 +90,35 @@ void nns_plan_release(nns_plan *plan)
     nns_region_free(&plan->region);
 }
 
-static void move_to_front(nns_program *program, size_t index)
-{
-    nns_plan *plan = program->plans[index];
-    memmove(program->plans + 1, program->plans, index * sizeof *program->plans);
-    program->plans[0] = plan;
-}
-
 /* Finds the key's plan; or else caches `made`, if that is given. */
 static nns_plan *find_or_add(nns_program *program, const nns_plan_key *key, nns_plan *made)
 {
-    nns_plan *found = NULL, *evicted = NULL;
+    nns_plan **list = &program->plans[key->first_node], **link = list, *evicted = NULL;
     pthread_mutex_lock(&program->lock);
-    size_t index = 0;
-    while (index < program->plan_count && !nns_plan_matches(program->plans[index], key))
-        index++;
-    if (index == program->plan_count && made) {
-        if (index == NNS_MAX_PLANS)
-            evicted = program->plans[--index];
-        program->plans[index] = nns_plan_retain(made);
-        program->plan_count = index + 1;
+    for (int seen = 1; *link && !nns_plan_matches(*link, key); seen++) {
+        if (made && seen == NNS_MAX_PLANS) {
+            evicted = *link;
+            *link = NULL;
+        } else {
+            link = &(*link)->older;
+        }
     }
-    if (index < program->plan_count) {
-        move_to_front(program, index);
-        found = nns_plan_retain(program->plans[0]);
+    nns_plan *found = *link;
+    if (found)
+        *link = found->older;
+    else if (made)
+        found = nns_plan_retain(made);
+    if (found) {
+        found->older = *list;
+        *list = nns_plan_retain(found);
     }
     pthread_mutex_unlock(&program->lock);
     nns_plan_release(evicted);
     return found;
 }
 
-nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_plan **plan,
-                            nns_error *err)
+nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_worksheet *worksheet,
+                            nns_plan **plan, nns_error *err)
 {
     *plan = find_or_add(program, key, NULL);
     if (*plan)
@@ -127,7 +126,7 @@ nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_p
 
     /* Made outside the lock: other shapes go on meanwhile, and the budget may evict plans. */
     nns_plan *made;
-    NNS_TRY(nns_plan_create(&program->graph, program->kernels, key, &made, err));
+    NNS_TRY(nns_plan_create(&program->graph, program->kernels, key, worksheet, &made, err));
     nns_plan_retain(made);
     nns_status status = NNS_OK;
     if (program->tally && !key->probes)
@@ -138,12 +137,12 @@ nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_p
     return status;
 }
 
-size_t nns_program_list_plans(nns_program *program, nns_plan **plans)
+size_t nns_program_list_plans(nns_program *program, size_t first_node, nns_plan **plans)
 {
+    size_t count = 0;
     pthread_mutex_lock(&program->lock);
-    size_t count = program->plan_count;
-    for (size_t i = 0; i < count; i++)
-        plans[i] = nns_plan_retain(program->plans[i]);
+    for (nns_plan *plan = program->plans[first_node]; plan; plan = plan->older)
+        plans[count++] = nns_plan_retain(plan);
     pthread_mutex_unlock(&program->lock);
     return count;
 }
@@ -153,8 +152,9 @@ void nns_program_settle_tally(nns_program *program)
     for (size_t i = 0; i < program->body_count; i++)
         nns_program_settle_tally(&program->bodies[i]);
     pthread_mutex_lock(&program->lock);
-    for (size_t i = 0; i < program->plan_count; i++)
-        nns_tally_settle(program->plans[i]);
+    for (size_t i = 0; i < program->list_count; i++)
+        for (nns_plan *plan = program->plans[i]; plan; plan = plan->older)
+            nns_tally_settle(plan);
     pthread_mutex_unlock(&program->lock);
 }
 
@@ -163,7 +163,12 @@ void nns_program_evict_plans(nns_program *program)
     for (size_t i = 0; i < program->body_count; i++)
         nns_program_evict_plans(&program->bodies[i]);
     pthread_mutex_lock(&program->lock);
-    while (program->plan_count)
-        nns_plan_release(program->plans[--program->plan_count]);
+    for (size_t i = 0; i < program->list_count; i++) {
+        while (program->plans[i]) {
+            nns_plan *plan = program->plans[i];
+            program->plans[i] = plan->older;
+            nns_plan_release(plan);
+        }
+    }
     pthread_mutex_unlock(&program->lock);
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/tally.h"
 
+/* For each node at which segments start, so that a run never evicts its own plans. */
 #define NNS_MAX_PLANS 64
 
 typedef struct nns_program {
@@ -15,8 +16,8 @@ typedef struct nns_program {
     size_t body_count;
 
     pthread_mutex_t lock;
-    nns_plan *plans[NNS_MAX_PLANS]; /* the latest used first */
-    size_t plan_count;
+    nns_plan **plans; /* by first node: a list, with the latest used first */
+    size_t list_count;
 } nns_program;
 
 /* Free the program even if either step fails. Between them the caller can let the net's data go. */
@@ -29,14 +30,14 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
 void nns_program_free(nns_program *program);
 
 /* From the cache, or made now. Release it. */
-nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_plan **plan,
-                            nns_error *err);
+nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_worksheet *worksheet,
+                            nns_plan **plan, nns_error *err);
 
 nns_plan *nns_plan_retain(nns_plan *plan);
 void nns_plan_release(nns_plan *plan);
 
-/* Retains every cached plan into `plans`, which has room for NNS_MAX_PLANS, and counts them. */
-size_t nns_program_list_plans(nns_program *program, nns_plan **plans);
+/* Retains those that start at a node into `plans`, which has room for NNS_MAX_PLANS, and counts. */
+size_t nns_program_list_plans(nns_program *program, size_t first_node, nns_plan **plans);
 
 /* These two cover the loops' bodies too. */
 void nns_program_settle_tally(nns_program *program);

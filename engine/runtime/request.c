@@ -145,8 +145,7 @@ nns_status nns_bind(nns_binding *binding, nns_model *model, const nns_request *r
 {
     binding->execution = (nns_execution){.program = &model->reading.program,
                                          .key.probes = probes,
-                                         .cancelled = request->cancelled,
-                                         .context = request->context};
+                                         .interrupt = {request->cancelled, request->context}};
     binding->region =
         nns_region_in(&model->engine->budget, binding->region_start, sizeof binding->region_start);
     binding->rereading = NULL;

@@ -126,7 +126,8 @@ const value *add_op(sketch *s, const nns_op_type *type, const void *attributes,
                           output_names, output_count, NULL};
     nns_op *op;
     must(nns_op_create(&s->region, &description, &op, &s->err), &s->err);
-    if (type->shape(&(nns_call){op->attributes, in, input_count, out, output_count}, &s->err))
+    if (type->shape(&(nns_call){op->attributes, in, input_count, out, .output_count = output_count},
+                    &s->err))
         return NULL;
     must(nns_net_add(s->net, op, &s->err), &s->err);
     return results;

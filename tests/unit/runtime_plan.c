@@ -30,6 +30,15 @@ static void end(void)
     nns_engine_destroy(engine);
 }
 
+static int cached_plans(void)
+{
+    int count = 0;
+    for (size_t i = 0; i < r.program.list_count; i++)
+        for (const nns_plan *plan = r.program.plans[i]; plan; plan = plan->older)
+            count++;
+    return count;
+}
+
 /* Runs the sketch, and checks its answer against the reference and the names of its kernels. */
 static void assert_kernels(const char *expected)
 {
@@ -162,7 +171,7 @@ START_TEST(a_value_that_gives_a_shape_is_part_of_the_key)
         ck_assert(nns_shape_equal(&r.outputs[0].shape, &SHAPE(dims[0], 12 / dims[0])));
         ck_assert_int_eq(r.segments, 1);
     }
-    ck_assert_uint_eq(r.program.plan_count, 2);
+    ck_assert_int_eq(cached_plans(), 2);
     dims[0] = 5;
     ASSERT_FAILS(runner_run(&r, (nns_tensor[]){x->tensor, shape->tensor}, &err), NNS_BAD_INPUT,
                  "shape [12] cannot be reshaped to [5, -1]");
@@ -206,8 +215,39 @@ START_TEST(the_plan_cache_is_bounded)
         ASSERT_OK(runner_run(&r, &shorter, &err));
         when_full = length == NNS_MAX_PLANS ? nns_engine_memory_used(engine) : when_full;
     }
-    ck_assert_uint_eq(r.program.plan_count, NNS_MAX_PLANS);
+    ck_assert_int_eq(cached_plans(), NNS_MAX_PLANS);
     ck_assert_uint_le(nns_engine_memory_used(engine), when_full);
+    end();
+}
+END_TEST
+
+START_TEST(a_run_of_many_segments_keeps_all_its_plans)
+{
+    enum {
+        CUTS = 3 * NNS_MAX_PLANS
+    };
+    begin();
+    const value *x = input(&s, SHAPE(5000)), *rest = x;
+    const value *zero = integers(&s, SHAPE(0)), *to_the_end = integers(&s, SHAPE(INT64_MAX));
+    ((float *)x->tensor.data)[1] = 2;
+    for (int i = 0; i < CUTS; i++) {
+        const value *head = OP(&s, nns_op_slice, NULL, x, zero, integers(&s, SHAPE(2 + i)));
+        value peak =
+            *OP(&s, nns_op_arg_extreme, &(nns_arg_extreme_attributes){.keep_dims = true}, head);
+        peak.tensor.data = &(int64_t){1};
+        rest = relu(&s, OP(&s, nns_op_slice, NULL, rest, &peak, to_the_end));
+    }
+    keep(&s, rest);
+    run_sketch(&r, engine, &s);
+    ck_assert_int_eq(r.segments, CUTS + 1);
+    ck_assert_int_eq(cached_plans(), CUTS + 1);
+    ck_assert(nns_shape_equal(&r.outputs[0].shape, &SHAPE(5000 - CUTS)));
+
+    /* Now the first segments come from the cache, and only the later ones are planned. */
+    ((float *)x->tensor.data)[CUTS] = 3;
+    rerun_sketch(&r, &s);
+    ck_assert_int_eq(cached_plans(), CUTS + 2);
+    ck_assert(nns_shape_equal(&r.outputs[0].shape, &SHAPE(5000 - (CUTS - 1) - CUTS)));
     end();
 }
 END_TEST
@@ -253,5 +293,6 @@ Suite *test_suite(void)
                           the_arena_is_reused_along_a_deep_net,
                           a_value_that_gives_a_shape_is_part_of_the_key,
                           a_shape_that_depends_on_data_ends_a_segment, the_plan_cache_is_bounded,
-                          an_empty_batch_runs, values_that_a_kernel_cannot_take_are_refused, NULL});
+                          a_run_of_many_segments_keeps_all_its_plans, an_empty_batch_runs,
+                          values_that_a_kernel_cannot_take_are_refused, NULL});
 }
