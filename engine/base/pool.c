@@ -116,6 +116,11 @@ static void call_for_help(nns_pool *pool, int64_t wanted)
     pthread_mutex_unlock(&pool->lock);
 }
 
+int nns_worker_team_size(const nns_worker *worker)
+{
+    return worker->sharing ? worker->pool->cpus : 1;
+}
+
 void nns_worker_run_tiles(nns_worker *worker, int64_t count, nns_tile_function *function,
                           const void *context)
 {

@@ -31,6 +31,9 @@ nns_region *nns_worker_fresh_region(nns_worker *worker);
 void nns_worker_begin_sharing(nns_worker *worker);
 void nns_worker_end_sharing(nns_worker *worker);
 
+/* How many workers may run its tiles now, itself included. */
+int nns_worker_team_size(const nns_worker *worker);
+
 typedef void nns_tile_function(const void *context, int64_t tile, void *scratch);
 
 /* Runs tiles 0 to count - 1, in any order and on any worker, and returns when all are done. */

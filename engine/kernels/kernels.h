@@ -62,14 +62,22 @@ typedef struct nns_gemm {
     bool skip_bias;
     float *c;
     int64_t c_stride;
-    const float *residual; /* optional */
+    const float *residual; /* optional; it may be `c` if the depth is one block */
     int64_t residual_stride;
     nns_activation activation;
-    /* What will be read soon and is not yet near: fetched little by little, under the arithmetic.
-     */
+    /* What is not yet near is fetched under the arithmetic: each next panel, or else `ahead`. */
+    bool fetch_panels;
     const float *ahead;
     int64_t ahead_floats;
 } nns_gemm;
+
+/* A deep product goes over its panels once for each block of terms, so that those stay in cache. */
+static inline int64_t nns_gemm_block_depth(int64_t depth)
+{
+    const int64_t most = 768, grain = 16;
+    return depth <= most ? depth
+                         : nns_round_up(nns_divide_up(depth, nns_divide_up(depth, most)), grain);
+}
 
 /* A channels-last image and the window that slides over it. */
 typedef struct nns_image_window {

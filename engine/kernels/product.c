@@ -5,10 +5,16 @@
 /* What a tile may count on keeping in the first-level and second-level caches. */
 #define NEAR_FLOATS (24 * 1024 / 4)
 #define FAR_FLOATS (192 * 1024 / 4)
+#define ROWS_FLOATS (320 * 1024 / 4) /* when the weights only pass through */
+#define ROW_GRAIN 6
 
 /* About 10 microseconds of work. */
 #define TILE_MACS (400 * 1000)
 #define LEAST_TILE_PANELS 4
+
+/* Tiles grow wider, to use their rows for more panels, while each worker still gets this many. */
+#define TILES_PER_WORKER 8
+#define WIDE_TILE_PANELS 16
 
 /* Scratch holds a row of zeros, the padded copies of edge pixels, and pointers to runs. */
 #define ZERO_FLOATS ((int64_t)(NNS_SCRATCH_BYTES / 4 / sizeof(float)))
@@ -55,20 +61,16 @@ void nns_product_tile(nns_product *p)
      */
     int64_t multiple = p->kernels->tile_rows;
     int64_t row_floats = p->windowed ? p->window.channels * p->window.y.size : p->depth;
-    int64_t fitting =
-        weights_stay(p) ? NEAR_FLOATS / (row_floats + p->columns) : FAR_FLOATS / row_floats;
+    int64_t fitting = weights_stay(p)
+                          ? NEAR_FLOATS / (row_floats + p->columns) / multiple * multiple
+                          : ROWS_FLOATS / nns_min(row_floats, nns_gemm_block_depth(p->depth));
     p->tile_rows = nns_max(fitting, multiple);
     if (p->windowed)
         choose_runs(p);
-    if (p->tile_rows > multiple)
-        p->tile_rows = p->tile_rows / multiple * multiple;
 
-    /* Equal tiles, and no sliver at the end that would read all the weights for a few rows. */
+    /* Equal tiles, with no sliver at the end that would read all the weights for a few rows. */
     int64_t down = nns_divide_up(p->rows, p->tile_rows);
-    if (!p->windowed && down > 1 && p->rows % p->tile_rows && p->rows % p->tile_rows < multiple / 2)
-        p->tile_rows = down == 2 ? p->rows : p->tile_rows;
-    else
-        p->tile_rows = nns_min(p->tile_rows, nns_round_up(nns_divide_up(p->rows, down), multiple));
+    p->tile_rows = nns_min(p->tile_rows, nns_round_up(nns_divide_up(p->rows, down), ROW_GRAIN));
 
     int64_t panels = nns_panel_count(p->kernels, p->columns);
     int64_t panel_macs = nns_min(p->tile_rows, p->rows) * p->depth * p->kernels->panel_columns;
@@ -145,15 +147,11 @@ static void point_at_pixels(const nns_product *p, const float *images, nns_range
     }
 }
 
-/* The next panel, if weights come from afar; else the input that the next tile is the first to
- * read. */
+/* Weights, if they come from afar; else the input that the next tile is the first to read. */
 static void look_ahead(const nns_product *p, int64_t row, nns_gemm *gemm)
 {
-    if (!weights_stay(p)) {
-        gemm->ahead =
-            gemm->panels + (p->depth + 1) * nns_min(p->kernels->panel_columns, gemm->columns);
-        gemm->ahead_floats = (p->depth + 1) * gemm->columns;
-    } else if (row + gemm->rows < p->rows) {
+    gemm->fetch_panels = !weights_stay(p);
+    if (!gemm->fetch_panels && row + gemm->rows < p->rows) {
         gemm->ahead = p->windowed ? gemm->runs[gemm->rows * gemm->run_count - 1]
                                   : gemm->a + gemm->rows * p->a_stride;
         gemm->ahead_floats = gemm->rows * p->a_stride * (p->windowed ? p->window.x.stride : 1);
@@ -163,7 +161,7 @@ static void look_ahead(const nns_product *p, int64_t row, nns_gemm *gemm)
 typedef struct product_call {
     const nns_product *product;
     void *const *data;
-    int64_t down, across;
+    int64_t down, across, tile_panels;
 } product_call;
 
 static void product_tile(const void *context, int64_t tile, void *scratch)
@@ -174,7 +172,7 @@ static void product_tile(const void *context, int64_t tile, void *scratch)
     int64_t part = tile % call->across, group = tile / call->across % p->groups;
     int64_t band = tile / call->across / p->groups;
     int64_t batch = band / call->down, row = band % call->down * p->tile_rows;
-    int64_t part_columns = p->tile_panels * kernels->panel_columns, column = part * part_columns;
+    int64_t part_columns = call->tile_panels * kernels->panel_columns, column = part * part_columns;
     int64_t offsets[2];
     nns_batches_locate(&p->batches, batch, 2, offsets);
 
@@ -218,14 +216,15 @@ static void product_tile(const void *context, int64_t tile, void *scratch)
 void nns_run_product(const void *problem, void *const *data, nns_worker *worker)
 {
     const nns_product *p = problem;
-    product_call call = {
-        .product = p,
-        .data = data,
-        .down = nns_divide_up(p->rows, p->tile_rows),
-        .across = nns_divide_up(nns_panel_count(p->kernels, p->columns), p->tile_panels),
-    };
-    int64_t tiles = nns_batches_count(&p->batches) * call.down * p->groups * call.across;
-    nns_worker_run_tiles(worker, tiles, product_tile, &call);
+    product_call call = {p, data, nns_divide_up(p->rows, p->tile_rows), 0, p->tile_panels};
+    int64_t bands = nns_batches_count(&p->batches) * call.down * p->groups;
+    int64_t panels = nns_panel_count(p->kernels, p->columns), team = nns_worker_team_size(worker);
+    /* A panel's sums are the same in any tile, so this cannot change a result. */
+    while (call.tile_panels < nns_min(panels, WIDE_TILE_PANELS) &&
+           (team == 1 || bands * panels >= 2 * call.tile_panels * team * TILES_PER_WORKER))
+        call.tile_panels *= 2;
+    call.across = nns_divide_up(panels, call.tile_panels);
+    nns_worker_run_tiles(worker, bands * call.across, product_tile, &call);
 }
 
 static void pack_tile(const void *context, int64_t tile, void *scratch)

@@ -104,7 +104,7 @@ static const value *general(sketch *s, bool typical)
     if (typical)
         return typical_conv(s, SHAPE(1, 64, 28, 28), 64, 3, 1);
     int64_t groups = pick(s, 0, 3) ? 1 : 2, outputs = groups * (1 + size_up_to(s, 50));
-    int64_t inputs = size_up_to(s, 40), height = pick(s, 1, 4);
+    int64_t inputs = size_up_to(s, 120), height = pick(s, 1, 4);
     return filter(s, &nns_op_conv, random_window(s), groups,
                   SHAPE(outputs, inputs, height, pick(s, 1, 5)));
 }
@@ -164,7 +164,7 @@ static const value *dense(sketch *s, bool typical)
         return OP(s, nns_op_matmul, &attributes, x, weights(s, SHAPE(384, 384), 0.1));
     }
     attributes = (nns_matmul_attributes){!pick(s, 0, 3), pick(s, 0, 1), 0};
-    int64_t rows = pick(s, 0, 2) ? size_up_to(s, 130) : 1, depth = size_up_to(s, 600);
+    int64_t rows = pick(s, 0, 2) ? size_up_to(s, 130) : 1, depth = size_up_to(s, 1800);
     int64_t columns = rows == 1 ? pick(s, 1, 300) : size_up_to(s, 300);
     nns_shape batch = {rows > 1 && pick(s, 0, 1), {2}};
     const value *a = input(s, matrices(s, batch, rows, depth, attributes.transpose_a));

@@ -19,10 +19,14 @@
  */
 #define PART_DEPTH 128
 
+/* Terms in one turn of the inner loop, and the cache lines that it fetches ahead. */
+#define TURN 4
+#define FETCHES 2
+
 /* Constant wherever it is passed. The tile spans `panels` panels of `panel_vectors` each. */
 typedef struct tile_shape {
     int rows, panel_vectors, panels;
-    bool indirect, in_parts;
+    bool indirect;
 } tile_shape;
 
 /* An integer, since it may run past the end of what it points into. */
@@ -30,33 +34,55 @@ typedef struct prefetcher {
     uintptr_t address, step;
 } prefetcher;
 
+/* One block of the depth. Between blocks, `c` holds the total of the parts so far. */
+typedef struct block {
+    nns_range terms;
+    int64_t run_length, first_run, first_in_run;
+    prefetcher ahead;
+} block;
+
 INLINE const float *weights_at(const nns_gemm *g, tile_shape shape, const float *b, int vector)
 {
     int64_t panel_floats = (g->depth + 1) * shape.panel_vectors * LANES;
     return b + vector / shape.panel_vectors * panel_floats + vector % shape.panel_vectors * LANES;
 }
 
+INLINE void add_term(const nns_gemm *g, tile_shape shape, const float *const *a, int64_t k,
+                     const float *b, vec *sums)
+{
+    const int vectors = shape.panel_vectors * shape.panels;
+    vec weights[MAX_SUMS];
+    NNS_UNROLL
+    for (int v = 0; v < vectors; v++)
+        weights[v] = v_load(weights_at(g, shape, b, v));
+    NNS_UNROLL
+    for (int r = 0; r < shape.rows; r++) {
+        vec x = v_splat(a[r][k]);
+        NNS_UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[r * vectors + v] = v_fma_in_place(x, weights[v], sums[r * vectors + v]);
+    }
+}
+
 INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *a, nns_range terms,
                        const float *b, vec *sums, prefetcher *ahead)
 {
-    const int vectors = shape.panel_vectors * shape.panels;
-    for (int64_t k = terms.first; k < terms.end; k++, b += shape.panel_vectors * LANES) {
-        if (shape.panels == 1) {
-            __builtin_prefetch((const void *)ahead->address, 0, 2);
-            ahead->address += ahead->step;
-        }
-        vec weights[MAX_SUMS];
+    const int width = shape.panel_vectors * LANES;
+    int64_t k = terms.first;
+    for (; k + TURN <= terms.end; k += TURN) {
         NNS_UNROLL
-        for (int v = 0; v < vectors; v++)
-            weights[v] = v_load(weights_at(g, shape, b, v));
-        NNS_UNROLL
-        for (int r = 0; r < shape.rows; r++) {
-            vec x = v_splat(a[r][k]);
-            NNS_UNROLL
-            for (int v = 0; v < vectors; v++)
-                sums[r * vectors + v] = v_fma(x, weights[v], sums[r * vectors + v]);
+        for (int i = 0; i < TURN; i++, b += width) {
+            if (shape.panels == 1 && i % (TURN / FETCHES) == 0) {
+                __builtin_prefetch((const void *)ahead->address, 0, 2);
+                ahead->address += ahead->step;
+            }
+            add_term(g, shape, a, k + i, b, sums);
         }
+        /* Or gcc steps a pointer for each row, in place of one index. */
+        __asm__("" : "+r"(k));
     }
+    for (; k < terms.end; k++, b += width)
+        add_term(g, shape, a, k, b, sums);
 }
 
 /* The totals are volatile to keep them in memory: the sums need every register. */
@@ -70,145 +96,217 @@ INLINE void end_part(int count, vec *sums, volatile vec *totals)
 }
 
 /* `last` is the number of columns in the tile's last vector. */
-INLINE void finish(const nns_gemm *g, tile_shape shape, int64_t row, int64_t column, int64_t last,
-                   vec *sums)
+INLINE void add_matrix(tile_shape shape, const float *from, int64_t stride, int64_t last, vec *sums)
 {
     const int vectors = shape.panel_vectors * shape.panels;
-    if (g->residual) {
-        const float *residual = g->residual + row * g->residual_stride + column;
-        NNS_UNROLL
-        for (int r = 0; r < shape.rows; r++, residual += g->residual_stride) {
-            NNS_UNROLL
-            for (int v = 0; v < vectors; v++)
-                sums[r * vectors + v] +=
-                    v_load_up_to(residual + v * LANES, v == vectors - 1 ? last : LANES);
-        }
-    }
-    v_activate(sums, shape.rows * vectors, &g->activation);
-    int64_t c_stride = g->c_stride;
-    float *c = g->c + row * c_stride + column;
     NNS_UNROLL
-    for (int r = 0; r < shape.rows; r++) {
+    for (int r = 0; r < shape.rows; r++, from += stride) {
         NNS_UNROLL
         for (int v = 0; v < vectors; v++)
-            v_store_up_to(c + r * c_stride + v * LANES, sums[r * vectors + v],
-                          v == vectors - 1 ? last : LANES);
+            sums[r * vectors + v] +=
+                v_load_up_to(from + v * LANES, v == vectors - 1 ? last : LANES);
     }
 }
 
-INLINE void tile(const nns_gemm *g, tile_shape shape, int64_t row, int64_t column,
-                 int64_t run_length, prefetcher *ahead)
+INLINE void finish(const nns_gemm *g, const block *on, tile_shape shape, int64_t row,
+                   int64_t column, int64_t last, vec *sums)
 {
     const int vectors = shape.panel_vectors * shape.panels;
+    const int64_t c_stride = g->c_stride;
+    float *c = g->c + row * c_stride + column;
+    if (on->terms.first > 0)
+        add_matrix(shape, c, c_stride, last, sums);
+    if (on->terms.end == g->depth) {
+        if (g->residual)
+            add_matrix(shape, g->residual + row * g->residual_stride + column, g->residual_stride,
+                       last, sums);
+        v_activate(sums, shape.rows * vectors, &g->activation);
+    }
+    NNS_UNROLL
+    for (int r = 0; r < shape.rows; r++, c += c_stride) {
+        NNS_UNROLL
+        for (int v = 0; v < vectors; v++)
+            v_store_up_to(c + v * LANES, sums[r * vectors + v], v == vectors - 1 ? last : LANES);
+    }
+}
+
+INLINE void fetch_rows(const float *first, int64_t stride, int rows)
+{
+    NNS_UNROLL
+    for (int r = 0; r < rows; r++)
+        __builtin_prefetch(first + r * stride);
+}
+
+INLINE void point_at_rows(const nns_gemm *g, tile_shape shape, int64_t row, int64_t run,
+                          const float **a)
+{
+    NNS_UNROLL
+    for (int r = 0; r < shape.rows; r++)
+        a[r] = shape.indirect ? g->runs[(row + r) * g->run_count + run]
+                              : g->a + (row + r) * g->a_stride;
+}
+
+INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, int64_t column)
+{
+    const int vectors = shape.panel_vectors * shape.panels, count = shape.rows * vectors;
+    const int width = shape.panel_vectors * LANES;
     const float *b = g->panels + column * (g->depth + 1);
     vec sums[MAX_SUMS];
     NNS_UNROLL
     for (int v = 0; v < vectors; v++) {
-        vec bias = g->skip_bias ? v_zero() : v_load(weights_at(g, shape, b, v));
+        vec bias = g->skip_bias || on->terms.first ? v_zero() : v_load(weights_at(g, shape, b, v));
         NNS_UNROLL
         for (int r = 0; r < shape.rows; r++)
             sums[r * vectors + v] = bias;
     }
-    b += shape.panel_vectors * LANES;
+    b += (1 + on->terms.first) * width;
+    fetch_rows(g->c + row * g->c_stride + column, g->c_stride, shape.rows);
+    if (g->residual)
+        fetch_rows(g->residual + row * g->residual_stride + column, g->residual_stride, shape.rows);
 
-    const int total_count = shape.in_parts ? shape.rows * vectors : 0;
+    int64_t left = on->terms.end - on->terms.first, room = PART_DEPTH;
+    const bool in_parts = left > PART_DEPTH;
     volatile vec totals[MAX_SUMS];
-    NNS_UNROLL
-    for (int i = 0; i < total_count; i++)
-        totals[i] = v_splat(-0.0F);
-    int64_t room = PART_DEPTH;
-    for (int64_t run = 0; run < (shape.indirect ? g->run_count : 1); run++) {
-        const float *a[MAX_SUMS];
+    if (in_parts) {
         NNS_UNROLL
-        for (int r = 0; r < shape.rows; r++)
-            a[r] = shape.indirect ? g->runs[(row + r) * g->run_count + run]
-                                  : g->a + (row + r) * g->a_stride;
-        for (int64_t k = 0, count; k < run_length; k += count) {
-            count = shape.in_parts ? nns_min(run_length - k, room) : run_length;
-            accumulate(g, shape, a, (nns_range){k, k + count}, b, sums, ahead);
-            b += count * shape.panel_vectors * LANES;
-            room -= count;
-            if (shape.in_parts && room == 0) {
-                end_part(total_count, sums, totals);
-                room = PART_DEPTH;
-            }
+        for (int i = 0; i < count; i++)
+            totals[i] = v_splat(-0.0F);
+    }
+    prefetcher ahead = on->ahead;
+    const float *a[MAX_SUMS];
+    int64_t run = on->first_run, k = on->first_in_run;
+    point_at_rows(g, shape, row, run, a);
+    for (;;) {
+        int64_t terms = nns_min(left, shape.indirect ? nns_min(on->run_length - k, room) : room);
+        accumulate(g, shape, a, (nns_range){k, k + terms}, b, sums, &ahead);
+        left -= terms;
+        if (!left)
+            break;
+        b += terms * width;
+        k += terms;
+        room -= terms;
+        if (!shape.indirect || !room) {
+            end_part(count, sums, totals);
+            room = PART_DEPTH;
+        }
+        if (shape.indirect && k == on->run_length) {
+            point_at_rows(g, shape, row, ++run, a);
+            k = 0;
         }
     }
-    NNS_UNROLL
-    for (int i = 0; i < total_count; i++)
-        sums[i] += totals[i];
+    on->ahead.address = ahead.address;
+    if (in_parts) {
+        NNS_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] += totals[i];
+    }
 
     int64_t last = g->columns - column - (vectors - 1) * LANES;
     if (last >= LANES)
-        finish(g, shape, row, column, LANES, sums);
+        finish(g, on, shape, row, column, LANES, sums);
     else
-        finish(g, shape, row, column, last, sums);
+        finish(g, on, shape, row, column, last, sums);
 }
 
-INLINE void panel(const nns_gemm *g, int64_t column, int height, int vectors, bool indirect,
-                  bool in_parts, prefetcher *shared)
-{
-    prefetcher ahead = *shared;
-    int64_t run_length = indirect ? g->depth / g->run_count : g->depth;
-    int64_t row = 0;
-    for (; row + height <= g->rows; row += height)
-        tile(g, (tile_shape){height, vectors, 1, indirect, in_parts}, row, column, run_length,
-             &ahead);
-    if (height > 4 && row + 4 <= g->rows) {
-        tile(g, (tile_shape){4, vectors, 1, indirect, in_parts}, row, column, run_length, &ahead);
-        row += 4;
-    }
-    if (row + 2 <= g->rows) {
-        tile(g, (tile_shape){2, vectors, 1, indirect, in_parts}, row, column, run_length, &ahead);
-        row += 2;
-    }
-    if (row < g->rows)
-        tile(g, (tile_shape){1, vectors, 1, indirect, in_parts}, row, column, run_length, &ahead);
-    *shared = ahead;
-}
+/* Computes tiles of one shape, down one panel. */
+typedef void tiles_function(const nns_gemm *g, block *on, nns_range rows, int64_t column);
 
 /* A function each, so that one tile's registers are allocated without regard to the others'. */
-#define PANEL_FUNCTION(name, height, vectors, indirect)                                            \
-    static void name(const nns_gemm *g, int64_t column, prefetcher *ahead)                         \
+#define TILES_FUNCTION(height, vectors, indirect)                                                  \
+    static void tiles_##height##_##vectors##_##indirect(const nns_gemm *g, block *on,              \
+                                                        nns_range rows, int64_t column)            \
     {                                                                                              \
-        if (g->depth > PART_DEPTH)                                                                 \
-            panel(g, column, height, vectors, indirect, true, ahead);                              \
-        else                                                                                       \
-            panel(g, column, height, vectors, indirect, false, ahead);                             \
+        for (int64_t row = rows.first; row < rows.end; row += (height))                            \
+            tile(g, on, (tile_shape){height, vectors, 1, indirect}, row, column);                  \
     }
+#define TILES_FUNCTIONS(height, vectors)                                                           \
+    TILES_FUNCTION(height, vectors, 0) TILES_FUNCTION(height, vectors, 1)
+#define TILES_ENTRY(height, vectors)                                                               \
+    [(vectors)-1][(height)-1] = {tiles_##height##_##vectors##_0, tiles_##height##_##vectors##_1},
 
-PANEL_FUNCTION(direct_1, GEMM_ROWS_1, 1, false)
-PANEL_FUNCTION(direct_2, GEMM_ROWS_2, 2, false)
-PANEL_FUNCTION(direct_3, GEMM_ROWS_3, 3, false)
-PANEL_FUNCTION(indirect_1, GEMM_ROWS_1, 1, true)
-PANEL_FUNCTION(indirect_2, GEMM_ROWS_2, 2, true)
-PANEL_FUNCTION(indirect_3, GEMM_ROWS_3, 3, true)
+#define UP_TO_4(X, vectors) X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors)
+#define UP_TO_6(X, vectors) UP_TO_4(X, vectors) X(5, vectors) X(6, vectors)
+#define UP_TO_8(X, vectors) UP_TO_6(X, vectors) X(7, vectors) X(8, vectors)
+#define PASTE(a, b) a##b
+#define UP_TO(tallest) PASTE(UP_TO_, tallest)
+#define EVERY_SHAPE(X) UP_TO(GEMM_ROWS_1)(X, 1) UP_TO(GEMM_ROWS_2)(X, 2) UP_TO(GEMM_ROWS_3)(X, 3)
 
-static void gemm(const nns_gemm *g)
+EVERY_SHAPE(TILES_FUNCTIONS)
+
+/* The last two tiles share their rows evenly, since a low one has too few sums to be fast. */
+INLINE void panel(const nns_gemm *g, block *on, int64_t column, int vectors, int tallest)
 {
-    static void (*const panels[2][3])(const nns_gemm *, int64_t, prefetcher *) = {
-        {direct_1, direct_2, direct_3},
-        {indirect_1, indirect_2, indirect_3},
-    };
-    prefetcher ahead = {(uintptr_t)g->panels, 0};
-    if (g->ahead) {
-        /* One fetch in each pass of a tile's inner loop. */
-        int64_t steps = g->depth * nns_divide_up(g->rows * g->columns, GEMM_ROWS_2 * PANEL_COLUMNS);
-        int64_t bytes = nns_divide_up(g->ahead_floats * (int64_t)sizeof(float), steps);
-        ahead = (prefetcher){(uintptr_t)g->ahead, (uintptr_t)nns_min(bytes, NNS_ALIGNMENT)};
+    static tiles_function *const tiles[3][GEMM_ROWS_1][2] = {EVERY_SHAPE(TILES_ENTRY)};
+    const bool indirect = g->runs != NULL;
+    int64_t rest = g->rows % tallest;
+    int64_t row = rest && g->rows > tallest ? g->rows - rest - tallest : g->rows - rest;
+    if (row)
+        tiles[vectors - 1][tallest - 1][indirect](g, on, (nns_range){0, row}, column);
+    for (int64_t height; row < g->rows; row += height) {
+        int64_t left = g->rows - row;
+        height = left > tallest ? (left + 1) / 2 : left;
+        tiles[vectors - 1][height - 1][indirect](g, on, (nns_range){row, row + height}, column);
     }
-    int64_t column = 0;
+}
+
+/* Spreads the fetching of `floats` evenly over the tiles of `columns` and `terms`. */
+static prefetcher spread(const nns_gemm *g, uintptr_t address, int64_t floats, int64_t columns,
+                         int64_t terms)
+{
+    int64_t tiles = nns_divide_up(g->rows * columns, GEMM_ROWS_2 * PANEL_COLUMNS);
+    int64_t bytes = nns_divide_up(floats * (int64_t)sizeof(float) * TURN / FETCHES, tiles * terms);
+    return (prefetcher){address, (uintptr_t)nns_min(bytes, NNS_ALIGNMENT)};
+}
+
+/* The weights that are read after those of the panel that ends at `column`. */
+static uintptr_t next_weights(const nns_gemm *g, const block *on, int64_t column)
+{
+    int64_t at = column * (g->depth + 1);
+    if (column < g->columns)
+        at += on->terms.first * PANEL_COLUMNS;
+    else if (on->terms.end < g->depth)
+        at = on->terms.end * PANEL_COLUMNS;
+    return (uintptr_t)g->panels + (uintptr_t)at * sizeof(float);
+}
+
+static void add_block(const nns_gemm *g, block *on)
+{
+    int64_t column = 0, terms = on->terms.end - on->terms.first;
     if (g->rows == 1 && !g->runs) {
         const int64_t span = PANELS_PER_SINGLE_ROW * PANEL_COLUMNS;
         for (; g->columns - column == span || g->columns - column > span + LANES; column += span)
-            tile(g, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, false, true}, 0, column, g->depth,
-                 &ahead);
+            tile(g, on, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, false}, 0, column);
     }
     while (column < g->columns) {
         int64_t left = g->columns - column;
         int64_t vectors = left > WIDEST_PANEL ? 2 : nns_divide_up(left, LANES);
-        panels[g->runs != NULL][vectors - 1](g, column, &ahead);
+        if (g->fetch_panels)
+            on->ahead = spread(g, next_weights(g, on, column + vectors * LANES),
+                               (terms + 1) * PANEL_COLUMNS, vectors * LANES, terms);
+        if (vectors == 2)
+            panel(g, on, column, 2, GEMM_ROWS_2);
+        else if (vectors == 1)
+            panel(g, on, column, 1, GEMM_ROWS_1);
+        else
+            panel(g, on, column, 3, GEMM_ROWS_3);
         column += vectors * LANES;
+    }
+}
+
+static void gemm(const nns_gemm *g)
+{
+    block on = {.run_length = g->runs ? g->depth / g->run_count : g->depth,
+                .ahead = {(uintptr_t)g->panels, 0}};
+    if (g->ahead)
+        on.ahead = spread(g, (uintptr_t)g->ahead, g->ahead_floats, g->columns, g->depth);
+    const int64_t block_depth = nns_gemm_block_depth(g->depth);
+    for (int64_t first = 0; first < g->depth; first += block_depth) {
+        on.terms = (nns_range){first, nns_min(first + block_depth, g->depth)};
+        if (first) {
+            on.first_run = first / on.run_length;
+            on.first_in_run = first % on.run_length;
+        }
+        add_block(g, &on);
     }
 }
 

@@ -65,6 +65,13 @@ INLINE vec v_fma(vec a, vec b, vec c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+/* Left to choose, gcc moves an unrolled tile's sums between registers until some spill. */
+INLINE vec v_fma_in_place(vec a, vec b, vec sum)
+{
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
 INLINE vec v_if_less(vec a, vec b, vec then, vec otherwise)
 {
     return _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
