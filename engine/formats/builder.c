@@ -1,6 +1,7 @@
 #include "formats/builder.h"
 
 #include "formats/builder_control.h"
+#include "formats/builder_state.h"
 #include "formats/layer_copy.h"
 #include "ops/reshape.h"
 
@@ -391,7 +392,7 @@ static void mark_parameters(nns_builder *b)
 nns_status nns_builder_finish(nns_builder *b, nns_import *import)
 {
     nns_net *net = b->scope->net;
-    if (!nns_builder_failed(b)) {
+    if (!nns_builder_failed(b) && nns_builder_declare_variables(b) == NNS_OK) {
         mark_parameters(b);
         nns_net_complete(net, b->err);
     }
@@ -403,7 +404,9 @@ nns_status nns_builder_finish(nns_builder *b, nns_import *import)
         .input_count = b->inputs.count,
         .outputs = b->outputs.items,
         .output_count = b->outputs.count,
+        .variable_count = b->variables.count,
         .dims_are_hints = b->dims_are_hints,
+        .ties_away = b->ties_away,
         .layers = b->layers.items,
         .layer_count = b->layers.count,
     };

@@ -52,8 +52,8 @@ typedef struct nns_builder_scope {
 } nns_builder_scope;
 
 typedef struct nns_builder {
-    const char *format; /* these two are the loader's to set */
-    bool dims_are_hints;
+    const char *format; /* these three are the loader's to set */
+    bool dims_are_hints, ties_away;
     nns_error *err;
     nns_region scratch; /* freed on finishing */
 
@@ -63,6 +63,7 @@ typedef struct nns_builder {
     NNS_LIST(const nns_layer *) layers;
     NNS_LIST(struct nns_binding) bindings;
     NNS_LIST(struct nns_weight) weights;
+    NNS_LIST(struct nns_variable *) variables;
     nns_names latest;      /* from a file's name to the index of its binding */
     nns_names value_names; /* those that are taken, in any scope */
     nns_names layer_names;

@@ -8,12 +8,18 @@
 
 typedef struct nns_import {
     const char *format;
-    const nns_net *net; /* complete; its inputs and outputs match those below by position */
+    /*
+     * Complete. Its inputs and outputs match those below by position. The variables follow: as
+     * inputs; as outputs with their next values; and as outputs again with their initial values.
+     */
+    const nns_net *net;
     const nns_tensor_info *inputs;
     size_t input_count;
     const nns_tensor_info *outputs;
     size_t output_count;
+    size_t variable_count;
     bool dims_are_hints; /* so a request may differ from an input's fixed dimensions */
+    bool ties_away;      /* how the format quantizes: see ops/quantize.h */
     const nns_layer *const *layers;
     size_t layer_count;
 } nns_import;

@@ -206,13 +206,14 @@ typedef struct nns_unsupported {
 } nns_unsupported;
 
 typedef struct nns_model_info {
-    const char *format; /* "paddle" or "onnx" */
+    const char *format; /* "paddle", "onnx" or "tflite" */
     const nns_tensor_info *inputs;
     size_t input_count;
     const nns_tensor_info *outputs;
     size_t output_count;
     const nns_unsupported *unsupported;
     size_t unsupported_count;
+    size_t variable_count; /* tensors that one run leaves for the next: see nns_state */
 } nns_model_info;
 
 /* Whether `path` is named like a model file, or is a folder that holds one. Reads no file. */
@@ -237,23 +238,37 @@ size_t nns_model_memory_bytes(const nns_model *model);
 
 /* ---- Running ---- */
 
+/*
+ * The variables of a model, as one run left them. A state is immutable: a run reads one and makes
+ * another, so the caller moves on when it likes, and a failure loses nothing. It is charged to the
+ * budget, and holds a reference to its model.
+ */
+typedef struct nns_state nns_state;
+
+void nns_state_free(nns_state *state);
+
 typedef struct nns_request {
-    const nns_named_tensor *inputs; /* any order; never written to */
+    /* In any order; never written to. A quantized input also takes FP32. */
+    const nns_named_tensor *inputs;
     size_t input_count;
     const char *const *outputs; /* of the model or of any layer; none means the model's */
     size_t output_count;
     bool live; /* count this run in the model's kernel counters and live profile */
     bool (*cancelled)(void *context); /* optional; asked between kernels, so keep it cheap */
     void *context;
+    const bool *dequantize; /* optional: for each of `outputs`, whether to give it as FP32 */
+    const nns_state *state; /* NULL for the model's initial state */
+    bool keep_state;        /* have nns_model_run give the next state */
 } nns_request;
 
 /*
  * Borrowed from the worker, the model and the request: valid until the job ends or runs anything
- * else, and only while the model and the request's names and inputs live.
+ * else, and only while the model and the request's names, inputs and state live.
  */
 typedef struct nns_result {
     const nns_named_tensor *outputs;
     size_t output_count;
+    nns_state *next_state; /* the caller's to free; NULL without `keep_state` or variables */
 } nns_result;
 
 /* Checks names, types and ranks, plans on the first sight of these shapes, and runs. */

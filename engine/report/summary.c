@@ -213,7 +213,7 @@ static nns_status summarize(summarizer *s, const nns_named_shape *shapes, size_t
 }
 
 static nns_status make_summary(nns_model *model, const nns_named_shape *shapes, size_t shape_count,
-                               const nns_seen_value *seen, nns_summary **summary, nns_error *err)
+                               const nns_state *state, const nns_seen_value *seen, nns_summary **summary, nns_error *err)
 {
     nns_summary *made = nns_report_create(model, sizeof *made, err);
     NNS_NEED(made, err);
@@ -221,7 +221,8 @@ static nns_status make_summary(nns_model *model, const nns_named_shape *shapes, 
                     .summary = made,
                     .region = nns_report_region(made),
                     .scratch.budget = &model->engine->budget};
-    s.survey = (nns_survey){.model = model, .notes = s.region, .scratch = &s.scratch, .seen = seen};
+    s.survey = (nns_survey){.model = model, .notes = s.region, .scratch = &s.scratch, .seen = seen,
+        .state = state ? state : model->initial_state};
     nns_status status = summarize(&s, shapes, shape_count, err);
     nns_region_free(&s.scratch);
     if (status == NNS_OK)
@@ -234,7 +235,7 @@ static nns_status make_summary(nns_model *model, const nns_named_shape *shapes, 
 nns_status nns_model_summarize(nns_model *model, const nns_named_shape *shapes, size_t shape_count,
                                nns_summary **summary, nns_error *err)
 {
-    return make_summary(model, shapes, shape_count, NULL, summary, err);
+    return make_summary(model, shapes, shape_count, NULL, NULL, summary, err);
 }
 
 static nns_status summarize_run(nns_model *model, nns_worker *worker, const nns_request *request,
@@ -247,7 +248,7 @@ static nns_status summarize_run(nns_model *model, nns_worker *worker, const nns_
     for (size_t i = 0; i < request->input_count; i++)
         shapes[i] = (nns_named_shape){request->inputs[i].name, request->inputs[i].tensor.shape};
     NNS_TRY(nns_observe_values(model, worker, request, seen, err));
-    return make_summary(model, shapes, request->input_count, seen, summary, err);
+    return make_summary(model, shapes, request->input_count, request->state, seen, summary, err);
 }
 
 nns_status nns_model_summarize_run(nns_model *model, nns_worker *worker, const nns_request *request,

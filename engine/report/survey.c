@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/shapes.h"
+#include "runtime/state.h"
 
 typedef enum side {
     SIDE_UNKNOWN,
@@ -308,8 +309,10 @@ nns_status nns_survey_run(nns_survey *survey, const nns_named_tensor *inputs, nn
     NNS_NEED(survey->layers, err);
     walk w = {survey, &model->described, .seen = survey->seen};
     NNS_TRY(start(&w, err));
-    for (int i = 0; i < w.graph->input_count; i++)
+    for (size_t i = 0; i < model->info.input_count; i++)
         w.shapes.tensors[w.graph->inputs[i]] = inputs[i].tensor;
+    for (size_t i = 0; survey->state && i < model->info.variable_count; i++)
+        w.shapes.tensors[survey->state->variables[i].value] = survey->state->variables[i].tensor;
     survey->tensors = w.shapes.tensors;
     return walk_graph(&w, &survey->macs, err);
 }

@@ -2,6 +2,7 @@
 #include "runtime/model.h"
 
 #include "ir/shapes.h"
+#include "runtime/state.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -80,6 +81,16 @@ static nns_status list_unsupported(nns_model *model, nns_error *err)
     return NNS_OK;
 }
 
+static nns_status index_tensor(nns_model *model, const nns_tensor_info *declared, int value,
+                               nns_error *err)
+{
+    nns_region *region = &model->reading.region;
+    NNS_TRY(nns_names_set(&model->tensor_names, region, declared->name, (int)model->tensors.count,
+                          err));
+    return NNS_APPEND(region, &model->tensors, err,
+                      (nns_served_tensor){value, declared->quantization});
+}
+
 /* Where a file writes a name twice, it means the last value; but an output means the output. */
 static nns_status index_names(nns_model *model, nns_error *err)
 {
@@ -93,12 +104,12 @@ static nns_status index_names(nns_model *model, nns_error *err)
         for (size_t j = 0; j < layer->output_count; j++) {
             const nns_layer_operand *output = &layer->outputs[j];
             if (output->declared.name && output->value && !layer->parent)
-                NNS_TRY(nns_names_set(&model->tensor_names, region, output->declared.name,
+                NNS_TRY(index_tensor(model, &output->declared,
                                       nns_names_get(&graph->names, output->value), err));
         }
     }
     for (size_t i = 0; i < import->output_count; i++)
-        NNS_TRY(nns_names_set(&model->tensor_names, region, import->outputs[i].name,
+        NNS_TRY(index_tensor(model, &import->outputs[i],
                               graph->outputs[i], err));
     return NNS_OK;
 }
@@ -121,10 +132,12 @@ static nns_status describe(nns_model *model, nns_error *err)
                                    .inputs = import->inputs,
                                    .input_count = import->input_count,
                                    .outputs = import->outputs,
-                                   .output_count = import->output_count};
+                                   .output_count = import->output_count,
+                                   .variable_count = import->variable_count};
     NNS_TRY(nns_graph_build(&model->account, import->net, &model->described, err));
-    keep_only_steering(&model->described);
     NNS_TRY(list_unsupported(model, err));
+    NNS_TRY(nns_state_compute_initial(model, err));
+    keep_only_steering(&model->described);
     return index_names(model, err);
 }
 
@@ -186,6 +199,7 @@ void nns_model_release(nns_model *model)
     if (!model || atomic_fetch_sub(&model->references, 1) > 1)
         return;
     nns_engine_remove_evictable(model->engine, &model->evictable);
+    nns_free(model->initial_state);
     nns_graph_free(&model->described);
     nns_reading_free(&model->reading);
     nns_tally_free(&model->tally);

@@ -12,6 +12,11 @@ typedef struct nns_reading {
     nns_program program;
 } nns_reading;
 
+typedef struct nns_served_tensor {
+    int value;
+    const nns_quantization *quantization;
+} nns_served_tensor;
+
 struct nns_model {
     atomic_int references;
     nns_engine *engine;
@@ -24,7 +29,9 @@ struct nns_model {
     /* As the file has it, with only the constants that steer shapes: enough for a summary. */
     nns_graph described;
     nns_names input_names;  /* to positions */
-    nns_names tensor_names; /* the file's names for what a request may ask for, to values */
+    nns_names tensor_names; /* the file's names for what a request may ask for, to `tensors` */
+    NNS_LIST(nns_served_tensor) tensors;
+    nns_state *initial_state; /* if it has variables */
 
     pthread_mutex_t files_lock;
     nns_files *files;

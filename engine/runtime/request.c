@@ -1,5 +1,8 @@
 #include "runtime/request.h"
 
+#include "runtime/conversion.h"
+#include "runtime/state.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -40,6 +43,11 @@ static bool fits_declared(const nns_shape *declared, const nns_shape *shape, boo
     return declared->rank == shape->rank;
 }
 
+static bool is_quantized(const nns_tensor_info *declared)
+{
+    return declared->quantization && !nns_dtype_is_float(declared->dtype);
+}
+
 /* `slot` is where the input goes, and has no type until then. */
 static nns_status take_input(const nns_model *model, int position, const nns_tensor *tensor,
                              nns_tensor *slot, nns_error *err)
@@ -47,9 +55,10 @@ static nns_status take_input(const nns_model *model, int position, const nns_ten
     const nns_tensor_info *declared = &model->info.inputs[position];
     if (slot->dtype != NNS_DTYPE_UNKNOWN)
         return nns_fail(err, NNS_BAD_INPUT, "input '%s' is given twice", declared->name);
-    if (tensor->dtype != declared->dtype)
-        return nns_fail(err, NNS_BAD_INPUT, "input '%s': expected type %s, but got %s",
+    if (tensor->dtype != declared->dtype && !(tensor->dtype == NNS_FP32 && is_quantized(declared)))
+        return nns_fail(err, NNS_BAD_INPUT, "input '%s': expected type %s%s, but got %s",
                         declared->name, nns_dtype_name(declared->dtype),
+                        is_quantized(declared) ? " or FP32" : "",
                         nns_dtype_name(tensor->dtype));
     if (nns_shape_size(&tensor->shape, tensor->dtype, NULL, NULL, err) != NNS_OK)
         return nns_fail_within(err, "input '%s'", declared->name);
@@ -65,8 +74,9 @@ static nns_status take_input(const nns_model *model, int position, const nns_ten
 static nns_status bind_inputs(nns_binding *binding, const nns_model *model,
                               const nns_request *request, nns_error *err)
 {
-    size_t count = model->info.input_count;
-    nns_port *ports = NNS_NEW(&binding->region, nns_port, count, err);
+    const nns_tensor_info *declared = model->info.inputs;
+    size_t count = model->info.input_count, variables = model->info.variable_count;
+    nns_port *ports = NNS_NEW(&binding->region, nns_port, count + variables, err);
     NNS_NEED(ports, err);
     for (size_t i = 0; i < request->input_count; i++) {
         int position;
@@ -77,25 +87,35 @@ static nns_status bind_inputs(nns_binding *binding, const nns_model *model,
     for (size_t i = 0; i < count; i++) {
         if (ports[i].tensor.dtype == NNS_DTYPE_UNKNOWN)
             return nns_fail(err, NNS_BAD_INPUT, "input '%s' is missing; the model's inputs are %s",
-                            model->info.inputs[i].name, list_names(model->info.inputs, count).text);
+                            declared[i].name, list_names(declared, count).text);
+        if (ports[i].tensor.dtype != declared[i].dtype &&
+            nns_convert_to_quantized(&ports[i].tensor, &declared[i], model->reading.import.ties_away,
+                                     binding->converted, err) != NNS_OK)
+            return nns_fail_within(err, "input '%s'", declared[i].name);
         ports[i].value = model->described.inputs[i];
     }
+    if (request->state && request->state->model != model)
+        return nns_fail(err, NNS_BAD_INPUT, "the state is that of another model");
+    const nns_state *state = request->state ? request->state : model->initial_state;
+    for (size_t i = 0; i < variables; i++)
+        ports[count + i] = state->variables[i];
     binding->execution.key.inputs = ports;
-    binding->execution.key.input_count = count;
+    binding->execution.key.input_count = count + variables;
     return NNS_OK;
 }
 
 static nns_status find_output(const nns_model *model, const char *name, int *value, nns_error *err)
 {
     const nns_graph *graph = &model->described;
-    *value = nns_names_get(&model->tensor_names, name);
-    if (*value == NNS_NONE)
+    int index = nns_names_get(&model->tensor_names, name);
+    if (index == NNS_NONE)
         return nns_fail(err, NNS_BAD_INPUT,
                         "unknown output '%.200s': expected %s, or the output of a layer in the "
                         "summary",
                         name, list_names(model->info.outputs, model->info.output_count).text);
+    *value = model->tensors.items[index].value;
     bool served = graph->values.items[*value].depends_on_input;
-    for (int i = 0; i < graph->output_count && !served; i++)
+    for (size_t i = 0; i < model->info.output_count && !served; i++)
         served = graph->outputs[i] == *value;
     if (!served)
         return nns_fail(err, NNS_BAD_INPUT,
@@ -103,15 +123,17 @@ static nns_status find_output(const nns_model *model, const char *name, int *val
     return NNS_OK;
 }
 
+/* Every run computes the next state, after the outputs, so that all requests share their plans. */
 static nns_status bind_outputs(nns_binding *binding, const nns_model *model,
                                const nns_request *request, nns_error *err)
 {
     nns_plan_key *key = &binding->execution.key;
+    size_t variables = model->info.variable_count;
     key->wanted = model->described.outputs;
-    key->wanted_count = model->info.output_count;
+    key->wanted_count = model->info.output_count + variables;
     if (!request->output_count)
         return NNS_OK;
-    int *wanted = NNS_NEW(&binding->region, int, request->output_count, err);
+    int *wanted = NNS_NEW(&binding->region, int, request->output_count + variables, err);
     NNS_NEED(wanted, err);
     nns_names seen = {0};
     for (size_t i = 0; i < request->output_count; i++) {
@@ -121,8 +143,10 @@ static nns_status bind_outputs(nns_binding *binding, const nns_model *model,
             return nns_fail(err, NNS_BAD_INPUT, "output '%s' is asked for twice", name);
         NNS_TRY(nns_names_set(&seen, &binding->region, name, 0, err));
     }
+    for (size_t i = 0; i < variables; i++)
+        wanted[request->output_count + i] = model->described.outputs[model->info.output_count + i];
     key->wanted = wanted;
-    key->wanted_count = request->output_count;
+    key->wanted_count = request->output_count + variables;
     return NNS_OK;
 }
 
@@ -140,14 +164,16 @@ static bool needs_erased_value(const nns_model *model, const nns_plan_key *key)
     return false;
 }
 
-nns_status nns_bind(nns_binding *binding, nns_model *model, const nns_request *request, bool probes,
-                    nns_error *err)
+/* Without a region for the converted inputs, they last as long as the binding. */
+static nns_status bind(nns_binding *binding, nns_model *model, const nns_request *request,
+                       bool probes, nns_region *converted, nns_error *err)
 {
     binding->execution = (nns_execution){.program = &model->reading.program,
                                          .key.probes = probes,
                                          .interrupt = {request->cancelled, request->context}};
     binding->region =
         nns_region_in(&model->engine->budget, binding->region_start, sizeof binding->region_start);
+    binding->converted = converted ? converted : &binding->region;
     binding->rereading = NULL;
     NNS_TRY(nns_model_check_runnable(model, err));
     NNS_TRY(bind_inputs(binding, model, request, err));
@@ -160,6 +186,12 @@ nns_status nns_bind(nns_binding *binding, nns_model *model, const nns_request *r
     return nns_model_reread(model, binding->rereading, err);
 }
 
+nns_status nns_bind(nns_binding *binding, nns_model *model, const nns_request *request, bool probes,
+                    nns_error *err)
+{
+    return bind(binding, model, request, probes, NULL, err);
+}
+
 void nns_unbind(nns_binding *binding)
 {
     if (binding->rereading)
@@ -167,22 +199,45 @@ void nns_unbind(nns_binding *binding)
     nns_region_free(&binding->region);
 }
 
+static nns_status dequantize_outputs(const nns_model *model, const nns_request *request,
+                                     nns_named_tensor *outputs, nns_region *region, nns_error *err)
+{
+    for (size_t i = 0; request->dequantize && i < request->output_count; i++) {
+        if (!request->dequantize[i])
+            continue;
+        int index = nns_names_get(&model->tensor_names, outputs[i].name);
+        if (nns_convert_to_real(&outputs[i].tensor, model->tensors.items[index].quantization,
+                                region, err) != NNS_OK)
+            return nns_fail_within(err, "output '%s'", outputs[i].name);
+    }
+    return NNS_OK;
+}
+
 nns_status nns_model_run(nns_model *model, nns_worker *worker, const nns_request *request,
                          nns_result *result, nns_error *err)
 {
+    /* An output may be a view of a converted input, so both lie in the worker's region. */
+    nns_region *region = nns_worker_fresh_region(worker);
     nns_binding binding;
+    nns_execution *execution = &binding.execution;
     nns_stopwatch tally = nns_tally_observer();
     nns_named_tensor *outputs;
-    nns_status status = nns_bind(&binding, model, request, false, err);
-    binding.execution.observer = request->live ? &tally.observer : NULL;
+    nns_status status = bind(&binding, model, request, false, region, err);
+    execution->observer = request->live ? &tally.observer : NULL;
     if (status == NNS_OK)
-        status = nns_execute(&binding.execution, worker, &outputs, err);
-    size_t count = binding.execution.key.wanted_count;
+        status = nns_run_segments(&(nns_runner){execution, worker, 0}, execution->program,
+                                  &execution->key, region, &outputs, err);
     nns_unbind(&binding);
     NNS_TRY(status);
+
+    size_t count = request->output_count ? request->output_count : model->info.output_count;
     for (size_t i = 0; i < count; i++)
         outputs[i].name = request->output_count ? request->outputs[i] : model->info.outputs[i].name;
-    *result = (nns_result){outputs, count};
+    NNS_TRY(dequantize_outputs(model, request, outputs, region, err));
+    nns_state *next = NULL;
+    if (request->keep_state && model->info.variable_count)
+        NNS_TRY(nns_state_create(model, outputs + count, &next, err));
+    *result = (nns_result){outputs, count, next};
     return NNS_OK;
 }
 

@@ -11,6 +11,7 @@
 typedef struct nns_binding {
     nns_execution execution;
     nns_region region;
+    nns_region *converted;  /* holds the inputs that had to be quantized */
     nns_reading *rereading; /* if the request needs values that the model's program has erased */
     alignas(16) char region_start[2048];
 } nns_binding;
