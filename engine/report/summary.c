@@ -213,7 +213,8 @@ static nns_status summarize(summarizer *s, const nns_named_shape *shapes, size_t
 }
 
 static nns_status make_summary(nns_model *model, const nns_named_shape *shapes, size_t shape_count,
-                               const nns_state *state, const nns_seen_value *seen, nns_summary **summary, nns_error *err)
+                               const nns_state *state, const nns_seen_value *seen,
+                               nns_summary **summary, nns_error *err)
 {
     nns_summary *made = nns_report_create(model, sizeof *made, err);
     NNS_NEED(made, err);
@@ -221,8 +222,11 @@ static nns_status make_summary(nns_model *model, const nns_named_shape *shapes, 
                     .summary = made,
                     .region = nns_report_region(made),
                     .scratch.budget = &model->engine->budget};
-    s.survey = (nns_survey){.model = model, .notes = s.region, .scratch = &s.scratch, .seen = seen,
-        .state = state ? state : model->initial_state};
+    s.survey = (nns_survey){.model = model,
+                            .notes = s.region,
+                            .scratch = &s.scratch,
+                            .seen = seen,
+                            .state = state ? state : model->initial_state};
     nns_status status = summarize(&s, shapes, shape_count, err);
     nns_region_free(&s.scratch);
     if (status == NNS_OK)

@@ -8,16 +8,15 @@ static nns_status convert(nns_tensor *tensor, const nns_op_type *type,
 {
     nns_shape each = {1, {(int64_t)quantization->count}};
     nns_tensor scales = {NNS_FP32, each, (void *)quantization->scales};
-    nns_tensor wide_zeros = {NNS_INT64, each, (void *)quantization->zero_points};
     nns_tensor zeros = {type == &nns_op_quantize ? attributes.dtype : tensor->dtype, each, NULL};
     zeros.data = nns_region_array(region, nns_tensor_bytes(&zeros), 1, err);
     NNS_NEED(zeros.data, err);
-    nns_tensor_write_integers(&zeros, 0, 1, each.dims[0], wide_zeros.data);
+    nns_tensor_write_integers(&zeros, 0, 1, each.dims[0], quantization->zero_points);
 
     attributes.axis = quantization->axis;
     nns_tensor result = {0};
-    nns_call call = {&attributes, (const nns_tensor *[]){tensor, &scales, &zeros}, 3,
-                     (nns_tensor *[]){&result}, 1};
+    nns_call call = {.attributes = &attributes, .inputs = (const nns_tensor *[]){tensor, &scales, &zeros}, .input_count = 3,
+.outputs = (nns_tensor *[]){&result}, .output_count = 1};
     NNS_TRY(type->shape(&call, err));
     result.data = nns_region_array(region, nns_tensor_bytes(&result), 1, err);
     NNS_NEED(result.data, err);
@@ -41,7 +40,8 @@ nns_status nns_convert_to_real(nns_tensor *tensor, const nns_quantization *quant
         return NNS_OK;
     if (!nns_dtype_is_float(tensor->dtype)) {
         if (!quantization)
-            return nns_fail(err, NNS_BAD_INPUT, "it is %s with no scale, so it cannot be dequantized",
+            return nns_fail(err, NNS_BAD_INPUT,
+                            "it is %s with no scale, so it cannot be dequantized",
                             nns_dtype_name(tensor->dtype));
         return convert(tensor, &nns_op_dequantize, (nns_quantize_attributes){.dtype = NNS_FP32},
                        quantization, region, err);

@@ -105,12 +105,11 @@ static nns_status index_names(nns_model *model, nns_error *err)
             const nns_layer_operand *output = &layer->outputs[j];
             if (output->declared.name && output->value && !layer->parent)
                 NNS_TRY(index_tensor(model, &output->declared,
-                                      nns_names_get(&graph->names, output->value), err));
+                                     nns_names_get(&graph->names, output->value), err));
         }
     }
     for (size_t i = 0; i < import->output_count; i++)
-        NNS_TRY(index_tensor(model, &import->outputs[i],
-                              graph->outputs[i], err));
+        NNS_TRY(index_tensor(model, &import->outputs[i], graph->outputs[i], err));
     return NNS_OK;
 }
 

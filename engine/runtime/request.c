@@ -58,8 +58,7 @@ static nns_status take_input(const nns_model *model, int position, const nns_ten
     if (tensor->dtype != declared->dtype && !(tensor->dtype == NNS_FP32 && is_quantized(declared)))
         return nns_fail(err, NNS_BAD_INPUT, "input '%s': expected type %s%s, but got %s",
                         declared->name, nns_dtype_name(declared->dtype),
-                        is_quantized(declared) ? " or FP32" : "",
-                        nns_dtype_name(tensor->dtype));
+                        is_quantized(declared) ? " or FP32" : "", nns_dtype_name(tensor->dtype));
     if (nns_shape_size(&tensor->shape, tensor->dtype, NULL, NULL, err) != NNS_OK)
         return nns_fail_within(err, "input '%s'", declared->name);
     if (!fits_declared(&declared->shape, &tensor->shape, model->reading.import.dims_are_hints))
@@ -89,8 +88,9 @@ static nns_status bind_inputs(nns_binding *binding, const nns_model *model,
             return nns_fail(err, NNS_BAD_INPUT, "input '%s' is missing; the model's inputs are %s",
                             declared[i].name, list_names(declared, count).text);
         if (ports[i].tensor.dtype != declared[i].dtype &&
-            nns_convert_to_quantized(&ports[i].tensor, &declared[i], model->reading.import.ties_away,
-                                     binding->converted, err) != NNS_OK)
+            nns_convert_to_quantized(&ports[i].tensor, &declared[i],
+                                     model->reading.import.ties_away, binding->converted,
+                                     err) != NNS_OK)
             return nns_fail_within(err, "input '%s'", declared[i].name);
         ports[i].value = model->described.inputs[i];
     }

@@ -12,6 +12,7 @@ typedef struct api {
     nns_engine *engine;
     repository *models;
     scheduler *scheduler;
+    sequences *sequences;
     http_server *http;
     double start_time; /* in seconds since 1970 */
     bool loaded;       /* start-up loading has ended */

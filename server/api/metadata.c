@@ -5,9 +5,9 @@
 
 void handle_server_metadata(const call *self)
 {
-    call_reply_json(self, json_pack("{ss ss s[sss]}", "name", "nnservd", "version", NNS_VERSION,
+    call_reply_json(self, json_pack("{ss ss s[ssss]}", "name", "nnservd", "version", NNS_VERSION,
                                     "extensions", "binary_tensor_data", "model_summary",
-                                    "model_profile"));
+                                    "model_profile", "sequence"));
 }
 
 void handle_live(const call *self)
@@ -68,11 +68,12 @@ void handle_model_metadata(const call *self)
     const nns_model_info *info = nns_model_describe(served->model);
     /* clang-format off */
     call_reply_json(self, json_pack(
-        "{so so ss so so}",
+        "{so so ss so so so*}",
         "name", json_of_text(served->name),
         "versions", ready_versions(self->api->models, served->name),
         "platform", info->format,
         "inputs", declared_tensors(info->inputs, info->input_count),
-        "outputs", declared_tensors(info->outputs, info->output_count)));
+        "outputs", declared_tensors(info->outputs, info->output_count),
+        "stateful", info->variable_count ? json_true() : NULL));
     /* clang-format on */
 }

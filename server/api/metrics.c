@@ -19,7 +19,8 @@ void handle_metrics(const call *self)
     buffer *out = &self->request->reply;
     out->engine = NULL; /* metrics matter most when the budget is spent */
 
-    metrics_write_models(out, server->models, server->scheduler, server->settings->layer_metrics);
+    metrics_write_models(out, server->models, server->scheduler, server->sequences,
+                         server->settings->layer_metrics);
     write_build_info(out, engine.isa);
     exposition_single(out, "nnservd_threads", "gauge", "Size of the worker pool.", engine.threads);
     exposition_single(out, "nnservd_connections", "gauge", "Open HTTP connections.",

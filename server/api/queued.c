@@ -1,6 +1,7 @@
 /* The routes that wait in a model's queue and run on a worker. */
 #include "api/call.h"
 #include "service/operation.h"
+#include "util/fail.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@ typedef struct queued_route {
     const option *query; /* NULL ignores the query */
     bool reads_body;
     bool runs_model;
+    bool advances_state;
     const char *third_content_type;
 } queued_route;
 
@@ -20,22 +22,68 @@ typedef struct queued_call {
     queued_route route;
     report_options report;
     operation operation;
+    bool has_ticket;
+    sequence_ticket ticket;
     nns_status status;
     nns_error err;
 } queued_call;
 
+/* On the worker if it gets so far, so that the sequence's next request need not wait for the loop.
+ */
+static void end_work(queued_call *self)
+{
+    if (self->has_ticket)
+        sequences_leave(self->call.api->sequences, &self->ticket);
+    self->has_ticket = false;
+    operation_end(&self->operation);
+}
+
 static void free_queued(queued_call *self)
 {
+    end_work(self);
     if (self->route.query)
         options_free(self->route.query, &self->report);
     nns_model_release(self->operation.model);
     free(self);
 }
 
-static void run_queued(task *running, nns_worker *worker)
+static nns_status run_in_sequence(queued_call *self, nns_worker *worker)
+{
+    sequences *states = self->call.api->sequences;
+    operation *work = &self->operation;
+    bool advances = self->route.advances_state;
+    TRY(sequences_begin(states, &self->ticket, advances, &work->input, &self->err));
+    TRY(self->route.function(work, worker, &self->err));
+    if (advances)
+        sequences_advance(states, &self->ticket, work->next_state);
+    work->next_state = NULL;
+    return NNS_OK;
+}
+
+/* Whether the request must wait for its turn. One that names no sequence gives up its ticket. */
+static bool must_wait(queued_call *self)
+{
+    sequences *states = self->call.api->sequences;
+    const sequence_parameters *wanted = &self->operation.decoded.sequence;
+    self->status = operation_read_input(&self->operation, &self->err);
+    if (self->status == NNS_OK && wanted->id[0] != '\0')
+        return !sequences_identify(states, &self->ticket, wanted);
+    sequences_leave(states, &self->ticket);
+    self->has_ticket = false;
+    return false;
+}
+
+static bool run_queued(task *running, nns_worker *worker)
 {
     queued_call *self = CONTAINER_OF(running, queued_call, task);
-    self->status = self->route.function(&self->operation, worker, &self->err);
+    if (self->has_ticket && must_wait(self))
+        return false;
+    if (self->has_ticket)
+        self->status = run_in_sequence(self, worker);
+    else if (self->status == NNS_OK)
+        self->status = self->route.function(&self->operation, worker, &self->err);
+    end_work(self);
+    return true;
 }
 
 static void send_result(const queued_call *self)
@@ -140,6 +188,10 @@ static void enqueue(const call *routed, queued_route route)
         .out = &request->reply,
     };
 
+    self->has_ticket = route.reads_body && nns_model_describe(served->model)->variable_count > 0;
+    if (self->has_ticket)
+        sequences_arrive(routed->api->sequences, &served->sequences, &self->ticket, &self->task);
+
     if (read_query(self) != NNS_OK)
         call_fail_with(routed, &self->err);
     else if (scheduler_submit(routed->api->scheduler, &served->queue, &self->task))
@@ -152,8 +204,10 @@ static void enqueue(const call *routed, queued_route route)
 
 void handle_infer(const call *self)
 {
-    enqueue(self,
-            (queued_route){.function = operation_infer, .reads_body = true, .runs_model = true});
+    enqueue(self, (queued_route){.function = operation_infer,
+                                 .reads_body = true,
+                                 .runs_model = true,
+                                 .advances_state = true});
 }
 
 void handle_summary(const call *self)

@@ -52,6 +52,7 @@ static nns_status time_runs(nns_model *model, nns_worker *worker, const nns_requ
         nns_result result;
         uint64_t start_ns = nns_now_ns();
         TRY(nns_model_run(model, worker, request, &result, err));
+        nns_state_free(result.next_state);
         end_ns = nns_now_ns();
         record(times, end_ns - start_ns);
     } while (end_ns < stop_ns);
@@ -103,15 +104,13 @@ static nns_status measure(const offline *self, nns_worker *worker, const nns_req
 
 static nns_status operation_bench(operation *self, nns_worker *worker, nns_error *err)
 {
+    TRY(operation_read_input(self, err));
+    self->input.keep_state = true; /* so that it costs what a request in a sequence does */
     latencies *times = malloc(sizeof *times);
     if (!times)
         return fail_no_memory(err);
-    operation_input input;
-    nns_status status = operation_read_input(self, &input, err);
-    if (status == NNS_OK)
-        status =
-            measure(CONTAINER_OF(self, offline, operation), worker, &input.request, times, err);
-    operation_input_free(&input);
+    nns_status status =
+        measure(CONTAINER_OF(self, offline, operation), worker, &self->input, times, err);
     free(times);
     return status;
 }

@@ -41,6 +41,7 @@ static void call_on_worker(void *context, nns_worker *worker)
 {
     worker_call *call = context;
     call->status = call->function(call->operation, worker, call->err);
+    operation_end(call->operation);
 }
 
 static nns_status load_and_call(offline *self, served_model *served, operation_function *function,

@@ -62,6 +62,8 @@ static void on_request(void *context, http_request *request)
 static void wind_up(void *context)
 {
     daemon_state *self = context;
+    if (self->api.sequences)
+        sequences_close(self->api.sequences);
     if (self->api.scheduler)
         scheduler_close(self->api.scheduler);
     for (size_t i = 0; i < self->signal_count; i++)
@@ -112,6 +114,8 @@ static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
     const settings *chosen = routes->settings;
     TRY(watch_signals(self, loop, err));
     TRY(scheduler_create(loop, routes->engine, (size_t)chosen->max_queue, &routes->scheduler, err));
+    TRY(sequences_create(loop, routes->scheduler, (size_t)chosen->max_sequences,
+                         chosen->sequence_idle_ns, &routes->sequences, err));
 
     int listener;
     TRY(listener_open(&chosen->listen, &listener, &self->address, err));

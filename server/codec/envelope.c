@@ -1,17 +1,19 @@
 #include "codec/envelope.h"
 
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define PLACEHOLDER "[]"
+#define WHITE_SPACE " \t\r\n"
 
 /* Open brackets around the members of the root, the items of `inputs`, and an item's members. */
 enum {
     IN_ROOT = 1,
-    IN_INPUTS = 2,
+    IN_INPUTS = 2, /* or the members of `parameters` */
     IN_INPUT = 3,
 };
 
@@ -20,7 +22,7 @@ typedef struct splitter {
     const char *end;
     const char *last_string; /* before a value in an object, that is its key */
     int depth;
-    bool under_inputs;
+    bool under_inputs, under_parameters;
     size_t input;
 } splitter;
 
@@ -62,6 +64,21 @@ static bool opens_data(const splitter *self, char c)
            follows_key(self, "\"data\"");
 }
 
+/* At the colon before a sequence's id of 2^63 or more: sets `id`, and returns the id's end. */
+static const char *skip_large_id(const splitter *self, const char *at, uint64_t *id)
+{
+    if (*at != ':' || self->depth != IN_INPUTS || !self->under_parameters ||
+        !follows_key(self, "\"" ENVELOPE_SEQUENCE_ID "\""))
+        return NULL;
+    at += 1 + strspn(at + 1, WHITE_SPACE);
+    uint64_t number;
+    if (*at == '0' || !text_read_count(&at, &number) || number <= INT64_MAX || at >= self->end ||
+        strspn(at, WHITE_SPACE ",}") == 0)
+        return NULL;
+    *id = number;
+    return at;
+}
+
 /* Returns where the next token starts. */
 static const char *step(splitter *self, const char *at)
 {
@@ -70,8 +87,10 @@ static const char *step(splitter *self, const char *at)
         return skip_string(at, self->end);
     }
     if (*at == '[' || *at == '{') {
-        if (self->depth++ == IN_ROOT)
+        if (self->depth++ == IN_ROOT) {
             self->under_inputs = follows_key(self, "\"inputs\"");
+            self->under_parameters = follows_key(self, "\"parameters\"");
+        }
     } else if (*at == ']' || *at == '}') {
         self->depth--;
     } else if (*at == ',' && self->depth == IN_INPUTS && self->under_inputs) {
@@ -80,14 +99,16 @@ static const char *step(splitter *self, const char *at)
     return at + 1;
 }
 
-/* Copies the text to `rest`, but for the `data` arrays, which go to `spans`. */
-static nns_status split(const char *text, size_t size, buffer *rest, buffer *spans, nns_error *err)
+/* Copies the text to `rest`, but for the `data` arrays, and a large id. */
+static nns_status split(const char *text, size_t size, buffer *rest, envelope *parsed,
+                        nns_error *err)
 {
+    buffer *spans = &parsed->spans;
     splitter self = {.end = text + size};
     const char *uncopied = text;
-    for (const char *at = text; at < self.end;) {
+    for (const char *at = text, *end; at < self.end;) {
         if (opens_data(&self, *at)) {
-            const char *end = skip_array(at, self.end);
+            end = skip_array(at, self.end);
             if (!end)
                 return nns_fail(err, NNS_BAD_INPUT,
                                 "inputs[%zu]: expected \"data\" to hold numbers and end with ]",
@@ -96,6 +117,12 @@ static nns_status split(const char *text, size_t size, buffer *rest, buffer *spa
             buffer_append(spans, &span, sizeof span);
             buffer_append(rest, uncopied, (size_t)(at - uncopied));
             buffer_puts(rest, PLACEHOLDER);
+            uncopied = at = end;
+        } else if ((end = skip_large_id(&self, at, &parsed->large_id))) {
+            /* Of the same length, so that the position of an error holds. */
+            buffer_append(rest, uncopied, (size_t)(at - uncopied));
+            buffer_puts(rest, ":1");
+            buffer_repeat(rest, ' ', (size_t)(end - at) - strlen(":1"));
             uncopied = at = end;
         } else {
             at = step(&self, at);
@@ -152,7 +179,7 @@ nns_status envelope_parse(envelope *self, const char *text, size_t size, nns_err
         return nns_fail(err, NNS_BAD_INPUT, "expected JSON in UTF-8, got UTF-16 or binary data");
 
     buffer rest = {0};
-    nns_status status = split(text, size, &rest, &self->spans, err);
+    nns_status status = split(text, size, &rest, self, err);
     if (status == NNS_OK) {
         json_error_t syntax = {0};
         self->root = json_loadb(rest.data, rest.size, JSON_REJECT_DUPLICATES, &syntax);

@@ -11,6 +11,8 @@
 #define ENVELOPE_MAX_BYTES (256 * 1024)
 #define ENVELOPE_MAX_DEPTH 32
 
+#define ENVELOPE_SEQUENCE_ID "sequence_id"
+
 typedef struct data_span {
     size_t input; /* the position in `inputs` */
     const char *text;
@@ -20,6 +22,8 @@ typedef struct data_span {
 typedef struct envelope {
     json_t *root; /* an object, with [] in place of each span */
     buffer spans; /* of data_span, by input */
+    /* If not 0, the root's parameter of that name: too large for jansson, which was given 1. */
+    uint64_t large_id;
 } envelope;
 
 /*

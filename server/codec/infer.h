@@ -11,15 +11,23 @@
 /* Says how many bytes of a body are JSON, when raw tensors follow them. */
 #define INFER_JSON_SIZE_HEADER "Inference-Header-Content-Length"
 
+#define SEQUENCE_MAX_ID_BYTES 256
+
+typedef struct sequence_parameters {
+    char id[SEQUENCE_MAX_ID_BYTES + 3]; /* digits, or a string in quotes; empty for none */
+    bool start, end;
+} sequence_parameters;
+
 /* It borrows from the body and the model, which must outlive it. */
 typedef struct infer_request {
     const char *id; /* or NULL */
     nns_named_tensor *inputs;
     size_t input_count;
     const char **outputs;
-    bool *output_is_binary;
+    bool *output_is_binary, *output_is_dequantized;
     size_t output_count;
     bool binary_by_default;
+    sequence_parameters sequence; /* only for a model with state */
 
     envelope envelope;
     void **allocations; /* for each input: its data, unless that is used where it lies */

@@ -4,7 +4,9 @@
 #include "util/fail.h"
 #include "util/text.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -203,7 +205,7 @@ static nns_status read_inputs(decoder *self)
 
 static nns_status read_outputs(infer_request *request, nns_error *err)
 {
-    json_t *outputs, *binary;
+    json_t *outputs, *binary, *dequantize;
     TRY(parameter(request->envelope.root, "binary_data_output", JSON_TRUE, &binary, err));
     request->binary_by_default = json_is_true(binary);
     TRY(optional(request->envelope.root, "outputs", JSON_ARRAY, &outputs, err));
@@ -213,15 +215,59 @@ static nns_status read_outputs(infer_request *request, nns_error *err)
 
     request->outputs = calloc(request->output_count, sizeof *request->outputs);
     request->output_is_binary = calloc(request->output_count, sizeof *request->output_is_binary);
-    if (!request->outputs || !request->output_is_binary)
+    request->output_is_dequantized =
+        calloc(request->output_count, sizeof *request->output_is_dequantized);
+    if (!request->outputs || !request->output_is_binary || !request->output_is_dequantized)
         return fail_no_memory(err);
     for (size_t i = 0; i < request->output_count; i++) {
         const json_t *output = json_array_get(outputs, i);
         if (read_name(output, &request->outputs[i], err) != NNS_OK ||
-            parameter(output, "binary_data", JSON_TRUE, &binary, err) != NNS_OK)
+            parameter(output, "binary_data", JSON_TRUE, &binary, err) != NNS_OK ||
+            parameter(output, "dequantize", JSON_TRUE, &dequantize, err) != NNS_OK)
             return nns_fail_within(err, "outputs[%zu]", i);
         request->output_is_binary[i] = binary ? json_is_true(binary) : request->binary_by_default;
+        request->output_is_dequantized[i] = json_is_true(dequantize);
     }
+    return NNS_OK;
+}
+
+/* As for Triton, 0 and "" name no sequence, and 7 is not "7". */
+static nns_status read_sequence_id(const envelope *parsed, char *id, size_t size, nns_error *err)
+{
+    const json_t *given =
+        json_object_get(json_object_get(parsed->root, "parameters"), ENVELOPE_SEQUENCE_ID);
+    size_t length = json_string_length(given);
+    int64_t number = 0;
+    if (length > SEQUENCE_MAX_ID_BYTES)
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected \"sequence_id\" to have at most %d bytes, got %zu",
+                        SEQUENCE_MAX_ID_BYTES, length);
+    if (given && !json_is_null(given) && !json_is_string(given) &&
+        (!read_whole(given, &number) || number < 0))
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected \"sequence_id\" to be a string or a whole number from 0 to "
+                        "2^64 - 1, got %s",
+                        number < 0 ? "a negative number" : kind_name(given));
+    if (length > 0)
+        snprintf(id, size, "\"%s\"", json_string_value(given));
+    else if (number > 0)
+        snprintf(id, size, "%" PRIu64, parsed->large_id ? parsed->large_id : (uint64_t)number);
+    return NNS_OK;
+}
+
+static nns_status read_sequence(infer_request *request, nns_error *err)
+{
+    sequence_parameters *sequence = &request->sequence;
+    json_t *start, *end;
+    TRY(parameter(request->envelope.root, "sequence_start", JSON_TRUE, &start, err));
+    TRY(parameter(request->envelope.root, "sequence_end", JSON_TRUE, &end, err));
+    TRY(read_sequence_id(&request->envelope, sequence->id, sizeof sequence->id, err));
+    sequence->start = json_is_true(start);
+    sequence->end = json_is_true(end);
+    if ((sequence->start || sequence->end) && sequence->id[0] == '\0')
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected a \"sequence_id\" other than 0 or \"\" with \"sequence_%s\"",
+                        sequence->start ? "start" : "end");
     return NNS_OK;
 }
 
@@ -290,6 +336,8 @@ nns_status infer_request_decode(infer_request *self, nns_engine *engine,
     TRY(optional(self->envelope.root, "id", JSON_STRING, &id, err));
     self->id = json_string_value(id);
     TRY(read_outputs(self, err));
+    if (model->variable_count > 0)
+        TRY(read_sequence(self, err));
     return read_inputs(&reading);
 }
 
@@ -301,5 +349,6 @@ void infer_request_free(infer_request *self)
     free(self->inputs);
     free(self->outputs);
     free(self->output_is_binary);
+    free(self->output_is_dequantized);
     envelope_free(&self->envelope);
 }

@@ -5,7 +5,8 @@
 #include "service/repository.h"
 #include "util/buffer.h"
 
-void metrics_write_models(buffer *out, const repository *models, scheduler *queues, bool by_layer);
+void metrics_write_models(buffer *out, const repository *models, scheduler *queues,
+                          sequences *states, bool by_layer);
 
 /* The process_* families that Prometheus's own client libraries give. */
 void metrics_write_process(buffer *out, double start_time);

@@ -7,7 +7,7 @@
 typedef struct snapshot {
     const served_model *served;
     buffer labels;
-    size_t queue_depth;
+    size_t queue_depth, open_sequences;
     nns_kernel_counter *kernels;
     size_t kernel_count;
 } snapshot;
@@ -62,6 +62,11 @@ static void write_queue_depth(buffer *out, const family *self, const snapshot *m
     exposition_sample(out, self->name, buffer_text(&model->labels), (double)model->queue_depth);
 }
 
+static void write_sequences(buffer *out, const family *self, const snapshot *model)
+{
+    exposition_sample(out, self->name, buffer_text(&model->labels), (double)model->open_sequences);
+}
+
 static void write_ready(buffer *out, const family *self, const snapshot *model)
 {
     exposition_sample(out, self->name, buffer_text(&model->labels), model->served->ready);
@@ -97,15 +102,19 @@ static const family families[] = {
      KERNEL_COUNTER(macs, 1)},
     {"nnservd_queue_depth", "gauge", "Requests that wait for a worker.",
      .write = write_queue_depth},
+    {"nnservd_open_sequences", "gauge", "Sequences whose state is kept.", .write = write_sequences},
     {"nnservd_model_ready", "gauge", "1 if the model version takes requests.",
      .write = write_ready},
     {"nnservd_model_memory_bytes", "gauge", "Memory of a model version's weights and plans.",
      .write = write_memory},
 };
 
-static snapshot take_snapshot(const served_model *served, scheduler *queues, bool by_layer)
+static snapshot take_snapshot(const served_model *served, scheduler *queues, sequences *states,
+                              bool by_layer)
 {
-    snapshot model = {.served = served, .queue_depth = scheduler_depth(queues, &served->queue)};
+    snapshot model = {.served = served,
+                      .queue_depth = scheduler_depth(queues, &served->queue),
+                      .open_sequences = sequences_count_open(states, &served->sequences)};
     exposition_label(&model.labels, "model", served->name);
     exposition_label(&model.labels, "version", served->version);
     nns_error err;
@@ -118,7 +127,8 @@ static snapshot take_snapshot(const served_model *served, scheduler *queues, boo
     return model;
 }
 
-void metrics_write_models(buffer *out, const repository *models, scheduler *queues, bool by_layer)
+void metrics_write_models(buffer *out, const repository *models, scheduler *queues,
+                          sequences *states, bool by_layer)
 {
     snapshot *snapshots = calloc(repository_count(models) + 1, sizeof *snapshots);
     if (!snapshots) {
@@ -128,7 +138,7 @@ void metrics_write_models(buffer *out, const repository *models, scheduler *queu
     size_t count = 0;
     for (const served_model *served = TAILQ_FIRST(models); served;
          served = TAILQ_NEXT(served, link))
-        snapshots[count++] = take_snapshot(served, queues, by_layer);
+        snapshots[count++] = take_snapshot(served, queues, states, by_layer);
 
     for (const family *next = families; next < families + COUNT_OF(families); next++) {
         exposition_family(out, next->name, next->type, next->help);

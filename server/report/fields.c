@@ -1,11 +1,8 @@
 #include "report/fields.h"
 
-#include "codec/number.h"
 #include "util/text.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 
 void field_add_shape(buffer *list, const nns_shape *shape)
 {
@@ -33,14 +30,6 @@ json_t *field_cost(int64_t cost)
     return cost == NNS_COST_UNKNOWN ? json_null() : json_integer(cost);
 }
 
-/* By way of a float's own digits, so that 0.1f shows as 0.1. JSON has no number for the rest. */
-static json_t *real_attribute(double value, bool is_float)
-{
-    char text[NUMBER_MAX_TEXT + 1];
-    *(is_float ? print_float(text, (float)value) : print_double(text, value)) = '\0';
-    return isfinite(value) ? json_real(strtod(text, NULL)) : json_string(text);
-}
-
 static json_t *attribute_item(const nns_attribute *attribute, size_t index)
 {
     switch (attribute->kind) {
@@ -50,7 +39,7 @@ static json_t *attribute_item(const nns_attribute *attribute, size_t index)
         return json_integer(attribute->integers[index]);
     case NNS_ATTRIBUTE_FLOAT32:
     case NNS_ATTRIBUTE_FLOAT64:
-        return real_attribute(attribute->reals[index], attribute->kind == NNS_ATTRIBUTE_FLOAT32);
+        return json_of_float(attribute->reals[index], attribute->kind == NNS_ATTRIBUTE_FLOAT32);
     case NNS_ATTRIBUTE_STRING:
         break;
     }
@@ -91,6 +80,24 @@ json_t *field_operand_shapes(const nns_tensor_info *operands, size_t count)
     for (size_t i = 0; i < count; i++)
         shapes = json_with_item(shapes, json_of_shape(&operands[i].shape));
     return shapes;
+}
+
+bool field_is_quantized(const nns_layer_summary *layer)
+{
+    bool any = false;
+    for (size_t i = 0; i < layer->input_count; i++)
+        any |= layer->inputs[i].quantization != NULL;
+    for (size_t i = 0; i < layer->output_count; i++)
+        any |= layer->outputs[i].quantization != NULL;
+    return any;
+}
+
+json_t *field_operand_quantization(const nns_tensor_info *operands, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        list = json_with_item(list, json_of_quantization(operands[i].quantization));
+    return list;
 }
 
 static json_t *value_stats(const nns_value_stats *stats)

@@ -16,7 +16,11 @@ json_t *field_cost(int64_t cost);
 json_t *field_attributes(const nns_layer_summary *layer);
 json_t *field_operand_names(const nns_tensor_info *operands, size_t count);
 json_t *field_operand_shapes(const nns_tensor_info *operands, size_t count);
+json_t *field_operand_quantization(const nns_tensor_info *operands, size_t count);
 json_t *field_output_stats(const nns_layer_summary *layer);
+
+/* Whether any of its operands has a scale. */
+bool field_is_quantized(const nns_layer_summary *layer);
 
 /* "compute" or "memory". */
 const char *field_bound(const nns_kernel_profile *kernel);

@@ -46,6 +46,12 @@ static void write_rows(buffer *out, const nns_layer_summary *layers, size_t coun
         else
             write_text_cell(out, "");
         write_text_cell(out, layer->note ? layer->note : "");
+        if (field_is_quantized(layer)) {
+            write_json_cell(out, field_operand_quantization(layer->inputs, layer->input_count));
+            write_json_cell(out, field_operand_quantization(layer->outputs, layer->output_count));
+        } else {
+            buffer_puts(out, ",,");
+        }
         buffer_puts(out, "\r\n");
         if (level < depth)
             write_rows(out, layer->layers, layer->layer_count, level + 1, depth);
@@ -55,6 +61,6 @@ static void write_rows(buffer *out, const nns_layer_summary *layers, size_t coun
 void summary_write_csv(buffer *out, const nns_summary *summary, int depth)
 {
     buffer_puts(out, "depth,name,type,input_shapes,output_shapes,parameters,parameter_bytes,macs,"
-                     "attributes,output_stats,note\r\n");
+                     "attributes,output_stats,note,input_quantization,output_quantization\r\n");
     write_rows(out, summary->layers, summary->layer_count, 1, depth);
 }

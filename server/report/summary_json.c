@@ -19,6 +19,12 @@ static json_t *layer_entry(const nns_layer_summary *layer, int depth)
         "parameter_bytes", (json_int_t)layer->parameter_bytes,
         "macs", field_cost(layer->macs));
     /* clang-format on */
+    if (field_is_quantized(layer)) {
+        entry = json_with_member(entry, "input_quantization",
+                                 field_operand_quantization(layer->inputs, layer->input_count));
+        entry = json_with_member(entry, "output_quantization",
+                                 field_operand_quantization(layer->outputs, layer->output_count));
+    }
     if (layer->output_stats)
         entry = json_with_member(entry, "output_stats", field_output_stats(layer));
     if (layer->note)
@@ -75,6 +81,8 @@ void summary_write_json(buffer *out, const char *model, const nns_summary *summa
         "assumed", json_of_texts(summary->assumed, summary->assumed_count),
         "unsupported", unsupported_list(info));
     /* clang-format on */
+    if (info->variable_count > 0)
+        root = json_with_member(root, "stateful", json_true());
     if (summary->note)
         root = json_with_member(root, "note", json_of_text(summary->note));
     json_write_line(out, root);

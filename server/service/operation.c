@@ -40,26 +40,27 @@ static bool is_past_deadline(void *context)
     return nns_now_ns() >= self->deadline_ns;
 }
 
-nns_status operation_read_input(operation *self, operation_input *input, nns_error *err)
+nns_status operation_read_input(operation *self, nns_error *err)
 {
-    *input = (operation_input){
-        .request = {.cancelled = self->deadline_ns ? is_past_deadline : NULL, .context = self},
-    };
-    nns_request *request = &input->request;
+    nns_request *request = &self->input;
+    if (request->inputs)
+        return NNS_OK;
+    *request =
+        (nns_request){.cancelled = self->deadline_ns ? is_past_deadline : NULL, .context = self};
     const nns_model_info *model = nns_model_describe(self->model);
     const shape_list *shapes = &self->report->shapes;
     TRY(nns_model_check_runnable(self->model, err));
 
     if (!self->body) {
-        TRY(nns_model_make_inputs(self->model, shapes->items, shapes->count, &input->made_up, err));
-        request->inputs = input->made_up;
+        TRY(nns_model_make_inputs(self->model, shapes->items, shapes->count, &self->made_up, err));
+        request->inputs = self->made_up;
         request->input_count = model->input_count;
         return NNS_OK;
     }
     if (shapes->count > 0)
         return nns_fail(err, NNS_BAD_INPUT, "expected a request body or a shape, got both");
 
-    infer_request *decoded = &input->decoded;
+    infer_request *decoded = &self->decoded;
     if (infer_request_decode(decoded, self->engine, model, self->body, self->body_json_size, err) !=
         NNS_OK)
         return self->body_name ? nns_fail_within(err, "%s", self->body_name) : err->status;
@@ -67,13 +68,18 @@ nns_status operation_read_input(operation *self, operation_input *input, nns_err
     request->input_count = decoded->input_count;
     request->outputs = decoded->outputs;
     request->output_count = decoded->output_count;
+    request->dequantize = decoded->output_is_dequantized;
     return NNS_OK;
 }
 
-void operation_input_free(operation_input *input)
+void operation_end(operation *self)
 {
-    infer_request_free(&input->decoded);
-    nns_free(input->made_up);
+    infer_request_free(&self->decoded);
+    nns_free(self->made_up);
+    nns_state_free(self->next_state);
+    self->decoded = (infer_request){0};
+    self->made_up = NULL;
+    self->next_state = NULL;
 }
 
 static int64_t batch_size_of(const nns_request *request)
@@ -101,32 +107,23 @@ static nns_status refuse_answer(const operation *self, const nns_result *result,
                     needed, budget);
 }
 
-static nns_status run_and_encode(operation *self, nns_worker *worker, operation_input *input,
-                                 nns_error *err)
+nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)
 {
+    TRY(operation_read_input(self, err));
     infer_response response = {
         .model_name = self->model_name,
         .model_version = self->model_version,
-        .request = &input->decoded,
+        .request = &self->decoded,
     };
-    input->request.live = self->live;
+    self->input.live = self->live;
     uint64_t start_ns = nns_now_ns();
-    TRY(nns_model_run(self->model, worker, &input->request, &response.result, err));
+    TRY(nns_model_run(self->model, worker, &self->input, &response.result, err));
     self->compute_ns = nns_now_ns() - start_ns;
-    self->batch_size = batch_size_of(&input->request);
+    self->next_state = response.result.next_state;
+    self->batch_size = batch_size_of(&self->input);
     if (infer_response_encode(&response, self->out, &self->out_json_size, err) != NNS_OK)
         return refuse_answer(self, &response.result, err);
     return NNS_OK;
-}
-
-nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)
-{
-    operation_input input;
-    nns_status status = operation_read_input(self, &input, err);
-    if (status == NNS_OK)
-        status = run_and_encode(self, worker, &input, err);
-    operation_input_free(&input);
-    return status;
 }
 
 /* Frees `summary`. */
@@ -151,14 +148,9 @@ nns_status operation_summary(operation *self, nns_worker *worker, nns_error *err
         TRY(nns_model_summarize(self->model, shapes->items, shapes->count, &summary, err));
         return write_summary(self, summary, err);
     }
-    operation_input input;
-    nns_status status = operation_read_input(self, &input, err);
-    if (status == NNS_OK)
-        status = nns_model_summarize_run(self->model, worker, &input.request, &summary, err);
-    if (status == NNS_OK)
-        status = write_summary(self, summary, err);
-    operation_input_free(&input);
-    return status;
+    TRY(operation_read_input(self, err));
+    TRY(nns_model_summarize_run(self->model, worker, &self->input, &summary, err));
+    return write_summary(self, summary, err);
 }
 
 /* Frees `profile`. */
@@ -187,15 +179,10 @@ static uint64_t profile_time_limit(const operation *self)
 nns_status operation_profile(operation *self, nns_worker *worker, nns_error *err)
 {
     nns_profile *profile;
-    operation_input input;
-    nns_status status = operation_read_input(self, &input, err);
-    if (status == NNS_OK)
-        status = nns_model_profile(self->model, worker, &input.request, self->report->runs,
-                                   profile_time_limit(self), &profile, err);
-    if (status == NNS_OK)
-        status = write_profile(self, profile, err);
-    operation_input_free(&input);
-    return status;
+    TRY(operation_read_input(self, err));
+    TRY(nns_model_profile(self->model, worker, &self->input, self->report->runs,
+                          profile_time_limit(self), &profile, err));
+    return write_profile(self, profile, err);
 }
 
 nns_status operation_live_profile(operation *self, nns_worker *worker, nns_error *err)

@@ -30,7 +30,7 @@ extern const option summary_options[];
 extern const option profile_options[];
 extern const option live_profile_options[];
 
-/* Everything in it is borrowed. */
+/* What the caller sets is borrowed. Release the rest with operation_end, also after a failure. */
 typedef struct operation {
     nns_engine *engine;
     nns_model *model;
@@ -44,9 +44,14 @@ typedef struct operation {
     bool live;            /* traffic, which the kernel metrics count */
 
     buffer *out;
-    size_t out_json_size; /* for INFER_JSON_SIZE_HEADER; 0 unless raw tensors follow */
-    uint64_t compute_ns;  /* of an inference */
-    int64_t batch_size;   /* of an inference: its first input's first dimension */
+    size_t out_json_size;  /* for INFER_JSON_SIZE_HEADER; 0 unless raw tensors follow */
+    uint64_t compute_ns;   /* of an inference */
+    int64_t batch_size;    /* of an inference: its first input's first dimension */
+    nns_state *next_state; /* of an inference, if `input` asks for it */
+
+    nns_request input; /* the body's tensors, or made-up ones */
+    infer_request decoded;
+    nns_named_tensor *made_up;
 } operation;
 
 typedef nns_status operation_function(operation *self, nns_worker *worker, nns_error *err);
@@ -56,15 +61,10 @@ operation_function operation_summary;
 operation_function operation_profile;
 operation_function operation_live_profile;
 
-/* The tensors of an operation: its body's, or made up. */
-typedef struct operation_input {
-    nns_request request;
-    infer_request decoded;
-    nns_named_tensor *made_up;
-} operation_input;
+/* Fills `input` and `decoded`, unless that has been done. The functions above call it. */
+nns_status operation_read_input(operation *self, nns_error *err);
 
-/* Release `input` with operation_input_free, also after a failure. */
-nns_status operation_read_input(operation *self, operation_input *input, nns_error *err);
-void operation_input_free(operation_input *input);
+/* Frees what it has made, but for `out`. It may be called again. */
+void operation_end(operation *self);
 
 #endif

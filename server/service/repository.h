@@ -2,7 +2,7 @@
 #ifndef SERVER_SERVICE_REPOSITORY_H
 #define SERVER_SERVICE_REPOSITORY_H
 
-#include "service/scheduler.h"
+#include "service/sequences.h"
 #include "service/traffic.h"
 
 #define DEFAULT_VERSION "1"
@@ -16,6 +16,7 @@ typedef struct served_model {
     bool ready;
     nns_error why_not_ready;
     task_queue queue;
+    sequence_table sequences;
     traffic traffic;
     TAILQ_ENTRY(served_model) link;
 } served_model;

@@ -35,18 +35,31 @@ struct scheduler {
     runner runners[];
 };
 
-static void enqueue(scheduler *self, task_queue *queue, task *added)
+static struct task_list *list_of(task *queued)
 {
-    if (queue->depth++ == 0) {
-        TAILQ_INIT(&queue->waiting);
-        LIST_INSERT_HEAD(&self->backlogged, queue, link);
-    }
-    TAILQ_INSERT_TAIL(&queue->waiting, added, link);
+    return queued->is_held ? &queued->queue->held : &queued->queue->waiting;
 }
 
-static void dequeue(task_queue *queue, task *removed)
+/* A task that is resumed has had its wait, and goes first. */
+static void enqueue(scheduler *self, task *added)
 {
-    TAILQ_REMOVE(&queue->waiting, removed, link);
+    task_queue *queue = added->queue;
+    if (queue->depth++ == 0) {
+        TAILQ_INIT(&queue->waiting);
+        TAILQ_INIT(&queue->held);
+        LIST_INSERT_HEAD(&self->backlogged, queue, link);
+    }
+    if (added->is_resumed)
+        TAILQ_INSERT_HEAD(list_of(added), added, link);
+    else
+        TAILQ_INSERT_TAIL(list_of(added), added, link);
+}
+
+static void dequeue(task *removed)
+{
+    task_queue *queue = removed->queue;
+    TAILQ_REMOVE(list_of(removed), removed, link);
+    removed->is_held = false;
     if (--queue->depth == 0)
         LIST_REMOVE(queue, link);
 }
@@ -54,17 +67,31 @@ static void dequeue(task_queue *queue, task *removed)
 /* The turn goes to the queue that has gone longest without one. */
 static task *take_next(scheduler *self)
 {
-    task_queue *chosen = LIST_FIRST(&self->backlogged);
-    if (!chosen)
-        return NULL;
-    for (task_queue *queue = chosen; queue; queue = LIST_NEXT(queue, link)) {
-        if (queue->last_turn < chosen->last_turn)
+    task_queue *chosen = NULL;
+    for (task_queue *queue = LIST_FIRST(&self->backlogged); queue; queue = LIST_NEXT(queue, link)) {
+        if (!TAILQ_EMPTY(&queue->waiting) && (!chosen || queue->last_turn < chosen->last_turn))
             chosen = queue;
     }
+    if (!chosen)
+        return NULL;
     chosen->last_turn = ++self->turn;
     task *next = TAILQ_FIRST(&chosen->waiting);
-    dequeue(chosen, next);
+    dequeue(next);
     return next;
+}
+
+/* Queues the task, or gives it to a runner, which the caller starts once it has unlocked. */
+static runner *offer(scheduler *self, task *offered)
+{
+    runner *slot = SLIST_FIRST(&self->idle);
+    if (slot) {
+        SLIST_REMOVE_HEAD(&self->idle, link);
+        slot->current = offered;
+        offered->queue->last_turn = ++self->turn;
+    } else {
+        enqueue(self, offered);
+    }
+    return slot;
 }
 
 static void end_wait(task *waiting, uint64_t now_ns)
@@ -79,11 +106,15 @@ static void run_task(nns_job *job, nns_worker *worker)
     scheduler *self = slot->owner;
     task *current = slot->current;
     end_wait(current, nns_now_ns());
-    if (!current->expired)
-        current->run(current, worker);
+    bool finished = current->expired || current->run(current, worker);
 
     pthread_mutex_lock(&self->lock);
-    TAILQ_INSERT_TAIL(&self->finished, current, link);
+    if (finished) {
+        TAILQ_INSERT_TAIL(&self->finished, current, link);
+    } else {
+        current->is_held = !current->is_resumed;
+        enqueue(self, current);
+    }
     task *next = slot->current = take_next(self);
     if (!next)
         SLIST_INSERT_HEAD(&self->idle, slot, link);
@@ -96,12 +127,21 @@ static void run_task(nns_job *job, nns_worker *worker)
         nns_engine_submit(self->engine, job);
 }
 
+static void expire_waiting(uv_timer_t *expiry);
+
+static void watch_deadlines(scheduler *self)
+{
+    if (!LIST_EMPTY(&self->backlogged) && !uv_is_active((uv_handle_t *)&self->expiry))
+        uv_timer_start(&self->expiry, expire_waiting, EXPIRY_PERIOD_MS, EXPIRY_PERIOD_MS);
+}
+
 static void report_finished(uv_async_t *wake)
 {
     scheduler *self = wake->data;
     pthread_mutex_lock(&self->lock);
     task *next = TAILQ_FIRST(&self->finished);
     TAILQ_INIT(&self->finished);
+    watch_deadlines(self);
     pthread_mutex_unlock(&self->lock);
 
     while (next) {
@@ -111,13 +151,13 @@ static void report_finished(uv_async_t *wake)
     }
 }
 
-static void expire_in(scheduler *self, task_queue *queue, uint64_t now_ns)
+static void expire_in(scheduler *self, struct task_list *list, uint64_t now_ns)
 {
-    for (task *waiting = TAILQ_FIRST(&queue->waiting), *next; waiting; waiting = next) {
+    for (task *waiting = TAILQ_FIRST(list), *next; waiting; waiting = next) {
         next = TAILQ_NEXT(waiting, link);
         if (now_ns >= waiting->deadline_ns) {
             end_wait(waiting, now_ns);
-            dequeue(queue, waiting);
+            dequeue(waiting);
             TAILQ_INSERT_TAIL(&self->finished, waiting, link);
         }
     }
@@ -130,7 +170,8 @@ static void expire_waiting(uv_timer_t *expiry)
     pthread_mutex_lock(&self->lock);
     for (task_queue *queue = LIST_FIRST(&self->backlogged), *next; queue; queue = next) {
         next = LIST_NEXT(queue, link);
-        expire_in(self, queue, now_ns);
+        expire_in(self, &queue->waiting, now_ns);
+        expire_in(self, &queue->held, now_ns);
     }
     if (LIST_EMPTY(&self->backlogged))
         uv_timer_stop(expiry);
@@ -141,23 +182,30 @@ static void expire_waiting(uv_timer_t *expiry)
 bool scheduler_submit(scheduler *self, task_queue *queue, task *submitted)
 {
     submitted->submitted_ns = nns_now_ns();
+    submitted->queue = queue;
     pthread_mutex_lock(&self->lock);
-    runner *slot = SLIST_FIRST(&self->idle);
-    bool waits = !slot && queue->depth < self->max_waiting;
-    if (slot) {
-        SLIST_REMOVE_HEAD(&self->idle, link);
-        slot->current = submitted;
-        queue->last_turn = ++self->turn;
-    } else if (waits) {
-        enqueue(self, queue, submitted);
-    }
+    bool accepted =
+        queue->depth < self->max_waiting || (queue->depth == 0 && !SLIST_EMPTY(&self->idle));
+    runner *slot = accepted ? offer(self, submitted) : NULL;
+    watch_deadlines(self);
     pthread_mutex_unlock(&self->lock);
-
     if (slot)
         nns_engine_submit(self->engine, &slot->job);
-    if (waits && !uv_is_active((uv_handle_t *)&self->expiry))
-        uv_timer_start(&self->expiry, expire_waiting, EXPIRY_PERIOD_MS, EXPIRY_PERIOD_MS);
-    return slot || waits;
+    return accepted;
+}
+
+void scheduler_resume(scheduler *self, task *resumed)
+{
+    runner *slot = NULL;
+    pthread_mutex_lock(&self->lock);
+    resumed->is_resumed = true; /* all that is needed if its first run has yet to return */
+    if (resumed->is_held) {
+        dequeue(resumed);
+        slot = offer(self, resumed);
+    }
+    pthread_mutex_unlock(&self->lock);
+    if (slot)
+        nns_engine_submit(self->engine, &slot->job);
 }
 
 size_t scheduler_depth(scheduler *self, const task_queue *queue)

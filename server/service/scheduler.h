@@ -1,4 +1,4 @@
-/* Bounded queues in front of the engine's workers. Call it from the loop's thread only. */
+/* Bounded queues in front of the engine's workers. It belongs to the loop's thread. */
 #ifndef SERVER_SERVICE_SCHEDULER_H
 #define SERVER_SERVICE_SCHEDULER_H
 
@@ -8,12 +8,15 @@
 
 /* Embed this in your own struct, and keep it until `done` is called. */
 typedef struct task {
-    void (*run)(struct task *task, nns_worker *worker);
+    /* False has the task held in its queue, and run again after scheduler_resume. */
+    bool (*run)(struct task *task, nns_worker *worker);
     void (*done)(struct task *task); /* on the loop */
     uint64_t deadline_ns;
 
     /* Set by the scheduler. */
-    bool expired; /* the deadline came first, so `run` was never called */
+    bool expired; /* the deadline came first, so `run` never ran to its end */
+    bool is_held, is_resumed;
+    struct task_queue *queue;
     uint64_t submitted_ns;
     uint64_t waited_ns;
     TAILQ_ENTRY(task) link;
@@ -23,8 +26,8 @@ TAILQ_HEAD(task_list, task);
 
 /* The scheduler's own. Zeroed, it is empty; it must not move while tasks wait in it. */
 typedef struct task_queue {
-    struct task_list waiting;
-    size_t depth;
+    struct task_list waiting, held;
+    size_t depth; /* of both */
     uint64_t last_turn;
     LIST_ENTRY(task_queue) link;
 } task_queue;
@@ -34,8 +37,11 @@ typedef struct scheduler scheduler;
 nns_status scheduler_create(uv_loop_t *loop, nns_engine *engine, size_t max_waiting,
                             scheduler **created, nns_error *err);
 
-/* False, and nothing is called, if no worker is free and `max_waiting` tasks wait in `queue`. */
+/* False, and nothing is called, if `max_waiting` tasks wait in `queue`; with 0, for a worker. */
 bool scheduler_submit(scheduler *self, task_queue *queue, task *submitted);
+
+/* From any thread, once for a task, at any time between its first run and its `done`. */
+void scheduler_resume(scheduler *self, task *resumed);
 
 size_t scheduler_depth(scheduler *self, const task_queue *queue);
 

@@ -12,6 +12,8 @@ typedef struct settings {
     size_t max_body_bytes;
     uint64_t timeout_ns;
     int max_connections;
+    int max_sequences;
+    uint64_t sequence_idle_ns;
     int log_format;
     bool access_log;
     bool layer_metrics;

@@ -1,9 +1,11 @@
 #include "util/json.h"
 
+#include "codec/number.h"
 #include "util/text.h"
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 json_t *json_of_text(const char *bytes)
 {
@@ -33,6 +35,29 @@ json_t *json_of_real(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_of_float(double value, bool is_single)
+{
+    char text[NUMBER_MAX_TEXT + 1];
+    *(is_single ? print_float(text, (float)value) : print_double(text, value)) = '\0';
+    return isfinite(value) ? json_real(strtod(text, NULL)) : json_string(text);
+}
+
+json_t *json_of_quantization(const nns_quantization *quantization)
+{
+    if (!quantization)
+        return json_null();
+    if (quantization->count == 1)
+        return json_pack("{so sI}", "scale", json_of_float(quantization->scales[0], true),
+                         "zero_point", (json_int_t)quantization->zero_points[0]);
+    json_t *scales = json_array(), *zero_points = json_array();
+    for (size_t i = 0; i < quantization->count; i++) {
+        scales = json_with_item(scales, json_of_float(quantization->scales[i], true));
+        zero_points = json_with_item(zero_points, json_integer(quantization->zero_points[i]));
+    }
+    return json_pack("{so so si}", "scale", scales, "zero_point", zero_points, "axis",
+                     quantization->axis);
+}
+
 json_t *json_of_shape(const nns_shape *shape)
 {
     if (shape->rank == NNS_RANK_OMITTED)
@@ -48,8 +73,11 @@ json_t *json_of_shape(const nns_shape *shape)
 
 json_t *json_of_tensor_info(const nns_tensor_info *info)
 {
-    return json_pack("{so ss so}", "name", json_of_text(info->name), "datatype",
-                     nns_dtype_name(info->dtype), "shape", json_of_shape(&info->shape));
+    json_t *entry = json_pack("{so ss so}", "name", json_of_text(info->name), "datatype",
+                              nns_dtype_name(info->dtype), "shape", json_of_shape(&info->shape));
+    if (info->quantization)
+        entry = json_with_member(entry, "quantization", json_of_quantization(info->quantization));
+    return entry;
 }
 
 json_t *json_of_tensor_infos(const nns_tensor_info *infos, size_t count)

@@ -16,10 +16,16 @@ json_t *json_of_texts(const char *const *texts, size_t count);
 /* A number, or null where JSON has none. */
 json_t *json_of_real(double value);
 
+/* By way of a float's own digits, so that 0.1f shows as 0.1; a string where JSON has no number. */
+json_t *json_of_float(double value, bool is_single);
+
+/* {"scale", "zero_point"}; for several, as lists along "axis". Null for NULL. */
+json_t *json_of_quantization(const nns_quantization *quantization);
+
 /* A list of dimensions; null for an omitted operand; "unknown". */
 json_t *json_of_shape(const nns_shape *shape);
 
-/* A list of {"name", "datatype", "shape"}. */
+/* A list of {"name", "datatype", "shape"}, with "quantization" where there is one. */
 json_t *json_of_tensor_infos(const nns_tensor_info *infos, size_t count);
 json_t *json_of_tensor_info(const nns_tensor_info *info);
 

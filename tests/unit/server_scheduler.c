@@ -22,13 +22,14 @@ enum {
     GATED = '#',
 };
 
-static void run_named(task *running, nns_worker *worker)
+static bool run_named(task *running, nns_worker *worker)
 {
     (void)worker;
     char name = CONTAINER_OF(running, named_task, task)->name;
     if (name == GATED)
         uv_sem_wait(&state.gate);
     state.ran[strlen(state.ran)] = name;
+    return true;
 }
 
 static void note_done(task *finished)
