@@ -8,15 +8,14 @@ static nns_status convert(nns_tensor *tensor, const nns_op_type *type,
 {
     nns_shape each = {1, {(int64_t)quantization->count}};
     nns_tensor scales = {NNS_FP32, each, (void *)quantization->scales};
-    nns_tensor zeros = {type == &nns_op_quantize ? attributes.dtype : tensor->dtype, each, NULL};
-    zeros.data = nns_region_array(region, nns_tensor_bytes(&zeros), 1, err);
-    NNS_NEED(zeros.data, err);
-    nns_tensor_write_integers(&zeros, 0, 1, each.dims[0], quantization->zero_points);
-
+    nns_tensor zeros = {NNS_INT64, each, (void *)quantization->zero_points};
     attributes.axis = quantization->axis;
     nns_tensor result = {0};
-    nns_call call = {.attributes = &attributes, .inputs = (const nns_tensor *[]){tensor, &scales, &zeros}, .input_count = 3,
-.outputs = (nns_tensor *[]){&result}, .output_count = 1};
+    nns_call call = {.attributes = &attributes,
+                     .inputs = (const nns_tensor *[]){tensor, &scales, &zeros},
+                     .input_count = 3,
+                     .outputs = (nns_tensor *[]){&result},
+                     .output_count = 1};
     NNS_TRY(type->shape(&call, err));
     result.data = nns_region_array(region, nns_tensor_bytes(&result), 1, err);
     NNS_NEED(result.data, err);
