@@ -16,9 +16,8 @@ TRAINING = ("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
 RANDOM = ("Random", "Bernoulli", "Multinomial")
 TEXT_AND_FILES = ("String", "Regex", "TfIdf", "ImageDecoder")
 CONTAINERS = ("Sequence", "SplitToSequence", "ConcatFromSequence", "Optional")
-QUANTIZED = ("Quantize", "Dequantize", "DynamicQuantize", "QLinear", "ConvInteger", "MatMulInteger")
-QUANTIZED += ("Pack", "Unpack")
-PREFIXES_OUT_OF_SCOPE = (*TRAINING, *RANDOM, *TEXT_AND_FILES, *CONTAINERS, *QUANTIZED)
+PACKED_BITS = ("Pack", "Unpack")
+PREFIXES_OUT_OF_SCOPE = (*TRAINING, *RANDOM, *TEXT_AND_FILES, *CONTAINERS, *PACKED_BITS)
 
 WIRE_TYPES = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in DATATYPES}
 

@@ -12,11 +12,17 @@ FATAL_MESSAGES_ONLY = 4
 
 
 class OnnxOracle:
-    """Runs the nodes of a file, or of a file's bytes, one by one with no rewriting."""
+    """Runs the nodes of a file, or of a file's bytes, one by one with no rewriting.
 
-    def __init__(self, model: Path | bytes) -> None:
+    With `integer_kernels` it rewrites a quantized model for those, in a form that cannot saturate.
+    """
+
+    def __init__(self, model: Path | bytes, *, integer_kernels: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if integer_kernels:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+            options.add_session_config_entry("session.x64quantprecision", "1")
         options.intra_op_num_threads = 1
         options.log_severity_level = FATAL_MESSAGES_ONLY
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

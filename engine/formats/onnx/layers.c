@@ -87,6 +87,9 @@ static void lower(nns_onnx_lowering *l, const nns_onnx_rule *rule)
     for (size_t i = 0; i < l->node->attributes.count; i++)
         if (!l->node->attributes.items[i].was_used)
             NNS_ONNX_REFUSE(l, "the attribute %s", l->node->attributes.items[i].value.name);
+    for (size_t i = 0; i < l->input_count && !l->takes_packed; i++)
+        if (nns_onnx_input_bits(l, i))
+            NNS_ONNX_REFUSE(l, "integers of %d bits", nns_onnx_input_bits(l, i));
     for (size_t i = 0; i < l->output_count; i++)
         if (nns_onnx_wants(l, i) && !l->results[i])
             NNS_ONNX_REFUSE(l, "its output %zu", i);
@@ -121,6 +124,18 @@ static void settle_types(nns_onnx_lowering *l, nns_layer_draft *draft)
     }
 }
 
+/* The file has no place for it but among the operands of the nodes that use it. */
+static void settle_quantization(const nns_onnx_lowering *l, nns_layer_draft *draft)
+{
+    for (size_t i = 0; i < l->input_count; i++)
+        if (l->stored[i])
+            draft->inputs.items[i].quantization = l->stored[i]->declared.quantization;
+    nns_tensor_info *result = &draft->outputs.items[0];
+    result->quantization = l->quantization;
+    if (l->keeps_shape && result->shape.rank == NNS_RANK_UNKNOWN)
+        result->shape = l->stored[0]->declared.shape;
+}
+
 static void add_layer(nns_onnx_lowering *l, const nns_onnx_graph *graph, const nns_onnx_rule *rule)
 {
     nns_builder *b = l->b;
@@ -136,6 +151,7 @@ static void add_layer(nns_onnx_lowering *l, const nns_onnx_graph *graph, const n
         lower(l, rule);
     if (rule && !l->refusal && !nns_builder_failed(b)) {
         settle_types(l, &draft);
+        settle_quantization(l, &draft);
         draft.results = l->results;
         while (rule->max_inputs != NNS_MANY && draft.inputs.count < (size_t)rule->max_inputs &&
                !nns_builder_failed(b))
@@ -148,7 +164,7 @@ static void add_layer(nns_onnx_lowering *l, const nns_onnx_graph *graph, const n
 /* One that the engine cannot hold stands as a Constant that it lacks, so the summary says why. */
 static void add_weight(nns_onnx_model *model, const nns_onnx_tensor *tensor, const char *name)
 {
-    if (!tensor->info.foreign) {
+    if (!tensor->info.foreign || nns_onnx_packed_bits(tensor->info.foreign, &(nns_dtype){0})) {
         nns_onnx_read_tensor(model, tensor, name);
         return;
     }

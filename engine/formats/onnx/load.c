@@ -28,6 +28,10 @@ static void add_model(nns_onnx_model *model, nns_proto message)
         NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "the graph has no output");
     add_inputs(model);
     nns_onnx_add_graph(model, &model->graph);
+    /* Only the nodes that read an input tell its quantization. */
+    for (size_t i = 0; i < b->inputs.count && !nns_builder_failed(b); i++)
+        b->inputs.items[i].quantization =
+            nns_builder_find(b, b->inputs.items[i].name)->declared.quantization;
     for (size_t i = 0; i < model->graph.outputs.count; i++)
         nns_builder_add_output(b, nns_onnx_find_output(b, &model->graph, i));
 }

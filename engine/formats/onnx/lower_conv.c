@@ -1,5 +1,5 @@
 /* Convolutions. */
-#include "formats/onnx/lowering.h"
+#include "formats/onnx/quantized.h"
 
 #include "ops/conv.h"
 #include "ops/gather.h"
@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Every attribute is optional, so this takes whatever tells. */
-static int64_t spatial_rank(nns_onnx_lowering *l)
+static int64_t spatial_rank(nns_onnx_lowering *l, size_t weights)
 {
     static const char *const PER_AXIS[] = {"kernel_shape", "strides", "dilations"};
     for (size_t i = 0; i < NNS_COUNT(PER_AXIS); i++)
@@ -16,23 +16,23 @@ static int64_t spatial_rank(nns_onnx_lowering *l)
             return (int64_t)nns_onnx_integers(l, PER_AXIS[i]).count;
     if (nns_onnx_integers(l, "pads").count)
         return (int64_t)nns_onnx_integers(l, "pads").count / 2;
-    int rank = nns_onnx_rank(l, nns_onnx_rank(l, 1) != NNS_RANK_UNKNOWN);
+    int rank = nns_onnx_rank(l, nns_onnx_rank(l, weights) != NNS_RANK_UNKNOWN ? weights : 0);
     if (rank != NNS_RANK_UNKNOWN)
         return rank - 2;
     NNS_ONNX_REFUSE(l, "computed weights without a kernel_shape");
     return 1;
 }
 
-static nns_conv_attributes read_attributes(nns_onnx_lowering *l)
+nns_conv_attributes nns_onnx_conv_attributes(nns_onnx_lowering *l, size_t weights_input)
 {
     nns_attribute sizes = nns_onnx_integers(l, "kernel_shape");
-    const nns_tensor *weights = nns_onnx_constant(l, 1);
+    const nns_tensor *weights = nns_onnx_constant(l, weights_input);
     if (weights && sizes.count &&
         ((size_t)weights->shape.rank != 2 + sizes.count ||
          memcmp(sizes.integers, weights->shape.dims + 2, sizes.count * sizeof(int64_t)) != 0))
         NNS_ONNX_REJECT(l, "the attribute kernel_shape does not fit weights of shape %s",
                         nns_shape_format(&weights->shape).text);
-    return (nns_conv_attributes){.window = nns_onnx_window(l, spatial_rank(l)),
+    return (nns_conv_attributes){.window = nns_onnx_window(l, spatial_rank(l, weights_input)),
                                  .groups = nns_onnx_bounded(l, "group", 1, 1, INT32_MAX)};
 }
 
@@ -45,7 +45,7 @@ static nns_value *emit(nns_onnx_lowering *l, const nns_op_type *type,
 
 static nns_value *conv(nns_onnx_lowering *l)
 {
-    return emit(l, &nns_op_conv, read_attributes(l));
+    return emit(l, &nns_op_conv, nns_onnx_conv_attributes(l, 1));
 }
 
 /* Some writers put the batch and the channels before the sizes. */
@@ -68,7 +68,7 @@ static void read_output_shape(nns_onnx_lowering *l, nns_conv_attributes *attribu
 
 static nns_value *conv_transpose(nns_onnx_lowering *l)
 {
-    nns_conv_attributes attributes = read_attributes(l);
+    nns_conv_attributes attributes = nns_onnx_conv_attributes(l, 1);
     nns_onnx_per_axis(l, "output_padding", attributes.window.rank, 0, attributes.output_padding);
     read_output_shape(l, &attributes);
     attributes.pads_to_size = attributes.window.padding != NNS_PADDING_EXPLICIT;

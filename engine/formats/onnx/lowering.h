@@ -28,6 +28,9 @@ typedef struct nns_onnx_lowering {
     nns_value **results;
     nns_dtype *types; /* in the file's terms; the rule fills them, and a lowering may change them */
     const char *refusal;
+    const nns_quantization *quantization; /* of the first result */
+    bool keeps_shape;  /* that result has the first input's, so weights keep a known rank */
+    bool takes_packed; /* else an input of fewer than 8 bits is refused */
 } nns_onnx_lowering;
 
 typedef struct nns_onnx_rule {
@@ -72,6 +75,9 @@ int nns_onnx_rank(const nns_onnx_lowering *l, size_t index);
 
 /* An input's elements if the file stores them, in the file's type; else NULL. */
 const nns_tensor *nns_onnx_constant(const nns_onnx_lowering *l, size_t index);
+
+/* The bits that an input has in the file, if they are fewer than 8; else 0. */
+int nns_onnx_input_bits(const nns_onnx_lowering *l, size_t index);
 
 /* Whether the node names this output. */
 bool nns_onnx_wants(const nns_onnx_lowering *l, size_t output);

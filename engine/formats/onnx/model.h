@@ -58,6 +58,7 @@ typedef struct nns_onnx_model {
     nns_onnx_graph graph;
 
     nns_names foreign_inputs; /* to their places in `graph` */
+    nns_names packed_bits;    /* by value: the bits of a weight that has been widened to bytes */
     int64_t work_left;        /* calls within calls could make a small file endless */
     int depth;                /* of calls and bodies */
     size_t calls;
@@ -77,10 +78,16 @@ void nns_onnx_order_graph(nns_builder *b, nns_onnx_graph *graph);
 /* The type with this code. If the engine lacks it, gives none and says in `foreign` what it is. */
 nns_dtype nns_onnx_dtype_of_code(int64_t code, const char **foreign);
 
+/* The bits of such a foreign type, if it is an integer that a byte can hold; else 0. */
+int nns_onnx_packed_bits(const char *foreign, nns_dtype *widened);
+
+/* Widens the packed elements that lie at the start of a tensor's data. */
+void nns_onnx_unpack(const nns_tensor *tensor, int bits);
+
 nns_onnx_info nns_onnx_parse_info(nns_proto message);
 nns_onnx_tensor nns_onnx_parse_tensor(nns_proto message);
 
-/* The elements of a tensor that is not foreign: as a weight if `name` is given, else a constant. */
+/* The elements of a tensor, unless foreign and not packed: a weight if named, else a constant. */
 nns_value *nns_onnx_read_tensor(nns_onnx_model *model, const nns_onnx_tensor *tensor,
                                 const char *name);
 

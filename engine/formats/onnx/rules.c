@@ -24,6 +24,9 @@ extern const nns_onnx_rule nns_onnx_scatter_rules[];
 extern const nns_onnx_rule nns_onnx_search_rules[];
 extern const nns_onnx_rule nns_onnx_signal_rules[];
 extern const nns_onnx_rule nns_onnx_recurrent_rules[];
+extern const nns_onnx_rule nns_onnx_quantized_rules[];
+extern const nns_onnx_rule nns_onnx_quantized_element_rules[];
+extern const nns_onnx_rule nns_onnx_quantized_product_rules[];
 
 /* clang-format off */
 const nns_onnx_rule *const nns_onnx_families[] = {
@@ -49,6 +52,9 @@ const nns_onnx_rule *const nns_onnx_families[] = {
     nns_onnx_search_rules,
     nns_onnx_signal_rules,
     nns_onnx_recurrent_rules,
+    nns_onnx_quantized_rules,
+    nns_onnx_quantized_element_rules,
+    nns_onnx_quantized_product_rules,
     NULL,
 };
 /* clang-format on */

@@ -260,12 +260,14 @@ static nns_value *read_external(nns_onnx_model *model, const source *from,
 
 /* Nothing is allocated until the file has shown that it holds that much. */
 static nns_value *read_elements(nns_onnx_model *model, nns_proto message,
-                                const nns_tensor_info *stored)
+                                const nns_tensor_info *stored, int packed_bits)
 {
     nns_builder *b = model->b;
     size_t count, bytes;
     if (nns_shape_size(&stored->shape, stored->dtype, &count, &bytes, b->err) != NNS_OK)
         return NULL;
+    if (packed_bits)
+        bytes = (size_t)nns_divide_up((int64_t)count, CHAR_BIT / packed_bits);
     source from = find_source(b, message);
     if (!from.is_external && !from.raw) {
         from.size = read_list(message, stored->dtype, NULL) * nns_dtype_size(stored->dtype);
@@ -294,10 +296,15 @@ nns_value *nns_onnx_read_tensor(nns_onnx_model *model, const nns_onnx_tensor *te
         return NULL;
     nns_tensor_info stored = tensor->info.declared;
     stored.name = name;
-    nns_value *value = read_elements(model, tensor->message, &stored);
+    int bits = nns_onnx_packed_bits(tensor->info.foreign, &stored.dtype);
+    nns_value *value = read_elements(model, tensor->message, &stored, bits);
     if (!value || nns_builder_failed(b)) {
         nns_fail_within(b->err, "the tensor '%s'", name ? name : tensor->info.declared.name);
         return NULL;
+    }
+    if (bits) {
+        nns_onnx_unpack(&value->constant, bits);
+        nns_names_set(&model->packed_bits, &b->scratch, value->name, bits, b->err);
     }
     uint8_t *flags = value->constant.data;
     for (size_t i = stored.dtype == NNS_BOOL ? nns_tensor_bytes(&value->constant) : 0; i-- > 0;)

@@ -45,7 +45,7 @@ class Node:
     unnamed: tuple[int, ...] = ()  # the places of further outputs, which the node omits
 
     def feeds(self, *, stored=False):
-        given = {f"x{i}": x for i, x in enumerate(self.inputs) if x is not None}
+        given = {f"x{i}": np.asarray(x) for i, x in enumerate(self.inputs) if x is not None}
         return {"x0": given["x0"]} if stored else given
 
     def model(self, *, stored=False) -> onnx.ModelProto:
