@@ -35,7 +35,8 @@ static nns_status evaluate(nns_graph *graph, const nns_node *node, const nns_cal
     return nns_node_run_reference(node, call, err);
 }
 
-static nns_status fold(nns_graph *graph, bool pin_results, nns_region *scratch, nns_error *err)
+static nns_status fold(nns_graph *graph, bool pin_results, const nns_op_type *spared,
+                       nns_region *scratch, nns_error *err)
 {
     nns_shapes shapes;
     NNS_TRY(nns_shapes_start(&shapes, graph, scratch, err));
@@ -44,7 +45,8 @@ static nns_status fold(nns_graph *graph, bool pin_results, nns_region *scratch, 
     for (size_t n = 0; n < graph->nodes.count; n++) {
         nns_node *node = &graph->nodes.items[n];
         size_t bytes;
-        if (!node->type->reference || !reads_only_constants(graph, node, &bytes))
+        if (!node->type->reference || node->type == spared ||
+            !reads_only_constants(graph, node, &bytes))
             continue;
         NNS_TRY(nns_shapes_infer(&shapes, n, err));
         if (!nns_shapes_can_evaluate(&shapes, n, SMALL_BYTES + MOST_GROWTH * bytes))
@@ -58,10 +60,11 @@ static nns_status fold(nns_graph *graph, bool pin_results, nns_region *scratch, 
     return NNS_OK;
 }
 
-nns_status nns_fold_constants(nns_graph *graph, bool pin_results, nns_error *err)
+nns_status nns_fold_constants(nns_graph *graph, bool pin_results, const nns_op_type *spared,
+                              nns_error *err)
 {
     nns_region scratch = {.budget = graph->region.budget};
-    nns_status status = fold(graph, pin_results, &scratch, err);
+    nns_status status = fold(graph, pin_results, spared, &scratch, err);
     nns_region_free(&scratch);
     return status;
 }

@@ -7,8 +7,18 @@
 /* Erases the copies that would keep the passes after it, and fusion, from seeing a pattern. */
 nns_status nns_bypass_identities(nns_graph *graph, nns_error *err);
 
-/* Computes what depends on no input. `pin_results` keeps each result's data, for inspection. */
-nns_status nns_fold_constants(nns_graph *graph, bool pin_results, nns_error *err);
+/*
+ * Computes what depends on no input, but for operators of the type `spared`, which may be NULL.
+ * `pin_results` keeps each result's data, for inspection.
+ */
+nns_status nns_fold_constants(nns_graph *graph, bool pin_results, const nns_op_type *spared,
+                              nns_error *err);
+
+/*
+ * Turns work between a dequantize and a quantize into integer operators. It must see weights before
+ * they are folded to floats. Unless `keep_values`, it erases those floats and what is made of them.
+ */
+nns_status nns_keep_to_integers(nns_graph *graph, bool keep_values, nns_error *err);
 
 /* Batch norm with constant statistics becomes a multiply and an add, which fold or fuse. */
 nns_status nns_split_batch_norms(nns_graph *graph, nns_error *err);

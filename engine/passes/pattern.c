@@ -92,14 +92,19 @@ bool nns_is_last_axis(const nns_matcher *m, int value, int64_t axis)
     return axis == -1 || (rank.exact && axis == rank.least - 1);
 }
 
+void nns_keep_using(nns_matcher *m, int value)
+{
+    if (is_original(m, value))
+        m->uses[value]++;
+}
+
 static nns_status take_inputs(nns_matcher *m, nns_node *node, const int *inputs, nns_error *err)
 {
     node->inputs =
         nns_region_copy(&m->graph->region, inputs, (size_t)node->input_count * sizeof *inputs, err);
     NNS_NEED(node->inputs, err);
     for (int i = 0; i < node->input_count; i++)
-        if (is_original(m, inputs[i]))
-            m->uses[inputs[i]]++;
+        nns_keep_using(m, inputs[i]);
     return NNS_OK;
 }
 
@@ -143,14 +148,8 @@ nns_status nns_replace(nns_matcher *m, nns_node *node, const nns_op_type *type,
     return NNS_OK;
 }
 
-static nns_status recognise(nns_matcher *m, nns_error *err)
+static nns_status recognise(nns_matcher *m, nns_recogniser *recogniser, nns_error *err)
 {
-    static nns_recogniser *const recognisers[] = {
-        nns_recognise_activation,
-        nns_recognise_layer_norm,
-        nns_recognise_softmax,
-        nns_recognise_attention,
-    };
     nns_graph *graph = m->graph;
     NNS_TRY(nns_find_ranks(graph, &m->scratch, &m->ranks, err));
     m->uses = nns_graph_count_uses(graph, &m->scratch, err);
@@ -161,8 +160,7 @@ static nns_status recognise(nns_matcher *m, nns_error *err)
         nns_node *node = &graph->nodes.items[n];
         for (int i = 0; i < node->output_count; i++)
             m->writers[node->outputs[i]] = node;
-        for (size_t i = 0; i < NNS_COUNT(recognisers) && node->output_count == 1; i++)
-            NNS_TRY(recognisers[i](m, node, err));
+        NNS_TRY(recogniser(m, node, err));
         NNS_TRY(NNS_APPEND(&m->scratch, &m->nodes, err, *node));
     }
     if (m->nodes.count == graph->nodes.count)
@@ -175,11 +173,29 @@ static nns_status recognise(nns_matcher *m, nns_error *err)
     return NNS_OK;
 }
 
-nns_status nns_recognise_patterns(nns_graph *graph, nns_error *err)
+nns_status nns_match(nns_graph *graph, nns_recogniser *recogniser, nns_error *err)
 {
     nns_matcher m = {
         .graph = graph, .scratch.budget = graph->region.budget, .value_count = graph->values.count};
-    nns_status status = recognise(&m, err);
+    nns_status status = recognise(&m, recogniser, err);
     nns_region_free(&m.scratch);
     return status;
+}
+
+static nns_status recognise_any(nns_matcher *m, nns_node *node, nns_error *err)
+{
+    static nns_recogniser *const recognisers[] = {
+        nns_recognise_activation,
+        nns_recognise_layer_norm,
+        nns_recognise_softmax,
+        nns_recognise_attention,
+    };
+    for (size_t i = 0; i < NNS_COUNT(recognisers) && node->output_count == 1; i++)
+        NNS_TRY(recognisers[i](m, node, err));
+    return NNS_OK;
+}
+
+nns_status nns_recognise_patterns(nns_graph *graph, nns_error *err)
+{
+    return nns_match(graph, recognise_any, err);
 }

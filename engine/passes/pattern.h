@@ -28,6 +28,12 @@ nns_recogniser nns_recognise_layer_norm;
 nns_recogniser nns_recognise_softmax;
 nns_recogniser nns_recognise_attention;
 
+/* Shows it each node, in order. */
+nns_status nns_match(nns_graph *graph, nns_recogniser *recogniser, nns_error *err);
+
+/* Counts a use that a new node makes, so that what writes the value keeps its layers. */
+void nns_keep_using(nns_matcher *m, int value);
+
 /* The node that writes the value, if it is of this type. */
 const nns_node *nns_written_by(const nns_matcher *m, int value, const nns_op_type *type);
 

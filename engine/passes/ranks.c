@@ -7,6 +7,7 @@
 #include "ops/matmul.h"
 #include "ops/normalize.h"
 #include "ops/pool.h"
+#include "ops/quantize.h"
 #include "ops/reduce.h"
 #include "ops/reshape.h"
 #include "ops/softmax.h"
@@ -15,8 +16,9 @@
 static bool keeps_rank(const nns_node *node)
 {
     static const nns_op_type *const types[] = {
-        &nns_op_unary, &nns_op_cast,  &nns_op_softmax, &nns_op_layer_norm, &nns_op_identity,
-        &nns_op_slice, &nns_op_split, &nns_op_pool,    &nns_op_pad,
+        &nns_op_unary,    &nns_op_cast,     &nns_op_softmax,    &nns_op_layer_norm,
+        &nns_op_identity, &nns_op_slice,    &nns_op_split,      &nns_op_pool,
+        &nns_op_pad,      &nns_op_quantize, &nns_op_dequantize,
     };
     for (size_t i = 0; i < NNS_COUNT(types); i++)
         if (node->type == types[i])

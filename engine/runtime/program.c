@@ -52,7 +52,8 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
     if (program->kernels) {
         if (!keep_values)
             NNS_TRY(nns_bypass_identities(graph, err));
-        NNS_TRY(nns_fold_constants(graph, keep_values, err));
+        NNS_TRY(nns_keep_to_integers(graph, keep_values, err));
+        NNS_TRY(nns_fold_constants(graph, keep_values, NULL, err));
         NNS_TRY(nns_split_batch_norms(graph, err));
         if (!keep_values)
             NNS_TRY(nns_fold_into_weights(graph, err));
