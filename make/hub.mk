@@ -10,9 +10,13 @@ $(HUB_VENV)/.installed: requirements-hub.txt | $(AFTER_DEPS)
 	@touch $@
 
 ifneq ($(HUB),)
-test-python bench: $(HUB)/.exported
+test-python bench: $(HUB)/.quantized
 
 $(HUB)/.exported: tests/hub/export.py | $(HUB_VENV)/.installed
 	$(HUB_VENV)/bin/python $< $(HUB)
+	@touch $@
+
+$(HUB)/.quantized: tests/hub/quantize.py $(HUB)/.exported | $(VENV_READY)
+	$(PYTHON) -m tests.hub.quantize $(HUB)
 	@touch $@
 endif

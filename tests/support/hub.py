@@ -10,6 +10,8 @@ from tests.support.images import clouds
 from tests.support.tensors import Shape, Tensor
 
 EXPORTERS = ("dynamo", "torchscript")
+# What tests/hub/quantize.py makes of two of them. A form takes the place of the exporter's name.
+QUANTIZED_FORMS = {"resnet50": "qdq", "minilm": "dynamic"}
 
 Inputs = dict[str, Tensor]
 
