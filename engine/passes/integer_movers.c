@@ -63,11 +63,9 @@ nns_status nns_move_integers(nns_matcher *m, nns_node *node, const nns_node *mov
     return NNS_OK;
 }
 
-/* Where the axis of several scales lies after the node. False unless that is a known transpose. */
+/* Where the axis of several scales lies after a transpose. False unless its order is known. */
 static bool follow_axis(const nns_matcher *m, const nns_node *node, int64_t *axis)
 {
-    if (node->type != &nns_op_transpose)
-        return false;
     const nns_tensor *order = &m->graph->values.items[node->inputs[1]].constant;
     int64_t rank = order->data ? nns_shape_count(&order->shape) : 0;
     for (int64_t i = 0; i < rank && rank <= NNS_MAX_RANK; i++)
@@ -96,7 +94,8 @@ nns_status nns_delay_dequantize(nns_matcher *m, nns_node *node, nns_error *err)
 {
     nns_scaling x;
     if (!nns_only_moves(m, node) || nns_data_input_count(node) > 1 ||
-        !nns_read_scaling(m, nns_written_by(m, node->inputs[0], &nns_op_dequantize), &x))
+        !nns_read_scaling(m, nns_written_by(m, node->inputs[0], &nns_op_dequantize),
+                          node->type == &nns_op_transpose, &x))
         return NNS_OK;
     nns_quantize_attributes attributes = *(const nns_quantize_attributes *)x.node->attributes;
     if (x.count > 1 && !follow_axis(m, node, &attributes.axis))

@@ -74,7 +74,7 @@ static bool cannot_wrap(const weight_lines *lines, int64_t channel, double bias)
 static nns_status try_bias(nns_matcher *m, product *p, int value, bool *taken, nns_error *err)
 {
     nns_scaling by;
-    bool is_scaled = nns_read_scaling(m, nns_written_by(m, value, &nns_op_dequantize), &by);
+    bool is_scaled = nns_read_scaling(m, nns_written_by(m, value, &nns_op_dequantize), true, &by);
     nns_tensor given = constant(m, is_scaled ? by.node->inputs[0] : value);
     nns_tensor steps = constant(m, p->inputs[NNS_INTEGER_MULTIPLIER]);
     int64_t step_count = nns_shape_count(&steps.shape);
@@ -157,7 +157,7 @@ static nns_status replace_floats(nns_matcher *m, nns_node *node, nns_error *err)
     nns_scaling x = {.node = dynamic_source(m, node->inputs[0])}, w;
     bool is_dynamic = x.node, is_conv = node->type == &nns_op_conv, taken;
     if ((!is_dynamic && !nns_is_dequantized(m, node->inputs[0], &x)) ||
-        !nns_read_scaling(m, nns_written_by(m, node->inputs[1], &nns_op_dequantize), &w))
+        !nns_read_scaling(m, nns_written_by(m, node->inputs[1], &nns_op_dequantize), true, &w))
         return NNS_OK;
     product p = {is_conv ? &nns_op_integer_conv : &nns_op_integer_matmul,
                  {.rule = NNS_RESCALE_FLOAT, .dtype = NNS_FP32},

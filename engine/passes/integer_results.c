@@ -21,7 +21,7 @@ static bool read_quantizer(const nns_matcher *m, const nns_node *node, nns_quant
     const nns_quantize_attributes *attributes = node->attributes;
     nns_scaling y;
     if (node->type != &nns_op_quantize || attributes->ties_away || attributes->bits ||
-        !nns_read_scaling(m, node, &y) || y.count != 1 || nns_dtype_size(y.zeros.dtype) > 2 ||
+        !nns_read_scaling(m, node, false, &y) || nns_dtype_size(y.zeros.dtype) > 2 ||
         (attributes->dtype && attributes->dtype != y.zeros.dtype))
         return false;
     *to = (nns_quantizer){(float)scale_of(&y), nns_integer_output_of(y.zeros.dtype, zero_of(&y))};

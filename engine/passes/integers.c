@@ -5,7 +5,8 @@
 /* No sum or product of two dequantized tensors overflows with scales up to this. */
 #define LARGEST_SCALE 0x1p40F
 
-bool nns_read_scaling(const nns_matcher *m, const nns_node *node, nns_scaling *scaling)
+bool nns_read_scaling(const nns_matcher *m, const nns_node *node, bool several,
+                      nns_scaling *scaling)
 {
     if (!node || node->inputs[2] == NNS_NONE)
         return false;
@@ -14,7 +15,8 @@ bool nns_read_scaling(const nns_matcher *m, const nns_node *node, nns_scaling *s
     nns_tensor scales = values[node->inputs[1]].constant, zeros = values[node->inputs[2]].constant;
     int64_t count = nns_shape_count(&scales.shape), zero_count = nns_shape_count(&zeros.shape);
     *scaling = (nns_scaling){node, scales, zeros, count, attributes->axis};
-    bool usable = scales.data && zeros.data && scales.dtype == NNS_FP32 && count > 0 &&
+    bool usable = scales.data && zeros.data && scales.dtype == NNS_FP32 &&
+                  (count == 1 || (count > 1 && several && values[node->inputs[0]].is_constant)) &&
                   scales.shape.rank <= 1 && !attributes->block_size &&
                   (zero_count == 1 || zero_count == count) &&
                   nns_check_quantized(zeros.dtype, "", &(nns_error){0}) == NNS_OK &&
@@ -28,8 +30,8 @@ bool nns_read_scaling(const nns_matcher *m, const nns_node *node, nns_scaling *s
 
 bool nns_is_dequantized(const nns_matcher *m, int value, nns_scaling *scaling)
 {
-    return nns_read_scaling(m, nns_written_by(m, value, &nns_op_dequantize), scaling) &&
-           scaling->count == 1 && nns_dtype_size(scaling->zeros.dtype) <= 2;
+    return nns_read_scaling(m, nns_written_by(m, value, &nns_op_dequantize), false, scaling) &&
+           nns_dtype_size(scaling->zeros.dtype) <= 2;
 }
 
 const nns_node *nns_sole_source(const nns_matcher *m, int value)

@@ -13,8 +13,12 @@ typedef struct nns_scaling {
     int64_t count, axis;
 } nns_scaling;
 
-/* False unless the scales are positive FP32 numbers, far from overflow. `node` may be NULL. */
-bool nns_read_scaling(const nns_matcher *m, const nns_node *node, nns_scaling *scaling);
+/*
+ * False unless the scales are positive FP32 numbers, far from overflow. Only weights may have
+ * several, and only if `several` is set. `node` may be NULL.
+ */
+bool nns_read_scaling(const nns_matcher *m, const nns_node *node, bool several,
+                      nns_scaling *scaling);
 
 /* Whether the value is integers of 8 or 16 bits, dequantized by one such scale. */
 bool nns_is_dequantized(const nns_matcher *m, int value, nns_scaling *scaling);

@@ -18,7 +18,7 @@ def exactly_rounded(file: Path) -> bytes:
     """The model, with each QLinear product and sum scaled in doubles and rounded once."""
     model = onnx.load(file)
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
 
     def emit(type: str, *operands: object, like: onnx.NodeProto | None = None, **how: int) -> str:
         names = [x if isinstance(x, str) else f"c{len(nodes)}_{i}" for i, x in enumerate(operands)]
