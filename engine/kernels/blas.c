@@ -74,7 +74,7 @@ static void gemm(const nns_gemm *g)
         int64_t columns = nns_min(PANEL_COLUMNS, g->columns - column);
         int64_t width = nns_round_up(columns, PANEL_GRAIN);
         const float *panel = g->panels + column * (g->depth + 1);
-        for (int64_t row = 0; row < g->rows; row++) {
+        for (int64_t row = 0; row < g->rows && !g->adds_to_c; row++) {
             float *c = g->c + row * g->c_stride + column;
             if (g->skip_bias)
                 memset(c, 0, (size_t)columns * sizeof *c);

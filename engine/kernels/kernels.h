@@ -60,9 +60,10 @@ typedef struct nns_gemm {
     const float *panels; /* the first to use; see kernels/pack.h */
     int64_t columns;     /* whole panels, or all that are left */
     bool skip_bias;
+    bool adds_to_c; /* with `skip_bias`: what `c` holds is one more term */
     float *c;
     int64_t c_stride;
-    const float *residual; /* optional; it may be `c` if the depth is one block */
+    const float *residual; /* optional; it does not overlap `c` */
     int64_t residual_stride;
     nns_activation activation;
     /* What is not yet near is fetched under the arithmetic: each next panel, or else `ahead`. */
@@ -78,6 +79,30 @@ static inline int64_t nns_gemm_block_depth(int64_t depth)
     return depth <= most ? depth
                          : nns_round_up(nns_divide_up(depth, nns_divide_up(depth, most)), grain);
 }
+
+/* For the transforms of Winograd's convolution: see kernels/winograd.h. */
+typedef struct nns_winograd_form {
+    int points, taps;
+} nns_winograd_form;
+
+/* A transform along one axis, of `count` items that each have `length` floats at every cell. */
+typedef struct nns_winograd_pass {
+    nns_winograd_form form;
+    int64_t count, length;
+    const float *in;
+    int64_t in_cell, in_item; /* strides */
+    float *out;               /* padded to whole vectors, unless it is the operator's output */
+    int64_t out_cell, out_item;
+} nns_winograd_pass;
+
+/* What the last pass applies. Its items lie end to end, and are cut off after `cells`. */
+typedef struct nns_winograd_finish {
+    int64_t cells;
+    const float *bias;
+    const float *residual; /* optional */
+    int64_t residual_cell;
+    nns_activation activation;
+} nns_winograd_finish;
 
 /* A channels-last image and the window that slides over it. */
 typedef struct nns_image_window {
@@ -120,6 +145,13 @@ typedef struct nns_kernels {
     int tile_rows; /* a multiple of every register tile's height */
     const char *gemm_name, *indirect_gemm_name;
     void (*gemm)(const nns_gemm *problem);
+
+    /* `in` is at the first cell `inside`; the others are zeros. It may prefetch later items. */
+    void (*winograd_input)(const nns_winograd_pass *pass, nns_range inside, bool fetches);
+    /* The items are the rows of a window, and become one: that of a point of the other axis. */
+    void (*winograd_weights)(const nns_winograd_pass *pass, nns_winograd_form down, int point);
+    /* `finish` is NULL unless the pass is the last. */
+    void (*winograd_output)(const nns_winograd_pass *pass, const nns_winograd_finish *finish);
 
     /* One output row. `weights` has, for each vector of channels, the bias and then each tap. */
     void (*depthwise)(const nns_image_window *window, const float *image, const float *weights,

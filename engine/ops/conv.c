@@ -1,6 +1,7 @@
 #include "ops/conv_rules.h"
 
 #include "kernels/image.h"
+#include "kernels/winograd.h"
 #include "ops/chain.h"
 #include "ops/product.h"
 #include "ops/rules.h"
@@ -232,6 +233,25 @@ static nns_status select_depthwise(nns_selection *s, nns_image_window window, nn
     return nns_select_kernel(s, &choice, err);
 }
 
+/* `views` is as for a product, after a place for the transformed input. */
+static nns_status select_winograd(nns_selection *s, nns_winograd *problem, nns_view *views,
+                                  nns_error *err)
+{
+    nns_epilogue *epilogue = &problem->product.epilogue;
+    NNS_TRY(nns_select_temporary(s, &(nns_shape){1, {nns_winograd_floats(problem)}}, views, err));
+    NNS_TRY(nns_select_epilogue(s, NNS_CHANNELS_LAST, NNS_IN_REGISTERS_RESIDUAL, epilogue,
+                                views + 1 + NNS_PRODUCT_OUTPUT, err));
+    nns_kernel_choice choice = {
+        .implementation =
+            nns_region_format(s->region, err, "f32_winograd_%dx%d_%s", problem->y.points,
+                              problem->x.points, nns_isa_name(s->kernels->isa)),
+        NNS_KERNEL(nns_run_winograd, *problem),
+        .operands = views,
+        .operand_count = 1 + NNS_PRODUCT_OUTPUT + epilogue->chain.operand_count,
+    };
+    return nns_select_kernel(s, &choice, err);
+}
+
 static bool is_pointwise(const nns_window_axis *axis)
 {
     return axis->size == 1 && axis->stride == 1 && axis->output == axis->input;
@@ -245,10 +265,12 @@ static nns_status conv_select(nns_selection *s, nns_error *err)
         return nns_select_reference(s, err);
 
     nns_window_axes axes = place(s->call);
-    nns_view views[NNS_PRODUCT_OPERANDS];
+    nns_view all_views[1 + NNS_PRODUCT_OPERANDS], *views = all_views + 1;
     NNS_TRY(nns_conv_select_sources(s, views, err));
-    nns_image_window window = {.y = axes.at[1],
-                               .x = axes.at[2],
+    /* The kernels are fastest along x, and a single column lies in memory as a row does. */
+    bool column = axes.at[2].input == 1 && is_pointwise(&axes.at[2]);
+    nns_image_window window = {.y = axes.at[column ? 2 : 1],
+                               .x = axes.at[column ? 1 : 2],
                                .channels = weights->dims[1],
                                .in_stride = nns_view_row_stride(&views[0], 1)};
     if (is_depthwise(attributes, weights))
@@ -264,6 +286,9 @@ static nns_status conv_select(nns_selection *s, nns_error *err)
         .windowed = !is_pointwise(&window.y) || !is_pointwise(&window.x),
         .window = window,
     };
+    nns_winograd winograd;
+    if (nns_winograd_choose(&product, &winograd))
+        return select_winograd(s, &winograd, all_views, err);
     return nns_select_product(s, &product, NNS_CHANNELS_LAST, views, err);
 }
 

@@ -85,15 +85,16 @@ static const value *filter(sketch *s, const nns_op_type *type, nns_window window
 }
 
 static const value *typical_conv(sketch *s, nns_shape shape, int64_t channels, int64_t size,
-                                 int64_t groups)
+                                 int64_t stride, int64_t groups)
 {
-    return channels_last(s, relu(s, conv(s, images(s, shape, false), channels, size, 1, groups)));
+    return channels_last(s,
+                         relu(s, conv(s, images(s, shape, false), channels, size, stride, groups)));
 }
 
 static const value *pointwise(sketch *s, bool typical)
 {
     if (typical)
-        return typical_conv(s, SHAPE(1, 32, 28, 28), 192, 1, 1);
+        return typical_conv(s, SHAPE(1, 32, 28, 28), 192, 1, 1, 1);
     int64_t groups = pick(s, 0, 3) ? 1 : 3, outputs = groups * size_up_to(s, 150);
     return filter(s, &nns_op_conv, square_window(1, 0), groups,
                   SHAPE(outputs, 1 + size_up_to(s, 70), 1, 1));
@@ -102,17 +103,42 @@ static const value *pointwise(sketch *s, bool typical)
 static const value *general(sketch *s, bool typical)
 {
     if (typical)
-        return typical_conv(s, SHAPE(1, 64, 28, 28), 64, 3, 1);
+        return typical_conv(s, SHAPE(1, 64, 56, 56), 64, 3, 2, 1);
     int64_t groups = pick(s, 0, 3) ? 1 : 2, outputs = groups * (1 + size_up_to(s, 50));
     int64_t inputs = size_up_to(s, 120), height = pick(s, 1, 4);
     return filter(s, &nns_op_conv, random_window(s), groups,
                   SHAPE(outputs, inputs, height, pick(s, 1, 5)));
 }
 
+/* Enough channels and pixels for the transforms to pay, and at times for several blocks of each. */
+static const value *winograd(sketch *s, bool typical)
+{
+    static const int64_t windows[][2] = {{3, 3}, {3, 3}, {3, 3}, {5, 5}, {3, 5},
+                                         {1, 3}, {1, 5}, {7, 1}, {5, 1}, {1, 7}};
+    if (typical)
+        return typical_conv(s, SHAPE(1, 64, 28, 28), 64, 3, 1, 1);
+    const int64_t *size = windows[pick(s, 0, NNS_COUNT(windows) - 1)];
+    nns_conv_attributes attributes = {square_window(1, 0), .groups = pick(s, 0, 4) ? 1 : 2};
+    for (int i = 0; i < 2; i++) {
+        attributes.window.pads_before[i] = pick(s, 0, 7) ? pick(s, 0, size[i] / 2) : 7;
+        attributes.window.pads_after[i] = pick(s, 0, size[i] / 2);
+    }
+    int64_t inputs = pick(s, 0, 7) ? pick(s, 24, 50) : pick(s, 120, 150);
+    int64_t outputs = attributes.groups * pick(s, 20, 50), batch = pick(s, 1, 2);
+    bool column = size[1] == 1 && pick(s, 0, 1);
+    int64_t height = column ? pick(s, 50, 400) : pick(s, 5, 16),
+            width = column ? 1 : pick(s, 5, 24);
+    const value *x = images(s, SHAPE(batch, attributes.groups * inputs, height, width), true);
+    const value *w = weights(s, SHAPE(outputs, inputs, size[0], size[1]),
+                             1 / sqrt((double)(inputs * size[0] * size[1])));
+    const value *bias = pick(s, 0, 1) ? weights(s, SHAPE(outputs), 1) : NULL;
+    return with_epilogue(s, OP(s, nns_op_conv, &attributes, x, w, bias), 1);
+}
+
 static const value *depthwise(sketch *s, bool typical)
 {
     if (typical)
-        return typical_conv(s, SHAPE(1, 144, 28, 28), 144, 3, 144);
+        return typical_conv(s, SHAPE(1, 144, 28, 28), 144, 3, 1, 144);
     int64_t channels = 1 + size_up_to(s, 50), height = pick(s, 1, 5);
     int64_t width = pick(s, 0, 4) ? 1 + 2 * pick(s, 1, 3) : pick(s, 1, 9);
     return filter(s, &nns_op_conv, random_window(s), channels, SHAPE(channels, 1, height, width));
@@ -402,6 +428,7 @@ const kernel_case kernel_cases[] = {
     {"matmul in float64", "matmul:f64_gemm", double_product, 60, 1e-13},
     {"pointwise convolution", "conv:f32_gemm", pointwise, 150, 1e-5},
     {"general convolution", "conv:f32_igemm", general, 200, 1e-5},
+    {"Winograd convolution", "conv:f32_winograd", winograd, 100, 1e-5},
     {"depthwise convolution", "depthwise_conv:f32_depthwise", depthwise, 400, 1e-5},
     {"transposed, abutting", "conv_transpose:f32_gemm", transposed_abutting, 50, 1e-5},
     {"transposed convolution", "conv_transpose:f32_gemm_scatter", transposed, 100, 1e-5},

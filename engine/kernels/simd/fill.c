@@ -40,6 +40,7 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
     kernels->spin_arithmetic = spin_arithmetic;
     kernels->read_memory = read_memory;
     ISA_SYMBOL(nns_fill_gemm)(kernels);
+    ISA_SYMBOL(nns_fill_winograd)(kernels);
     ISA_SYMBOL(nns_fill_depthwise)(kernels);
     ISA_SYMBOL(nns_fill_image)(kernels);
     ISA_SYMBOL(nns_fill_chain)(kernels);

@@ -114,7 +114,7 @@ INLINE void finish(const nns_gemm *g, const block *on, tile_shape shape, int64_t
     const int vectors = shape.panel_vectors * shape.panels;
     const int64_t c_stride = g->c_stride;
     float *c = g->c + row * c_stride + column;
-    if (on->terms.first > 0)
+    if (on->terms.first > 0 || g->adds_to_c)
         add_matrix(shape, c, c_stride, last, sums);
     if (on->terms.end == g->depth) {
         if (g->residual)
