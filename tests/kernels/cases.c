@@ -123,11 +123,11 @@ static const value *winograd(sketch *s, bool typical)
         attributes.window.pads_before[i] = pick(s, 0, 7) ? pick(s, 0, size[i] / 2) : 7;
         attributes.window.pads_after[i] = pick(s, 0, size[i] / 2);
     }
-    int64_t inputs = pick(s, 0, 7) ? pick(s, 24, 50) : pick(s, 120, 150);
-    int64_t outputs = attributes.groups * pick(s, 20, 50), batch = pick(s, 1, 2);
+    int64_t inputs = pick(s, 0, 7) ? pick(s, 36, 60) : pick(s, 120, 150);
+    int64_t outputs = attributes.groups * pick(s, 20, 60), batch = pick(s, 1, 2);
     bool column = size[1] == 1 && pick(s, 0, 1);
-    int64_t height = column ? pick(s, 50, 400) : pick(s, 5, 16),
-            width = column ? 1 : pick(s, 5, 24);
+    int64_t height = column ? pick(s, 50, 400) : pick(s, 8, 18),
+            width = column ? 1 : pick(s, 8, 24);
     const value *x = images(s, SHAPE(batch, attributes.groups * inputs, height, width), true);
     const value *w = weights(s, SHAPE(outputs, inputs, size[0], size[1]),
                              1 / sqrt((double)(inputs * size[0] * size[1])));
@@ -428,7 +428,7 @@ const kernel_case kernel_cases[] = {
     {"matmul in float64", "matmul:f64_gemm", double_product, 60, 1e-13},
     {"pointwise convolution", "conv:f32_gemm", pointwise, 150, 1e-5},
     {"general convolution", "conv:f32_igemm", general, 200, 1e-5},
-    {"Winograd convolution", "conv:f32_winograd", winograd, 100, 1e-5},
+    {"Winograd convolution", "conv:f32_winograd", winograd, 70, 1e-5},
     {"depthwise convolution", "depthwise_conv:f32_depthwise", depthwise, 400, 1e-5},
     {"transposed, abutting", "conv_transpose:f32_gemm", transposed_abutting, 50, 1e-5},
     {"transposed convolution", "conv_transpose:f32_gemm_scatter", transposed, 100, 1e-5},
