@@ -3,6 +3,15 @@
 #include "kernels/map.h"
 #include "ops/elementwise.h"
 
+/* Such as a column that was expanded to a matrix: its layout says nothing of its readers'. */
+static bool repeats(const nns_view *view)
+{
+    for (int axis = 0; axis < view->shape.rank; axis++)
+        if (view->strides[axis] == 0 && view->shape.dims[axis] > 1)
+            return true;
+    return false;
+}
+
 nns_status nns_select_map(nns_selection *s, nns_map_function *function, nns_error *err)
 {
     if (!function)
@@ -14,7 +23,7 @@ nns_status nns_select_map(nns_selection *s, nns_map_function *function, nns_erro
     for (int i = 0; i < s->call->input_count; i++) {
         nns_view *view = &views[1 + i];
         NNS_TRY(nns_select_input(s, i, NNS_ANY_LAYOUT, view, err));
-        if (nns_shape_equal(&view->shape, shape))
+        if (nns_shape_equal(&view->shape, shape) && !repeats(view))
             layout.inner_axis = (int)nns_min(layout.inner_axis, nns_view_inner_axis(view));
         int first_axis =
             s->node->type == &nns_op_binary
