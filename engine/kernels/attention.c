@@ -10,8 +10,8 @@
 static int64_t tile_queries(const nns_attention_problem *p)
 {
     int64_t fitting = nns_min(NNS_ATTENTION_MAX_KEYS / p->keys, MAX_TILE_QUERIES);
-    int64_t multiple = p->kernels->tile_rows;
-    return fitting > multiple ? fitting / multiple * multiple : fitting;
+    return fitting > NNS_GEMM_ROW_GRAIN ? fitting / NNS_GEMM_ROW_GRAIN * NNS_GEMM_ROW_GRAIN
+                                        : fitting;
 }
 
 static void attention_tile(const void *context, int64_t tile, void *scratch)
@@ -27,6 +27,7 @@ static void attention_tile(const void *context, int64_t tile, void *scratch)
     for (int i = 0; i < NNS_ATTENTION_OPERANDS; i++)
         at[i] = call->data[i] ? (float *)call->data[i] + offsets[i] + first * strides[i] : NULL;
 
+    bool far = p->keys * (p->depth + p->columns) > NNS_GEMM_STAYING_FLOATS;
     p->kernels->gemm(&(nns_gemm){.rows = rows,
                                  .depth = p->depth,
                                  .a = at[NNS_ATTENTION_QUERIES],
@@ -34,7 +35,8 @@ static void attention_tile(const void *context, int64_t tile, void *scratch)
                                  .panels = at[NNS_ATTENTION_PACKED_KEYS],
                                  .columns = p->keys,
                                  .c = scores,
-                                 .c_stride = p->keys});
+                                 .c_stride = p->keys,
+                                 .fetch_panels = far});
 
     /* The results are fewer than the weights, so it is they that are divided by the sums. */
     const float *mask = at[NNS_ATTENTION_MASK], *scale = at[NNS_ATTENTION_SCALE];
@@ -57,7 +59,8 @@ static void attention_tile(const void *context, int64_t tile, void *scratch)
                                  .panels = at[NNS_ATTENTION_PACKED_VALUES],
                                  .columns = p->columns,
                                  .c = out.data,
-                                 .c_stride = out.row_stride});
+                                 .c_stride = out.row_stride,
+                                 .fetch_panels = far});
     static const nns_chain division = {2, 1, {{.function = NNS_DIVIDE, .a = 0, .b = 1}}};
     p->kernels->chain(&division, (nns_plane[]){out, {sums, 1, 0}}, out, rows, p->columns);
 }

@@ -72,6 +72,12 @@ typedef struct nns_gemm {
     int64_t ahead_floats;
 } nns_gemm;
 
+/* The most weights that may be counted on to stay in the second-level cache. */
+#define NNS_GEMM_STAYING_FLOATS (192 * 1024 / 4)
+
+/* Rows are best taken in multiples of this. */
+#define NNS_GEMM_ROW_GRAIN 6
+
 /* A deep product goes over its panels once for each block of terms, so that those stay in cache. */
 static inline int64_t nns_gemm_block_depth(int64_t depth)
 {

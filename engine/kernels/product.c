@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-/* What a tile may count on keeping in the first-level and second-level caches. */
+/* What a tile's rows may take of the first-level and second-level caches. */
 #define NEAR_FLOATS (24 * 1024 / 4)
-#define FAR_FLOATS (192 * 1024 / 4)
-#define ROWS_FLOATS (320 * 1024 / 4) /* when the weights only pass through */
-#define ROW_GRAIN 6
+#define FAR_FLOATS (320 * 1024 / 4)
 
 /* About 10 microseconds of work. */
 #define TILE_MACS (400 * 1000)
@@ -50,7 +48,7 @@ static void choose_runs(nns_product *p)
 
 static bool weights_stay(const nns_product *p)
 {
-    return p->depth * p->columns <= FAR_FLOATS;
+    return p->depth * p->columns <= NNS_GEMM_STAYING_FLOATS;
 }
 
 void nns_product_tile(nns_product *p)
@@ -63,14 +61,15 @@ void nns_product_tile(nns_product *p)
     int64_t row_floats = p->windowed ? p->window.channels * p->window.y.size : p->depth;
     int64_t fitting = weights_stay(p)
                           ? NEAR_FLOATS / (row_floats + p->columns) / multiple * multiple
-                          : ROWS_FLOATS / nns_min(row_floats, nns_gemm_block_depth(p->depth));
+                          : FAR_FLOATS / nns_min(row_floats, nns_gemm_block_depth(p->depth));
     p->tile_rows = nns_max(fitting, multiple);
     if (p->windowed)
         choose_runs(p);
 
     /* Equal tiles, with no sliver at the end that would read all the weights for a few rows. */
     int64_t down = nns_divide_up(p->rows, p->tile_rows);
-    p->tile_rows = nns_min(p->tile_rows, nns_round_up(nns_divide_up(p->rows, down), ROW_GRAIN));
+    p->tile_rows =
+        nns_min(p->tile_rows, nns_round_up(nns_divide_up(p->rows, down), NNS_GEMM_ROW_GRAIN));
 
     int64_t panels = nns_panel_count(p->kernels, p->columns);
     int64_t panel_macs = nns_min(p->tile_rows, p->rows) * p->depth * p->kernels->panel_columns;
