@@ -112,7 +112,7 @@ static nns_status try_multipliers(nns_matcher *m, product *p, nns_tensor steps, 
     NNS_TRY(nns_graph_add_constant(m->graph, &made, &p->inputs[NNS_INTEGER_MULTIPLIER], err));
     *taken = true;
     for (int64_t i = 0; i < nns_shape_count(&steps.shape); i++) {
-        float multiplier = factor * ((const float *)steps.data)[i] / divisor;
+        float multiplier = factor * (float)nns_tensor_real(&steps, i) / divisor;
         ((float *)made.data)[i] = multiplier;
         *taken &= isnormal(multiplier);
     }

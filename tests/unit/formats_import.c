@@ -48,6 +48,8 @@ START_TEST(every_lack_of_memory_is_reported_and_leaks_nothing)
                                  ONNX_CASE("loop11"),
                                  ONNX_CASE("scan_sum"),
                                  ONNX_CASE("if"),
+                                 ONNX_CASE("qlinearconv"),
+                                 ONNX_CASE("dynamicquantizelinear"),
                                  ONNX_CASE("layer_normalization_default_axis"),
                                  ONNX_CASE("mod_mixed_sign_float16")};
     for (size_t i = 0; i < NNS_COUNT(paths); i++) {

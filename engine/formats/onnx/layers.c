@@ -133,7 +133,7 @@ static void settle_quantization(const nns_onnx_lowering *l, nns_layer_draft *dra
     nns_tensor_info *result = &draft->outputs.items[0];
     result->quantization = l->quantization;
     if (l->keeps_shape && result->shape.rank == NNS_RANK_UNKNOWN)
-        result->shape = l->stored[0]->declared.shape;
+        result->shape = draft->inputs.items[0].shape;
 }
 
 static void add_layer(nns_onnx_lowering *l, const nns_onnx_graph *graph, const nns_onnx_rule *rule)

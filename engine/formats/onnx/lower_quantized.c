@@ -14,6 +14,12 @@ static nns_quantize_attributes read_granularity(nns_onnx_lowering *l)
     };
 }
 
+static nns_onnx_quantized operand_of(size_t integers, const nns_quantize_attributes *attributes)
+{
+    return (nns_onnx_quantized){integers, 1, 2,
+                                attributes->block_size ? NNS_ONNX_BY_BLOCKS : attributes->axis};
+}
+
 /* A type's code of 0 is as good as none. */
 static nns_dtype optional_dtype(nns_onnx_lowering *l, const char *name, nns_dtype absent)
 {
@@ -41,7 +47,7 @@ static nns_value *quantize(nns_onnx_lowering *l)
     nns_onnx_use(l, "saturate"); /* which concerns floats of eight bits */
     if (nns_onnx_working_type(optional_dtype(l, "precision", NNS_FP32)) != NNS_FP32)
         NNS_ONNX_REFUSE(l, "a precision other than a float's");
-    nns_onnx_quantized y = {NNS_ONNX_RESULT, 1, 2, attributes.axis};
+    nns_onnx_quantized y = operand_of(NNS_ONNX_RESULT, &attributes);
     nns_value *x = nns_onnx_input(l, 0), *scale = nns_onnx_scale(l, y);
     if (nns_onnx_type(l, 1) == NNS_INT32)
         scale = nns_emit_cast(l->b, scale, NNS_FP32);
@@ -55,7 +61,7 @@ static nns_value *dequantize(nns_onnx_lowering *l)
     attributes.dtype = nns_onnx_working_type(l->types[0]);
     l->keeps_shape = true;
     l->takes_packed = nns_onnx_input_bits(l, 0) || nns_onnx_input_bits(l, 2);
-    nns_onnx_quantized x = {0, 1, 2, attributes.axis};
+    nns_onnx_quantized x = operand_of(0, &attributes);
     nns_value *scale = nns_onnx_scale(l, x);
     return NNS_EMIT(l->b, &nns_op_dequantize, &attributes, nns_onnx_input(l, 0), scale,
                     nns_onnx_zero(l, x));

@@ -25,12 +25,11 @@ static nns_value *elementwise(nns_onnx_lowering *l)
 static nns_value *softmax(nns_onnx_lowering *l)
 {
     l->opset = nns_onnx_required_integer(l, "opset");
-    nns_value *x = nns_onnx_dequantize(l, NNS_ONNX_TRIPLE(0)), *y;
     /* Whatever the opset, the axis defaults to the last. */
     if (!nns_onnx_use(l, "axis"))
         l->opset = NNS_ONNX_NEWEST_OPSET;
-    y = in_floats(l, &x, 1);
-    return nns_onnx_quantize(l, y, NNS_ONNX_RESULT_BY(3));
+    nns_value *x = nns_onnx_dequantize(l, NNS_ONNX_TRIPLE(0));
+    return nns_onnx_quantize(l, in_floats(l, &x, 1), NNS_ONNX_RESULT_BY(3));
 }
 
 static nns_value *where(nns_onnx_lowering *l)

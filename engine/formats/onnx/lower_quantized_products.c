@@ -27,12 +27,13 @@ static nns_value *gemm(nns_onnx_lowering *l)
     nns_value *scale = nns_emit_affine(b, nns_onnx_single_scale(l, NNS_ONNX_TRIPLE(0)),
                                        nns_onnx_real(l, "alpha", 1), 0);
     scale = nns_emit_binary(b, NNS_MULTIPLY, scale, nns_onnx_scale(l, weights));
-    nns_value *c = nns_onnx_input(l, 6), *operands[NNS_INTEGER_OPERANDS] = {
-                                             nns_onnx_input(l, 0),
-                                             nns_onnx_input(l, 3),
-                                             [NNS_INTEGER_X_ZERO] = nns_onnx_input(l, 2),
-                                             [NNS_INTEGER_WEIGHT_ZERO] = nns_onnx_input(l, 5),
-                                         };
+    nns_value *operands[NNS_INTEGER_OPERANDS] = {
+        [NNS_INTEGER_X] = nns_onnx_input(l, 0),
+        [NNS_INTEGER_WEIGHTS] = nns_onnx_input(l, 3),
+        [NNS_INTEGER_X_ZERO] = nns_onnx_input(l, 2),
+        [NNS_INTEGER_WEIGHT_ZERO] = nns_onnx_input(l, 5),
+    };
+    nns_value *c = nns_onnx_input(l, 6);
     bool fuses = !c || is_one_row(l, 6);
     if (fuses) {
         attributes.rule = NNS_RESCALE_FLOAT;

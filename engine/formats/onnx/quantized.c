@@ -13,7 +13,7 @@ static const char *name_of(const nns_onnx_lowering *l, nns_onnx_quantized operan
 static bool are_sound(nns_onnx_lowering *l, nns_onnx_quantized operand, const nns_tensor *scales)
 {
     /* Quantizers to a few bits negate scales to gain a level, and give an empty block 0. */
-    bool any_sign = l->takes_packed || scales->shape.rank > 1;
+    bool any_sign = l->takes_packed || operand.axis == NNS_ONNX_BY_BLOCKS;
     for (int64_t i = 0; i < nns_shape_count(&scales->shape); i++) {
         double scale = nns_tensor_real(scales, i);
         if (!isfinite(scale) || !(any_sign || scale > 0)) {
@@ -61,7 +61,7 @@ static void inspect(nns_onnx_lowering *l, nns_onnx_quantized operand, const nns_
     nns_onnx_spend(l->model, (size_t)count);
     /* Blocks have no place in a description, and the operator checks their shape. */
     if (nns_builder_failed(l->b) || !are_sound(l, operand, scales) || scales->shape.rank > 1 ||
-        nns_onnx_integer(l, "block_size", 0))
+        operand.axis == NNS_ONNX_BY_BLOCKS)
         return;
     int axis = count == 1 ? 0 : checked_axis(l, operand, count);
     const nns_tensor *zeros = nns_onnx_constant(l, operand.zero);

@@ -9,11 +9,12 @@
 #include "ops/integer_product.h"
 
 #define NNS_ONNX_RESULT SIZE_MAX
+#define NNS_ONNX_BY_BLOCKS INT64_MIN
 
 /* Which inputs these are. The integers may be NNS_ONNX_RESULT, and the zero may be omitted. */
 typedef struct nns_onnx_quantized {
     size_t integers, scale, zero;
-    int64_t axis; /* of several scales */
+    int64_t axis; /* of several scales, or NNS_ONNX_BY_BLOCKS */
 } nns_onnx_quantized;
 
 /* The common order: the scale and then the zero point follow their tensor. */
