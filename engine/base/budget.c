@@ -85,6 +85,15 @@ static nns_status fail_system(nns_budget *budget, size_t bytes, nns_error *err)
     return nns_fail(err, NNS_NO_MEMORY, "the system refused %zu bytes of memory", bytes);
 }
 
+/* Weights then load with fewer faults, and are read faster. Only whole pages, so none is wasted. */
+static void prefer_huge_pages(char *start, size_t bytes)
+{
+    size_t before = -(uintptr_t)start % HUGE_PAGE_BYTES;
+    if (bytes >= before + HUGE_PAGE_BYTES)
+        madvise(start + before, (bytes - before) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+                MADV_HUGEPAGE);
+}
+
 static header *header_of(const void *memory)
 {
     return (header *)memory - 1;
@@ -101,6 +110,7 @@ void *nns_alloc(nns_budget *budget, size_t bytes, nns_error *err)
         fail_system(budget, total, err);
         return NULL;
     }
+    prefer_huge_pages(block, total);
     char *memory = block + OVERHEAD - (uintptr_t)(block + OVERHEAD) % NNS_ALIGNMENT;
     *header_of(memory) = (header){block, budget, total, 1};
     ASAN_POISON_MEMORY_REGION(memory + bytes, (size_t)(block + total - (memory + bytes)));
@@ -136,8 +146,7 @@ nns_status nns_pages_map(nns_budget *budget, size_t bytes, nns_pages *pages, nns
     void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return fail_system(budget, bytes, err);
-    if (bytes >= HUGE_PAGE_BYTES)
-        madvise(start, bytes, MADV_HUGEPAGE);
+    prefer_huge_pages(start, bytes);
     *pages = (nns_pages){start, bytes};
     return NNS_OK;
 }
