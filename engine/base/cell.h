@@ -37,7 +37,8 @@ typedef struct nns_cell {
     nns_cell_kind kind;
     int places[NNS_GATE_COUNT]; /* of the kind's gates, among the blocks of weights */
     nns_cell_activation of_gates, of_candidate, of_memory;
-    double clip; /* if positive, it bounds each gate's sum */
+    double clip;        /* if positive, it bounds each gate's sum */
+    double memory_clip; /* likewise, an LSTM's memory */
     bool backward;
     bool resets_after_product; /* a GRU's reset gate scales the product, not the state */
     bool couples_gates;        /* an LSTM's forget gate is 1 less its input gate */

@@ -9,6 +9,7 @@
 #include "base/functions.h"
 #include "base/pool.h"
 #include "base/window_axis.h"
+#include "kernels/dots.h"
 
 /* A driver. `data` has the address of each operand, in the order that its header gives. */
 typedef void nns_kernel_function(const void *problem, void *const *data, nns_worker *worker);
@@ -177,6 +178,8 @@ typedef struct nns_kernels {
     float (*weigh_scores)(float *scores, int64_t count, float scale, const float *mask);
     /* One result for each row; or, if `down`, a dense row of one for each column. */
     void (*reduce)(nns_function function, const nns_rows *rows, bool down, float divisor);
+
+    nns_dots_function *dots;
 
     /* These give NULL for what they lack. `dtype` is the inputs'. */
     nns_map_function *(*function_map)(nns_function function, nns_dtype dtype);

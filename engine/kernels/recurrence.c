@@ -180,6 +180,8 @@ static void step_lstm(const band *b)
     binary(b, next, NNS_MULTIPLY, next, input);
     binary(b, memory, NNS_MULTIPLY, memory, b->memory);
     binary(b, memory, NNS_ADD, memory, next);
+    if (b->p->cell.memory_clip > 0)
+        unary(b, memory, NNS_CLAMP, memory, -b->p->cell.memory_clip, b->p->cell.memory_clip);
     activate(b, next, &b->p->cell.of_memory, memory);
     binary(b, next, NNS_MULTIPLY, next, open_peeping(b, NNS_GATE_OUTPUT, memory));
 }

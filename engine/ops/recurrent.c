@@ -13,13 +13,8 @@ _Static_assert(NNS_RECURRENCE_PACKED == NNS_RECURRENT_INPUTS + NNS_RECURRENT_OUT
 static nns_status check_operand(const nns_call *call, int input, const char *what, nns_shape shape,
                                 nns_error *err)
 {
-    const nns_tensor *given = call->inputs[input];
     nns_dtype dtype = input == NNS_RECURRENT_LENGTHS ? NNS_INT64 : call->inputs[0]->dtype;
-    if (!given || (given->dtype == dtype && nns_shape_equal(&given->shape, &shape)))
-        return NNS_OK;
-    return nns_fail(err, NNS_BAD_INPUT, "expected %s %s for the %s, but got %s %s",
-                    nns_dtype_name(dtype), nns_shape_format(&shape).text, what,
-                    nns_dtype_name(given->dtype), nns_shape_format(&given->shape).text);
+    return nns_check_operand(call->inputs[input], what, dtype, shape, err);
 }
 
 static nns_status recurrent_shape(const nns_call *call, nns_error *err)
@@ -129,6 +124,8 @@ static double next_of_lstm(const moment *m, int64_t unit)
     double forget =
         m->cell->couples_gates ? 1 - input : peeping_gate(m, NNS_GATE_FORGET, unit, memory);
     memory = forget * memory + input * plain_gate(m, NNS_GATE_CANDIDATE, unit);
+    if (m->cell->memory_clip > 0 && fabs(memory) > m->cell->memory_clip)
+        memory = copysign(m->cell->memory_clip, memory);
     nns_tensor_set_real(memories, m->state + unit, memory);
     return peeping_gate(m, NNS_GATE_OUTPUT, unit, memory) * activate(&m->cell->of_memory, memory);
 }

@@ -79,6 +79,16 @@ nns_status nns_check_integers(const nns_tensor *tensor, const char *what, nns_er
     return NNS_OK;
 }
 
+nns_status nns_check_operand(const nns_tensor *tensor, const char *what, nns_dtype dtype,
+                             nns_shape shape, nns_error *err)
+{
+    if (!tensor || (tensor->dtype == dtype && nns_shape_equal(&tensor->shape, &shape)))
+        return NNS_OK;
+    return nns_fail(err, NNS_BAD_INPUT, "expected %s %s for the %s, but got %s %s",
+                    nns_dtype_name(dtype), nns_shape_format(&shape).text, what,
+                    nns_dtype_name(tensor->dtype), nns_shape_format(&tensor->shape).text);
+}
+
 nns_status nns_check_single(const nns_tensor *tensor, const char *what, nns_error *err)
 {
     if (tensor && nns_shape_count(&tensor->shape) != 1)

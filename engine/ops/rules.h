@@ -57,6 +57,10 @@ nns_status nns_check_float(const nns_tensor *tensor, nns_error *err);
 nns_status nns_check_same_type(const nns_tensor *a, const nns_tensor *b, nns_error *err);
 nns_status nns_check_integers(const nns_tensor *tensor, const char *what, nns_error *err);
 
+/* An omitted operand passes. */
+nns_status nns_check_operand(const nns_tensor *tensor, const char *what, nns_dtype dtype,
+                             nns_shape shape, nns_error *err);
+
 /* These two take one element, at any rank. An omitted operand passes, and leaves `value` alone. */
 nns_status nns_check_single(const nns_tensor *tensor, const char *what, nns_error *err);
 nns_status nns_read_integer(const nns_tensor *tensor, const char *what, int64_t *value,

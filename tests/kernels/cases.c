@@ -376,6 +376,7 @@ static const value *recurrence(sketch *s, bool typical)
     nns_cell cell = random_cell(s);
     while (typical && cell.kind != NNS_CELL_LSTM)
         cell = random_cell(s);
+    cell.memory_clip = pick(s, 0, 1) ? 0.5 : 0;
     int64_t steps = typical ? 80 : pick(s, 1, 5), batch = typical ? 1 : size_up_to(s, 60);
     int64_t units = typical ? 128 : size_up_to(s, 70), sums = cell.kind * units;
     const value *inputs[NNS_RECURRENT_INPUTS] = {input(s, SHAPE(steps, batch, sums))};
@@ -441,6 +442,8 @@ const kernel_case kernel_cases[] = {
     {"softmax", "softmax:f32_softmax", softmax, 200, 1e-5},
     {"layer norm", "layer_norm:f32_layer_norm", layer_norm, 150, 1e-5},
     {"recurrence", "recurrent:f32_recurrence", recurrence, 300, 1e-5},
+    {"integer LSTM", "_lstm_", integer_lstm, 150, 0},
+    {"integer filter", "integer_filter:s16_filter", integer_filter, 150, 0},
     {"transpose", "reorder:x32_transpose", transpose, 100, 0},
     {"strided copy", "reorder:copy", copy, 100, 0},
     {"comparison and logic", "binary:map", comparison, 300, 0},

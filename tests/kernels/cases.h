@@ -35,6 +35,9 @@ const value *with_epilogue(sketch *s, const value *x, int row_axis);
 case_builder comparison, cast, where, power, reduction, single_index, pad;
 case_builder spelled_layer_norm, spelled_softmax, float_attention, double_attention;
 
+/* In integer_recurrent.c. */
+case_builder integer_lstm, integer_filter;
+
 /* Whole nets, for what the planner does between kernels: views, joins, fusion and reuse. */
 case_builder random_net;
 

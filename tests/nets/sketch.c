@@ -108,7 +108,7 @@ const value *add_op(sketch *s, const nns_op_type *type, const void *attributes,
                     const value *const *inputs, int input_count, int output_count)
 {
     enum {
-        MOST = 8
+        MOST = 16
     };
     const nns_tensor *in[MOST] = {0};
     nns_tensor *out[MOST];

@@ -20,6 +20,7 @@ static struct {
 
 enum {
     GATED = '#',
+    HELD = '?', /* until it is resumed */
 };
 
 static bool run_named(task *running, nns_worker *worker)
@@ -29,7 +30,7 @@ static bool run_named(task *running, nns_worker *worker)
     if (name == GATED)
         uv_sem_wait(&state.gate);
     state.ran[strlen(state.ran)] = name;
-    return true;
+    return name != HELD || strchr(state.ran, HELD) != strrchr(state.ran, HELD);
 }
 
 static void note_done(task *finished)
@@ -107,12 +108,46 @@ START_TEST(a_task_expires_while_every_worker_is_busy)
     ck_assert_str_eq(state.ran, "#a");
 }
 
+/* Leaves the worker idle, and the task after the gate held. */
+static void hold_a_task(task_queue *queue, uint64_t deadline_ns)
+{
+    start_behind_gate(queue, 2);
+    ck_assert(submit(queue, HELD, deadline_ns));
+    ck_assert(submit(queue, 'a', UINT64_MAX));
+    uv_sem_post(&state.gate);
+    while (state.done < 2)
+        uv_run(&state.loop, UV_RUN_ONCE);
+}
+
+START_TEST(a_held_task_frees_its_worker_and_goes_first_once_resumed)
+{
+    task_queue queue = {0};
+    hold_a_task(&queue, UINT64_MAX);
+    ck_assert_uint_eq(scheduler_depth(state.scheduler, &queue), 1);
+    ck_assert(submit(&queue, GATED, UINT64_MAX));
+    ck_assert(submit(&queue, 'b', UINT64_MAX));
+    ck_assert(!submit(&queue, 'c', UINT64_MAX));
+    scheduler_resume(state.scheduler, &state.tasks[1].task);
+    open_gate_and_finish();
+    ck_assert_str_eq(state.ran, "#?a#?b");
+}
+
+START_TEST(a_held_task_expires)
+{
+    task_queue queue = {0};
+    hold_a_task(&queue, nns_now_ns() + NS_PER_SECOND / 5);
+    open_gate_and_finish();
+    ck_assert_str_eq(state.expired, "?");
+}
+
 Suite *test_suite(void)
 {
     const TTest *tests[] = {
         queues_take_turns_and_keep_their_order,
         a_full_queue_refuses_and_leaves_room_in_others,
         a_task_expires_while_every_worker_is_busy,
+        a_held_task_frees_its_worker_and_goes_first_once_resumed,
+        a_held_task_expires,
         NULL,
     };
     return suite_of("server scheduler", tests);
