@@ -29,6 +29,7 @@ typedef struct nns_node {
     nns_layer_list layers;
     unsigned invented_inputs; /* NNS_INPUT bits: made by a pass, and omitted in the file */
     const float *packed;      /* set by the type's `prepare` */
+    const int32_t *scales;    /* likewise, for an integer product */
 } nns_node;
 
 /* Where the nodes of a branch's two sides lie, until a pass moves them. */

@@ -66,6 +66,7 @@ typedef struct nns_op_type {
 
     /* The rest is the fast path, and optional: see ops/select.h. This packs weights, at load. */
     nns_status (*prepare)(struct nns_preparation *preparation, nns_error *err);
+    bool packs_integers; /* and leaves the bias alone */
     /* The output's innermost axis if elementwise work can be fused after it, else NNS_NONE. */
     int (*epilogue_axis)(const struct nns_node *node, const nns_call *call);
     /* The axis of the output along which the inputs lie, so that they can be made in place. */

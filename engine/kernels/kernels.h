@@ -11,6 +11,8 @@
 #include "base/window_axis.h"
 #include "kernels/dots.h"
 
+#include "kernels/integer_kernels.h"
+
 /* A driver. `data` has the address of each operand, in the order that its header gives. */
 typedef void nns_kernel_function(const void *problem, void *const *data, nns_worker *worker);
 
@@ -188,6 +190,8 @@ typedef struct nns_kernels {
 
     /* out[i][j] = in[j][i], for `count` rows of `length` in `out`. Any 4-byte type will do. */
     void (*transpose)(const nns_rows *rows);
+
+    nns_integer_kernels integers;
 
     /* To measure the core's limits. They return the operations done, and a sum of what was read. */
     int64_t (*spin_arithmetic)(int64_t rounds, float *sink);

@@ -1,5 +1,6 @@
 #include "ops/integer_arithmetic.h"
 
+#include "ops/integer_map.h"
 #include "ops/rules.h"
 
 static nns_status arithmetic_shape(const nns_call *call, nns_error *err)
@@ -42,8 +43,9 @@ static int64_t add(const arithmetic *how, int32_t a, int32_t b)
     int32_t raised[] = {(int32_t)((uint32_t)a << attributes->headroom),
                         (int32_t)((uint32_t)b << attributes->headroom)};
     if (attributes->rule == NNS_RESCALE_TWICE) {
+        uint32_t term = (uint32_t)nns_rescale_twice(raised[1], how->operands[1]);
         uint32_t sum = (uint32_t)nns_rescale_twice(raised[0], how->operands[0]) +
-                       (uint32_t)nns_rescale_twice(raised[1], how->operands[1]);
+                       (attributes->operand_multipliers[1] < 0 ? -term : term);
         return nns_rescale_twice((int32_t)sum, how->result);
     }
     float sum = (float)raised[0] * (float)attributes->operand_multipliers[0] +
@@ -59,7 +61,7 @@ static nns_status compute(const nns_call *call, formula *function)
     int64_t strides[2][NNS_MAX_RANK], index[NNS_MAX_RANK] = {0}, to = 0;
     for (int i = 0; i < call->input_count; i++) {
         const nns_shape *operand = &call->inputs[i]->shape;
-        how.operands[i] = nns_multiplier_of(attributes->operand_multipliers[i]);
+        how.operands[i] = nns_multiplier_of(fabs(attributes->operand_multipliers[i]));
         nns_broadcast_strides(operand, shape->rank - operand->rank, shape->rank, strides[i]);
     }
     do {
@@ -73,6 +75,28 @@ static nns_status compute(const nns_call *call, formula *function)
                                nns_integer_result(&attributes->output, scaled));
     } while (nns_index_next(index, shape->dims, shape->rank));
     return NNS_OK;
+}
+
+static nns_status arithmetic_select(nns_selection *s, nns_error *err)
+{
+    const nns_integer_arithmetic_attributes *attributes = s->call->attributes;
+    nns_integer_map map = {
+        .function = s->node->type == &nns_op_requantize    ? NNS_MAP_REQUANTIZE
+                    : s->node->type == &nns_op_integer_add ? NNS_MAP_ADD
+                                                           : NNS_MAP_MULTIPLY,
+        .rule = attributes->rule,
+        .subtracts = attributes->operand_multipliers[1] < 0,
+        .headroom = attributes->headroom,
+        .factors[2] = (float)attributes->multiplier,
+        .multipliers[2] = nns_multiplier_of(attributes->multiplier),
+        .output = attributes->output,
+    };
+    for (int i = 0; i < 2; i++) {
+        map.zeros[i] = attributes->zeros[i];
+        map.factors[i] = (float)attributes->operand_multipliers[i];
+        map.multipliers[i] = nns_multiplier_of(fabs(attributes->operand_multipliers[i]));
+    }
+    return nns_select_integer_map(s, &(nns_integer_map_problem){.map = map}, err);
 }
 
 #define ARITHMETIC(its_name, inputs, function)                                                     \
@@ -89,6 +113,7 @@ static nns_status compute(const nns_call *call, formula *function)
         .outputs = 1,                                                                              \
         .shape = arithmetic_shape,                                                                 \
         .cost = nns_cost_of_output,                                                                \
+        .select = arithmetic_select,                                                               \
         .reference = function##_reference,                                                         \
     }
 

@@ -237,6 +237,10 @@ const nns_op_type nns_op_integer_conv = {
     .shape = conv_shape,
     .cost = conv_cost,
     .reference = conv_reference,
+    .prepare = nns_integer_conv_prepare,
+    .packs_integers = true,
+    .epilogue_axis = nns_integer_product_epilogue_axis,
+    .select = nns_integer_conv_select,
 };
 
 /* ---- Matrix product ---- */
@@ -324,4 +328,8 @@ const nns_op_type nns_op_integer_matmul = {
     .shape = matmul_shape,
     .cost = matmul_cost,
     .reference = matmul_reference,
+    .prepare = nns_integer_matmul_prepare,
+    .packs_integers = true,
+    .epilogue_axis = nns_integer_product_epilogue_axis,
+    .select = nns_integer_matmul_select,
 };

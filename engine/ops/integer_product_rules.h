@@ -19,4 +19,11 @@ bool nns_integer_sums_are_long(const nns_call *call);
 nns_window_axes nns_integer_conv_place(const nns_call *call);
 nns_status nns_integer_matmul_read(const nns_call *call, nns_matrices *matrices, nns_error *err);
 
+/* The fast path. */
+nns_status nns_integer_conv_prepare(nns_preparation *preparation, nns_error *err);
+nns_status nns_integer_matmul_prepare(nns_preparation *preparation, nns_error *err);
+int nns_integer_product_epilogue_axis(const nns_node *node, const nns_call *call);
+nns_status nns_integer_conv_select(nns_selection *s, nns_error *err);
+nns_status nns_integer_matmul_select(nns_selection *s, nns_error *err);
+
 #endif

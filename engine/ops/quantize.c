@@ -1,5 +1,6 @@
 #include "ops/quantize.h"
 
+#include "ops/integer_map.h"
 #include "ops/rules.h"
 
 nns_integer_output nns_integer_output_of(nns_dtype dtype, int32_t zero)
@@ -104,6 +105,27 @@ static nns_status for_each_run(const nns_call *call, run_function *function, nns
     return NNS_OK;
 }
 
+/* The fast path takes FP32 and one scale. `real` is the side that has floats. */
+static nns_status select_map(nns_selection *s, const nns_tensor *real, nns_integer_map map,
+                             nns_error *err)
+{
+    const nns_tensor *scale = s->call->inputs[1], *zero = s->call->inputs[2];
+    nns_integer_map_problem problem = {.map = map,
+                                       .scale_in_data = !scale->data || (zero && !zero->data),
+                                       .zero_dtype = zero ? zero->dtype : NNS_DTYPE_UNKNOWN};
+    if (real->dtype != NNS_FP32 || scale->dtype != NNS_FP32 ||
+        nns_shape_count(&scale->shape) != 1 ||
+        (problem.scale_in_data && nns_dtype_size(problem.zero_dtype) > 2))
+        return nns_select_reference(s, err);
+    if (!problem.scale_in_data) {
+        problem.map.factors[2] = (float)nns_tensor_real(scale, 0);
+        problem.map.zeros[0] =
+            zero ? (int32_t)nns_clamp(nns_tensor_integer(zero, 0), INT32_MIN, INT32_MAX) : 0;
+        problem.map.output.zero = problem.map.zeros[0];
+    }
+    return nns_select_integer_map(s, &problem, err);
+}
+
 /* ---- Quantize ---- */
 
 static nns_integer_output quantized_range(const nns_call *call)
@@ -148,6 +170,14 @@ static nns_status quantize_reference(const nns_call *call, nns_error *err)
     return for_each_run(call, quantize_run, err);
 }
 
+static nns_status quantize_select(nns_selection *s, nns_error *err)
+{
+    const nns_quantize_attributes *attributes = s->call->attributes;
+    nns_integer_map map = {NNS_MAP_QUANTIZE, .ties_away = attributes->ties_away,
+                           .output = quantized_range(s->call)};
+    return select_map(s, s->call->inputs[0], map, err);
+}
+
 const nns_op_type nns_op_quantize = {
     .name = "quantize",
     .attributes_size = sizeof(nns_quantize_attributes),
@@ -157,6 +187,7 @@ const nns_op_type nns_op_quantize = {
     .shape = quantize_shape,
     .cost = nns_cost_of_output,
     .reference = quantize_reference,
+    .select = quantize_select,
 };
 
 /* ---- Dequantize ---- */
@@ -186,6 +217,15 @@ static nns_status dequantize_reference(const nns_call *call, nns_error *err)
     return for_each_run(call, dequantize_run, err);
 }
 
+static nns_status dequantize_select(nns_selection *s, nns_error *err)
+{
+    /* A difference of 32-bit integers may not fit 32 bits. */
+    if (s->call->inputs[0]->dtype == NNS_INT32 && s->call->inputs[2])
+        return nns_select_reference(s, err);
+    return select_map(s, s->call->outputs[0], (nns_integer_map){.function = NNS_MAP_DEQUANTIZE},
+                      err);
+}
+
 const nns_op_type nns_op_dequantize = {
     .name = "dequantize",
     .attributes_size = sizeof(nns_quantize_attributes),
@@ -195,4 +235,5 @@ const nns_op_type nns_op_dequantize = {
     .shape = dequantize_shape,
     .cost = nns_cost_of_output,
     .reference = dequantize_reference,
+    .select = dequantize_select,
 };

@@ -6,9 +6,10 @@
 #include "ir/view.h"
 #include "kernels/batches.h"
 
-/* Given to `prepare`, for a node whose input 1 is FP32 weights and whose input 2 is any bias. */
+/* Given to `prepare`, for a node whose input 1 is weights and whose input 2 is any FP32 bias. */
 typedef struct nns_preparation {
     struct nns_weight_store *store;
+    nns_graph *graph;
     nns_budget *budget;
     const nns_kernels *kernels;
     nns_node *node;

@@ -16,6 +16,12 @@ typedef struct nns_weight_store {
     packed_form **forms; /* by the value of the weights */
 } nns_weight_store;
 
+/* The bias that is packed with the weights, or NNS_NONE. */
+static int packed_bias(const nns_node *node)
+{
+    return node->type->packs_integers ? NNS_NONE : node->inputs[2];
+}
+
 nns_status nns_prepare_packed(nns_preparation *preparation, int64_t form, int64_t floats,
                               float **to_fill, nns_error *err)
 {
@@ -24,7 +30,7 @@ nns_status nns_prepare_packed(nns_preparation *preparation, int64_t form, int64_
     packed_form **first = &store->forms[node->inputs[1]];
     *to_fill = NULL;
     for (const packed_form *known = *first; known; known = known->next) {
-        if (known->type == node->type && known->form == form && known->bias == node->inputs[2]) {
+        if (known->type == node->type && known->form == form && known->bias == packed_bias(node)) {
             node->packed = known->packed;
             return NNS_OK;
         }
@@ -34,7 +40,7 @@ nns_status nns_prepare_packed(nns_preparation *preparation, int64_t form, int64_
     float *packed = nns_alloc(preparation->budget, (size_t)floats * sizeof *packed, err);
     NNS_NEED(packed, err);
     NNS_TRY(nns_region_adopt(&store->graph->region, packed, err));
-    *added = (packed_form){node->type, form, node->inputs[2], packed, *first};
+    *added = (packed_form){node->type, form, packed_bias(node), packed, *first};
     *first = added;
     node->packed = *to_fill = packed;
     return NNS_OK;
@@ -63,17 +69,21 @@ static nns_status pack_all(nns_weight_store *store, const nns_kernels *kernels, 
             continue;
         nns_preparation preparation = {
             .store = store,
+            .graph = graph,
             .budget = graph->region.budget,
             .kernels = kernels,
             .node = node,
             .weights = &values[node->inputs[1]].constant,
-            .bias = node->inputs[2] == NNS_NONE ? NULL : &values[node->inputs[2]].constant,
+            .bias = packed_bias(node) == NNS_NONE ? NULL : &values[node->inputs[2]].constant,
         };
-        if (holds_floats(preparation.weights) &&
+        if ((node->type->packs_integers ? preparation.weights->data != NULL
+                                        : holds_floats(preparation.weights)) &&
             (!preparation.bias || holds_floats(preparation.bias)))
             NNS_TRY(node->type->prepare(&preparation, err));
-        for (int i = 1; i <= 2 && node->packed; i++)
-            nns_graph_end_use(graph, uses, node->inputs[i]);
+        if (node->packed) {
+            nns_graph_end_use(graph, uses, node->inputs[1]);
+            nns_graph_end_use(graph, uses, packed_bias(node));
+        }
     }
     return NNS_OK;
 }

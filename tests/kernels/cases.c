@@ -35,7 +35,7 @@ static const value *channels_last(sketch *s, const value *x)
     return x ? OP(s, nns_op_transpose, NULL, x, integers(s, SHAPE(0, 2, 3, 1))) : NULL;
 }
 
-static nns_window random_window(sketch *s)
+nns_window random_window(sketch *s)
 {
     nns_window window = {.rank = 2,
                          .padding = pick(s, 0, 5) ? NNS_PADDING_EXPLICIT : NNS_PADDING_SAME};
@@ -457,6 +457,13 @@ const kernel_case kernel_cases[] = {
     {"spelled softmax", "softmax:f32_softmax", spelled_softmax, 50, 1e-5},
     {"attention", "attention:f32_attention", float_attention, 300, 1e-5},
     {"attention in float64", "attention:reference", double_attention, 30, 1e-13},
+    {"integer dense", "_gemm", integer_dense, 300, 0},
+    {"integer product of inputs", "pack:int_pack", integer_product_of_inputs, 100, 0},
+    {"integer convolution", "gemm", integer_conv, 300, 0},
+    {"integer depthwise", "_depthwise", integer_depthwise, 400, 0},
+    {"integer product to FP32", "_gemm", integer_float_result, 100, 1e-5},
+    {"quantize and dequantize", "quantize:int_map", quantization, 300, 0},
+    {"integer arithmetic", ":int_map", integer_arithmetic, 500, 0},
     {"whole net", ":f32_", random_net, 1500, 1e-4},
     {0},
 };

@@ -24,6 +24,8 @@ extern const kernel_case kernel_cases[];
 int64_t size_up_to(sketch *s, int64_t most);
 nns_shape random_shape(sketch *s, int least_rank);
 
+nns_window random_window(sketch *s);
+
 /* An input that lies channels last, as it would inside a network; at times with wider pixels. */
 const value *images(sketch *s, nns_shape shape, bool may_be_strided);
 const value *random_images(sketch *s, int64_t channels);
@@ -37,6 +39,10 @@ case_builder spelled_layer_norm, spelled_softmax, float_attention, double_attent
 
 /* In integer_recurrent.c. */
 case_builder integer_lstm, integer_filter;
+
+/* In integer_products.c. */
+case_builder integer_dense, integer_product_of_inputs, integer_conv, integer_depthwise;
+case_builder integer_float_result, quantization, integer_arithmetic;
 
 /* Whole nets, for what the planner does between kernels: views, joins, fusion and reuse. */
 case_builder random_net;

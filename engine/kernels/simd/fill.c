@@ -47,5 +47,9 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
     ISA_SYMBOL(nns_fill_chain)(kernels);
     ISA_SYMBOL(nns_fill_rows)(kernels);
     ISA_SYMBOL(nns_fill_reduce)(kernels);
+    ISA_SYMBOL(nns_fill_integer_gemm)(kernels);
+    ISA_SYMBOL(nns_fill_integer_depthwise)(kernels);
+    ISA_SYMBOL(nns_fill_integer_rescale)(kernels);
+    ISA_SYMBOL(nns_fill_integer_map)(kernels);
     ISA_SYMBOL(nns_fill_map)(kernels);
 }

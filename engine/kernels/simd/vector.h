@@ -33,6 +33,10 @@ void ISA_SYMBOL(nns_fill_image)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_chain)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_rows)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_reduce)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_gemm)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_depthwise)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_rescale)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_map)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_map)(nns_kernels *kernels);
 
 INLINE vec v_zero(void)

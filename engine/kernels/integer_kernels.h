@@ -1,0 +1,118 @@
+/*
+ * The integer part of the kernel table. Operands of every type are widened to 16 bits, less their
+ * zero, and multiplied in pairs into 32-bit sums: nothing saturates, and padding is plain 0.
+ * These loops may read between the rows of an operand, but never past its last.
+ */
+#ifndef NNS_KERNELS_INTEGER_KERNELS_H
+#define NNS_KERNELS_INTEGER_KERNELS_H
+
+#include "base/fixed_point.h"
+#include "base/window_axis.h"
+
+struct nns_image_window;
+
+typedef struct nns_integer_source {
+    const char *data, *end;
+    nns_dtype dtype; /* INT8, UINT8 or INT16 */
+    int32_t zero;
+} nns_integer_source;
+
+/* Rows of 16-bit integers, each what one output cell reads. Two vectors after them are clobbered.
+ */
+typedef struct nns_widening {
+    nns_integer_source source;
+    const struct nns_image_window *window; /* if NULL, the rows are those of a matrix */
+    int64_t length, stride;                /* of the matrix's rows */
+    nns_range rows;
+    int16_t *out;
+    int64_t out_stride;
+} nns_widening;
+
+/*
+ * Weights lie in panels of two vectors of columns; the last may have one. A panel has, for each
+ * pair of rows, each column's two weights side by side.
+ */
+typedef struct nns_integer_gemm {
+    int64_t rows, vectors; /* of columns */
+    int64_t depth;         /* of a panel, in pairs */
+    nns_range pairs;       /* those to sum */
+    const int16_t *a;
+    int64_t a_stride;
+    const char *panels;
+    bool short_weights; /* they have 16 bits, not 8 */
+    int32_t *sums;      /* dense */
+} nns_integer_gemm;
+
+/* Some output cells of one vector of channels. */
+typedef struct nns_integer_depthwise {
+    nns_integer_source image;
+    const struct nns_image_window *window; /* with the output's channels */
+    int64_t channel, multiplier;           /* output channel c reads c / multiplier */
+    nns_range ys, xs;
+    const int16_t *weights; /* for each row of taps, and each pair in it, a vector of pairs */
+    int32_t *patch;         /* room for a vector for each cell under these windows, and one more */
+    int32_t *sums;          /* a vector for each cell */
+} nns_integer_depthwise;
+
+/* Two taps of a row share a multiplication if they are neighbours. Else each has a pair's room. */
+static inline int64_t nns_taps_in_pair(const nns_window_axis *x)
+{
+    return x->dilation == 1 ? 2 : 1;
+}
+
+/*
+ * For each vector of columns, this many vectors of 32-bit words:
+ *   TWICE         bias, fraction, left shift, right shift
+ *   FLOAT, NONE   bias, FP32 factor, and the bias again as doubles
+ *   SHORT         whole, FP32 factor, and rest as doubles: whole + floor(sum factor + rest)
+ */
+#define NNS_SCALE_VECTORS 4
+
+/* From sums to results. Long sums come in parts, each of which fits 32 bits. */
+typedef struct nns_rescale {
+    int64_t rows, columns;
+    const int32_t *sums; /* parts of rows of whole vectors, dense */
+    int64_t parts;       /* 0 if the sums are not long */
+    const int32_t *scales;
+    nns_rescaling rule;
+    nns_integer_output output; /* or FP32; only TWICE and NONE may give INT32 */
+    char *out;
+    int64_t out_stride;
+} nns_rescale;
+
+/* A matrix of FP32 or of integers of at most 32 bits. Its column stride is 1, or 0 to repeat. */
+typedef struct nns_typed_plane {
+    char *data;
+    nns_dtype dtype;
+    int64_t row_stride, column_stride;
+} nns_typed_plane;
+
+/* As ops/quantize.h and ops/integer_arithmetic.h define them. */
+typedef struct nns_integer_map {
+    enum {
+        NNS_MAP_QUANTIZE,
+        NNS_MAP_DEQUANTIZE,
+        NNS_MAP_REQUANTIZE,
+        NNS_MAP_MULTIPLY,
+        NNS_MAP_ADD,
+    } function;
+    nns_rescaling rule;
+    bool ties_away, subtracts;
+    int headroom;
+    int32_t zeros[2];
+    float factors[3]; /* of the two operands and of the result; or there, the scale */
+    nns_multiplier multipliers[3];
+    nns_integer_output output; /* only TWICE may give INT32 */
+} nns_integer_map;
+
+typedef struct nns_integer_kernels {
+    void (*widen)(const nns_widening *problem);
+    void (*gemm)(const nns_integer_gemm *problem);
+    void (*depthwise)(const nns_integer_depthwise *problem);
+    void (*rescale)(const nns_rescale *problem);
+    /* The planes are the output, and then the operands. */
+    void (*map)(const nns_integer_map *map, const nns_typed_plane *planes, int64_t rows,
+                int64_t columns);
+} nns_integer_kernels;
+
+#endif

@@ -1,0 +1,61 @@
+/* The drivers for integer matrix products and convolutions. */
+#ifndef NNS_KERNELS_INTEGER_PRODUCT_H
+#define NNS_KERNELS_INTEGER_PRODUCT_H
+
+#include "kernels/elementwise.h"
+
+/* Their data. Batches have strides for the first two, and the weights' count 32-bit words. */
+enum {
+    NNS_SUMS_X,
+    NNS_SUMS_WEIGHTS,
+    NNS_SUMS_SCALES, /* these three only if the problem does not hold them */
+    NNS_SUMS_X_ZERO,
+    NNS_SUMS_OUTPUT_ZERO,
+    NNS_SUMS_OUTPUT, /* the epilogue's other operands follow it */
+};
+
+/* Rows, batches and groups are laid out as in nns_product. */
+typedef struct nns_integer_product {
+    const nns_kernels *kernels;
+    int64_t rows, depth, columns, groups;
+    int64_t x_stride;
+    int64_t x_extent; /* of one batch, from its first element to past its last */
+    nns_batches batches;
+    bool windowed;
+    nns_image_window window; /* with the channels of one group; if depthwise, of the output */
+    int64_t multiplier;      /* if depthwise */
+
+    nns_dtype x_dtype;
+    int32_t x_zero;
+    nns_dtype x_zero_dtype, output_zero_dtype; /* unknown unless it is in the data */
+    bool short_weights, long_sums;
+    const int32_t *scales;
+    nns_rescaling rule;
+    nns_integer_output output;
+    nns_epilogue epilogue; /* all in its chain */
+
+    /* Set by the two functions that choose tiles. Depthwise, rows are the image's. */
+    int64_t tile_rows, tile_columns, tile_width, block_columns;
+    int64_t down, across, sideways;
+} nns_integer_product;
+
+/* Whether a worker's scratch holds a row this long, or the cells under a window this large. */
+bool nns_integer_product_takes(int64_t depth);
+bool nns_integer_depthwise_takes(const nns_window_axis *y, const nns_window_axis *x);
+
+/* Of one group. */
+int64_t nns_integer_weight_words(const nns_kernels *kernels, int64_t depth, int64_t columns,
+                                 bool short_weights);
+
+/* For each vector of channels. */
+static inline int64_t nns_depthwise_pairs(const nns_window_axis *y, const nns_window_axis *x)
+{
+    return y->size * nns_divide_up(x->size, nns_taps_in_pair(x));
+}
+
+void nns_integer_product_tile(nns_integer_product *product);
+void nns_integer_depthwise_tile(nns_integer_product *product);
+
+nns_kernel_function nns_run_integer_product, nns_run_integer_depthwise;
+
+#endif

@@ -1,0 +1,156 @@
+/*
+ * Integer depthwise convolution. The input under the windows is first copied into a padded patch,
+ * where each lane holds a cell and its right neighbour, so that one multiplication takes two taps.
+ */
+#include "kernels/simd/integers.h"
+
+#define STRIP 4
+
+typedef struct extent {
+    int64_t top, left, height, width;
+} extent;
+
+static int64_t cells_under(const nns_window_axis *axis, nns_range outputs)
+{
+    return (outputs.end - outputs.first - 1) * axis->stride + nns_window_reach(axis);
+}
+
+/* For a depth multiplier, and for the tensor's last cells, which a whole vector would read past. */
+static ivec gather_lanes(const nns_integer_depthwise *p, const char *pixel)
+{
+    const int64_t bytes = bytes_of(p->image.dtype);
+    char lanes[sizeof(vec)] = {0};
+    int64_t source = p->channel / p->multiplier, repeat = p->channel % p->multiplier;
+    for (int64_t i = 0; i < nns_min(LANES, p->window->channels - p->channel); i++) {
+        lanes[i * bytes] = pixel[source * bytes];
+        lanes[i * bytes + bytes - 1] = pixel[source * bytes + bytes - 1];
+        source += ++repeat == p->multiplier;
+        repeat = repeat == p->multiplier ? 0 : repeat;
+    }
+    return iv_load_as(lanes, p->image.dtype);
+}
+
+INLINE int32_t *put_pair(int32_t *to, ivec *previous, ivec next)
+{
+    iv_store(to, (ivec)sv_pairs(*previous, next));
+    *previous = next;
+    return to + LANES;
+}
+
+/* Each row is written one cell behind its reading, so a cell before the patch is clobbered. */
+INLINE void fill_patch(const nns_integer_depthwise *p, extent e, nns_dtype dtype, int32_t *to)
+{
+    const nns_image_window *w = p->window;
+    const int64_t bytes = bytes_of(dtype), pixel = w->in_stride * bytes,
+                  offset = p->channel * bytes;
+    const nns_range inside = nns_range_inside(e.left, 1, e.width, w->x.input);
+    const ivec zero = iv_splat(p->image.zero), none = iv_splat(0);
+    ivec previous = none;
+    to -= LANES;
+    for (int64_t y = e.top; y < e.top + e.height; y++) {
+        int64_t x = 0;
+        if (y >= 0 && y < w->y.input && inside.first < inside.end) {
+            for (; x < inside.first; x++)
+                to = put_pair(to, &previous, none);
+            const char *from = p->image.data + (y * w->x.input + e.left + x) * pixel;
+            int64_t overreach =
+                (inside.end - x - 1) * pixel + offset + LANES * bytes - (p->image.end - from);
+            int64_t whole = overreach <= 0 ? inside.end
+                            : pixel        ? inside.end - nns_divide_up(overreach, pixel)
+                                           : 0;
+            for (whole = p->multiplier == 1 ? whole : 0; x < whole; x++, from += pixel)
+                to = put_pair(to, &previous, iv_load_as(from + offset, dtype) - zero);
+            for (; x < inside.end; x++, from += pixel)
+                to = put_pair(to, &previous, gather_lanes(p, from) - zero);
+        }
+        for (; x < e.width; x++)
+            to = put_pair(to, &previous, none);
+    }
+    put_pair(to, &previous, none);
+}
+
+INLINE svec pair_at(const void *from)
+{
+    return (svec)iv_load(from);
+}
+
+/* The weights stay in registers. */
+static void sum_3x3(const nns_integer_depthwise *p, const int32_t *patch, int64_t line)
+{
+    svec weights[6];
+    NNS_UNROLL
+    for (int i = 0; i < 6; i++)
+        weights[i] = pair_at(p->weights + i * 2 * LANES);
+    const int64_t step = p->window->x.stride * LANES, down = p->window->y.dilation * line;
+    const int64_t height = p->ys.end - p->ys.first, width = p->xs.end - p->xs.first;
+    int32_t *out = p->sums;
+    for (int64_t y = 0; y < height; y++) {
+        const int32_t *from = patch + y * p->window->y.stride * line;
+        for (int64_t x = 0; x < width; x++, from += step, out += LANES) {
+            ivec sum = iv_splat(0);
+            NNS_UNROLL
+            for (int i = 0; i < 6; i++)
+                sum +=
+                    iv_pair_products(weights[i], pair_at(from + i / 2 * down + i % 2 * 2 * LANES));
+            iv_store(out, sum);
+        }
+    }
+}
+
+INLINE void sum_strip(const nns_integer_depthwise *p, const int32_t *from, int64_t line, int count,
+                      int32_t *out)
+{
+    const nns_image_window *w = p->window;
+    const int64_t step = w->x.stride * LANES, reach = nns_window_reach(&w->x) * LANES;
+    const int64_t across = nns_taps_in_pair(&w->x) * w->x.dilation * LANES;
+    const int16_t *weights = p->weights;
+    ivec sums[STRIP] = {0};
+    for (int64_t k = 0; k < w->y.size; k++) {
+        const int32_t *taps = from + k * w->y.dilation * line;
+        for (int64_t at = 0; at < reach; at += across, weights += 2 * LANES) {
+            NNS_UNROLL
+            for (int i = 0; i < count; i++)
+                sums[i] += iv_pair_products(pair_at(weights), pair_at(taps + at + i * step));
+        }
+    }
+    NNS_UNROLL
+    for (int i = 0; i < count; i++)
+        iv_store(out + i * LANES, sums[i]);
+}
+
+static void sum_windows(const nns_integer_depthwise *p, const int32_t *patch, int64_t line)
+{
+    const int64_t step = p->window->x.stride * LANES, width = p->xs.end - p->xs.first;
+    for (int64_t y = 0; y < p->ys.end - p->ys.first; y++) {
+        const int32_t *from = patch + y * p->window->y.stride * line;
+        int32_t *out = p->sums + y * width * LANES;
+        int64_t x = 0;
+        for (; x + STRIP <= width; x += STRIP)
+            sum_strip(p, from + x * step, line, STRIP, out + x * LANES);
+        for (; x < width; x++)
+            sum_strip(p, from + x * step, line, 1, out + x * LANES);
+    }
+}
+
+static void depthwise(const nns_integer_depthwise *p)
+{
+    const nns_image_window *w = p->window;
+    extent e = {nns_window_origin(&w->y, p->ys.first), nns_window_origin(&w->x, p->xs.first),
+                cells_under(&w->y, p->ys), cells_under(&w->x, p->xs)};
+    int32_t *patch = p->patch + LANES;
+    if (p->image.dtype == NNS_INT8)
+        fill_patch(p, e, NNS_INT8, patch);
+    else if (p->image.dtype == NNS_UINT8)
+        fill_patch(p, e, NNS_UINT8, patch);
+    else
+        fill_patch(p, e, NNS_INT16, patch);
+    if (w->y.size == 3 && w->x.size == 3 && w->x.dilation == 1)
+        sum_3x3(p, patch, e.width * LANES);
+    else
+        sum_windows(p, patch, e.width * LANES);
+}
+
+void ISA_SYMBOL(nns_fill_integer_depthwise)(nns_kernels *kernels)
+{
+    kernels->integers.depthwise = depthwise;
+}

@@ -1,0 +1,103 @@
+/* Turns the sums of integer products into results, a vector of columns at a time. */
+#include "kernels/simd/integers.h"
+
+typedef enum method {
+    PLAIN,
+    TWICE,
+    FLOATS,
+    LONG_FLOATS,
+    LONG_SHORT,
+} method;
+
+/* One vector of columns. */
+typedef struct strip {
+    const int32_t *sums, *scales;
+    char *out;
+    int64_t count;
+} strip;
+
+INLINE void add_parts(const int32_t *sums, int64_t parts, int64_t part_stride, dvec *halves)
+{
+    halves[0] = halves[1] = (dvec){0};
+    for (int64_t part = 0; part < parts; part++) {
+        ivec x = iv_load(sums + part * part_stride);
+        halves[0] += dv_of_integers(x, 0);
+        halves[1] += dv_of_integers(x, 1);
+    }
+}
+
+/* `bytes` is 4 for FP32, unless the method gives integers only. */
+INLINE void rescale_strip(const nns_rescale *p, strip s, method how, int64_t bytes)
+{
+    const iv_output output = iv_output_of(&p->output);
+    const ivec first = iv_load(s.scales), second = iv_load(s.scales + LANES);
+    const iv_multiplier multiplier = {second, iv_load(s.scales + 2 * LANES),
+                                      iv_load(s.scales + 3 * LANES)};
+    const dvec terms[] = {(dvec)multiplier.left, (dvec)multiplier.right};
+    const dvec factors[] = {dv_of_floats((vec)second, 0), dv_of_floats((vec)second, 1)};
+    const dvec wholes[] = {dv_of_integers(first, 0), dv_of_integers(first, 1)};
+    const int64_t stride = nns_round_up(p->columns, LANES), out_stride = p->out_stride * bytes;
+    const int64_t rows = p->rows, parts = p->parts;
+    for (int64_t row = 0; row < rows; row++) {
+        const int32_t *sums = s.sums + row * stride;
+        ivec x = iv_add_wrapping(iv_load(sums), first);
+        vec real = v_of_integers(x) * (vec)second;
+        if (how == LONG_FLOATS || how == LONG_SHORT) {
+            dvec halves[2];
+            add_parts(sums, parts, rows * stride, halves);
+            NNS_UNROLL
+            for (int i = 0; i < 2; i++)
+                halves[i] = how == LONG_FLOATS
+                                ? halves[i] + terms[i]
+                                : dv_floor(halves[i] * factors[i] + terms[i]) + wholes[i];
+            real = how == LONG_FLOATS ? v_of_doubles(halves) * (vec)second : v_of_doubles(halves);
+        }
+        if (how == PLAIN || how == TWICE)
+            x = iv_result(&output, how == TWICE ? iv_rescale_twice(x, &multiplier) : x);
+        else
+            x = bytes == 4 ? (ivec)real : iv_rounded_result(&output, real, false);
+        iv_store_up_to(s.out + row * out_stride, x, bytes, s.count);
+    }
+}
+
+INLINE void rescale_strips(const nns_rescale *p, method how, int64_t bytes)
+{
+    for (int64_t at = 0; at < p->columns; at += LANES) {
+        strip s = {p->sums + at, p->scales + at * NNS_SCALE_VECTORS, p->out + at * bytes, LANES};
+        if (at + LANES <= p->columns) {
+            rescale_strip(p, s, how, bytes);
+        } else {
+            s.count = (p->columns - at) % LANES;
+            rescale_strip(p, s, how, bytes);
+        }
+    }
+}
+
+INLINE void rescale_by(const nns_rescale *p, method how)
+{
+    if (bytes_of(p->output.dtype) == 1)
+        rescale_strips(p, how, 1);
+    else if (bytes_of(p->output.dtype) == 2)
+        rescale_strips(p, how, 2);
+    else
+        rescale_strips(p, how, 4);
+}
+
+static void rescale(const nns_rescale *p)
+{
+    if (p->rule == NNS_RESCALE_TWICE)
+        rescale_by(p, TWICE);
+    else if (p->rule == NNS_RESCALE_SHORT)
+        rescale_by(p, LONG_SHORT);
+    else if (p->parts)
+        rescale_by(p, LONG_FLOATS);
+    else if (p->output.dtype != NNS_INT32)
+        rescale_by(p, FLOATS);
+    else
+        rescale_strips(p, PLAIN, 4);
+}
+
+void ISA_SYMBOL(nns_fill_integer_rescale)(nns_kernels *kernels)
+{
+    kernels->integers.rescale = rescale;
+}

@@ -1,0 +1,105 @@
+#ifndef NNS_KERNELS_SIMD_INTEGERS_AVX2_H
+#define NNS_KERNELS_SIMD_INTEGERS_AVX2_H
+
+/* Twelve sums, two vectors of weights, a broadcast and a product fill the sixteen registers. */
+#define INTEGER_GEMM_ROWS 6
+
+/* In assembly, because gcc would otherwise gather the products first, and spill the sums. */
+INLINE ivec iv_add_pair_products(ivec sums, svec a, svec b)
+{
+    ivec products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(products)
+            : "x"(a), "x"(b));
+    return sums;
+}
+
+INLINE ivec iv_pair_products(svec a, svec b)
+{
+    return (ivec)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+INLINE svec sv_pairs(ivec first, ivec second)
+{
+    return (svec)_mm256_blend_epi16((__m256i)first, _mm256_slli_epi32((__m256i)second, 16), 0xaa);
+}
+
+INLINE svec sv_load_bytes(const void *from, bool is_signed)
+{
+    __m128i bytes = _mm_loadu_si128(from);
+    return (svec)(is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
+}
+
+INLINE ivec iv_load_bytes(const void *from, bool is_signed)
+{
+    __m128i bytes = _mm_loadu_si64(from);
+    return (ivec)(is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
+}
+
+INLINE ivec iv_load_shorts(const void *from, bool is_signed)
+{
+    __m128i shorts = _mm_loadu_si128(from);
+    return (ivec)(is_signed ? _mm256_cvtepi16_epi32(shorts) : _mm256_cvtepu16_epi32(shorts));
+}
+
+/* Each half of the vector gathers its own part of the result, so that an `or` joins them. */
+INLINE __m128i iv_gather_halves(ivec x, __m256i places)
+{
+    __m256i gathered = _mm256_shuffle_epi8((__m256i)x, places);
+    return _mm_or_si128(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1));
+}
+
+INLINE void iv_store_bytes(void *to, ivec x)
+{
+    __m256i places = _mm256_setr_epi32(0x0c080400, -1, -1, -1, -1, 0x0c080400, -1, -1);
+    _mm_storeu_si64(to, iv_gather_halves(x, places));
+}
+
+INLINE void iv_store_shorts(void *to, ivec x)
+{
+    __m256i places = _mm256_setr_epi64x(0x0d0c090805040100, -1, -1, 0x0d0c090805040100);
+    _mm_storeu_si128(to, iv_gather_halves(x, places));
+}
+
+INLINE ivec iv_min(ivec a, ivec b)
+{
+    return (ivec)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+INLINE ivec iv_max(ivec a, ivec b)
+{
+    return (ivec)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+
+INLINE ivec iv_high_product(ivec a, ivec b)
+{
+    __m256i half = _mm256_set1_epi64x(1 << 30);
+    __m256i even = _mm256_add_epi64(_mm256_mul_epi32((__m256i)a, (__m256i)b), half);
+    __m256i odd = _mm256_add_epi64(_mm256_mul_epi32(_mm256_shuffle_epi32((__m256i)a, 0xf5),
+                                                    _mm256_shuffle_epi32((__m256i)b, 0xf5)),
+                                   half);
+    return (ivec)_mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xaa);
+}
+
+INLINE dvec dv_of_integers(ivec x, int half)
+{
+    return _mm256_cvtepi32_pd(half ? _mm256_extracti128_si256((__m256i)x, 1)
+                                   : _mm256_castsi256_si128((__m256i)x));
+}
+
+INLINE dvec dv_of_floats(vec x, int half)
+{
+    return _mm256_cvtps_pd(half ? _mm256_extractf128_ps(x, 1) : _mm256_castps256_ps128(x));
+}
+
+INLINE vec v_of_doubles(const dvec *halves)
+{
+    return _mm256_set_m128(_mm256_cvtpd_ps(halves[1]), _mm256_cvtpd_ps(halves[0]));
+}
+
+INLINE dvec dv_floor(dvec x)
+{
+    return _mm256_floor_pd(x);
+}
+
+#endif

@@ -1,0 +1,110 @@
+/* The integer vector layer in plain C, for any number of lanes. It defines what each step does. */
+#ifndef NNS_KERNELS_SIMD_INTEGERS_GENERIC_H
+#define NNS_KERNELS_SIMD_INTEGERS_GENERIC_H
+
+#define INTEGER_GEMM_ROWS 4
+
+#define EACH_LANE(type, count, expression)                                                         \
+    type lanes;                                                                                    \
+    NNS_UNROLL                                                                                     \
+    for (int i = 0; i < (count); i++)                                                              \
+        lanes[i] = (expression);                                                                   \
+    return lanes
+
+/* In each lane, the sum of the products of its two 16-bit halves. */
+INLINE ivec iv_pair_products(svec a, svec b)
+{
+#if defined(__SSE2__) && LANES == 4
+    return __builtin_ia32_pmaddwd128(a, b); /* compilers do not find it in the loop */
+#else
+    EACH_LANE(ivec, LANES, a[2 * i] * b[2 * i] + a[2 * i + 1] * b[2 * i + 1]);
+#endif
+}
+
+INLINE ivec iv_add_pair_products(ivec sums, svec a, svec b)
+{
+    return (ivec)((uvec)sums + (uvec)iv_pair_products(a, b));
+}
+
+/* Each lane's pair is the low 16 bits of the two. */
+INLINE svec sv_pairs(ivec first, ivec second)
+{
+    return (svec)(((uvec)first & 0xffff) | (uvec)second << 16);
+}
+
+INLINE svec sv_load_bytes(const void *from, bool is_signed)
+{
+    uint8_t bytes __attribute__((vector_size(2 * LANES)));
+    memcpy(&bytes, from, sizeof bytes);
+    svec shorts = __builtin_convertvector(bytes, svec);
+    return is_signed ? (shorts ^ 128) - 128 : shorts;
+}
+
+INLINE ivec iv_load_bytes(const void *from, bool is_signed)
+{
+    EACH_LANE(ivec, LANES, is_signed ? ((const int8_t *)from)[i] : ((const uint8_t *)from)[i]);
+}
+
+INLINE ivec iv_load_shorts(const void *from, bool is_signed)
+{
+    uint16_t shorts __attribute__((vector_size(2 * LANES)));
+    memcpy(&shorts, from, sizeof shorts);
+    ivec integers = __builtin_convertvector(shorts, ivec);
+    return is_signed ? (integers ^ 32768) - 32768 : integers;
+}
+
+/* These two keep the low bits. */
+INLINE void iv_store_bytes(void *to, ivec x)
+{
+    NNS_UNROLL
+    for (int i = 0; i < LANES; i++)
+        ((uint8_t *)to)[i] = (uint8_t)x[i];
+}
+
+INLINE void iv_store_shorts(void *to, ivec x)
+{
+    typedef uint16_t narrow __attribute__((vector_size(2 * LANES)));
+    narrow shorts = __builtin_convertvector(x, narrow);
+    memcpy(to, &shorts, sizeof shorts);
+}
+
+INLINE ivec iv_min(ivec a, ivec b)
+{
+    return b ^ ((a ^ b) & (a < b));
+}
+
+INLINE ivec iv_max(ivec a, ivec b)
+{
+    return b ^ ((a ^ b) & (a > b));
+}
+
+/* As nns_high_product, where one of the two is never INT32_MIN. */
+INLINE ivec iv_high_product(ivec a, ivec b)
+{
+    EACH_LANE(ivec, LANES, (int32_t)(((int64_t)a[i] * b[i] + (1 << 30)) >> 31));
+}
+
+/* The first or the second half of the lanes. */
+INLINE dvec dv_of_integers(ivec x, int half)
+{
+    EACH_LANE(dvec, LANES / 2, x[half * LANES / 2 + i]);
+}
+
+INLINE dvec dv_of_floats(vec x, int half)
+{
+    EACH_LANE(dvec, LANES / 2, x[half * LANES / 2 + i]);
+}
+
+INLINE vec v_of_doubles(const dvec *halves)
+{
+    EACH_LANE(vec, LANES, (float)halves[i / (LANES / 2)][i % (LANES / 2)]);
+}
+
+INLINE dvec dv_floor(dvec x)
+{
+    EACH_LANE(dvec, LANES / 2, floor(x[i]));
+}
+
+#undef EACH_LANE
+
+#endif

@@ -1,0 +1,246 @@
+/* Cases for the integer products, and for elementwise work on quantized tensors. */
+#include "kernels/cases.h"
+
+#include "ops/integer_arithmetic.h"
+#include "ops/integer_product.h"
+#include "ops/stride.h"
+
+/* Over the type's whole range; at times all at one end of it, where a kernel would saturate. */
+static const value *spread(sketch *s, const value *v)
+{
+    nns_integer_output range = nns_integer_output_of(v->tensor.dtype, 0);
+    int64_t style = pick(s, 0, 9);
+    for (int64_t i = 0; i < nns_shape_count(&v->tensor.shape); i++)
+        nns_tensor_set_integer(&v->tensor, i,
+                               style > 1 ? pick(s, range.low, range.high)
+                                         : (style ? range.low : range.high));
+    return v;
+}
+
+static const value *constant(sketch *s, nns_dtype dtype, nns_shape shape)
+{
+    value *v = NNS_NEW(&s->region, value, 1, &s->err);
+    must(v ? NNS_OK : NNS_NO_MEMORY, &s->err);
+    *v = (value){nns_region_format(&s->region, &s->err, "c%d", s->named++), {dtype, shape, NULL}};
+    must(nns_net_add_constant(s->net, v->name, &v->tensor, true, &s->err), &s->err);
+    return v;
+}
+
+/* Mostly a constant. */
+static const value *parameter(sketch *s, nns_dtype dtype, nns_shape shape)
+{
+    return pick(s, 0, 5) ? constant(s, dtype, shape) : typed_input(s, dtype, shape);
+}
+
+static nns_dtype byte_type(sketch *s)
+{
+    return pick(s, 0, 1) ? NNS_INT8 : NNS_UINT8;
+}
+
+static nns_dtype activation_type(sketch *s)
+{
+    return pick(s, 0, 2) ? byte_type(s) : NNS_INT16;
+}
+
+static const value *integer_images(sketch *s, nns_dtype dtype, nns_shape shape, int64_t extra)
+{
+    const int64_t *dims = shape.dims;
+    const value *x =
+        spread(s, typed_input(s, dtype, SHAPE(dims[0], dims[2], dims[3], dims[1] + extra)));
+    x = OP(s, nns_op_transpose, NULL, x, integers(s, SHAPE(0, 3, 1, 2)));
+    return OP(s, nns_op_slice, NULL, x, integers(s, SHAPE(extra)),
+              integers(s, SHAPE(extra + dims[1])), integers(s, SHAPE(1)));
+}
+
+static const value *random_integer_images(sketch *s, nns_dtype dtype, int64_t channels)
+{
+    int64_t batch = pick(s, 1, 2), height = pick(s, 1, 14), width = size_up_to(s, 90);
+    return integer_images(s, dtype, SHAPE(batch, channels, height, width),
+                          pick(s, 0, 2) ? 0 : pick(s, 1, 5));
+}
+
+/* Scales that spread the results over their type, with a few channels far off in each direction. */
+static void add_scales(sketch *s, const value **in, int64_t channels, double typical_sum,
+                       nns_dtype result, bool long_bias)
+{
+    nns_shape each = SHAPE(channels), one = {0};
+    const value *multipliers =
+        parameter(s, pick(s, 0, 1) ? NNS_FP32 : NNS_FP64, pick(s, 0, 3) ? each : one);
+    const value *biases = parameter(s, long_bias ? NNS_INT64 : NNS_INT32, each);
+    double spread_to = nns_dtype_size(result) == 1 ? 60 : 15000;
+    for (int64_t i = 0; i < channels; i++) {
+        int far = pick(s, 0, 7) ? 0 : (int)pick(s, -12, 24);
+        double sum = ldexp(typical_sum, far);
+        double multiplier = spread_to / sum * (double)pick(s, 1, 2048) / 1024;
+        if (i < nns_shape_count(&multipliers->tensor.shape))
+            nns_tensor_set_real(&multipliers->tensor, i,
+                                pick(s, 0, 5) ? multiplier : exp2(round(log2(multiplier))));
+        nns_tensor_set_integer(&biases->tensor, i,
+                               (int64_t)(sum * (double)pick(s, -100000, 100000) / 1e5));
+    }
+    in[NNS_INTEGER_MULTIPLIER] = multipliers;
+    in[NNS_INTEGER_BIAS] = pick(s, 0, 4) ? biases : NULL;
+}
+
+static const value *product(sketch *s, const nns_op_type *type,
+                            nns_integer_product_attributes attributes, const value *x,
+                            const value *w, int64_t channels)
+{
+    bool is_short = x->tensor.dtype == NNS_INT16;
+    const value *in[NNS_INTEGER_OPERANDS] = {x, w};
+    if (attributes.dtype != NNS_FP32) {
+        attributes.rule = (nns_rescaling)pick(s, NNS_RESCALE_NONE, NNS_RESCALE_SHORT);
+        attributes.dtype = pick(s, 0, 4) ? x->tensor.dtype : activation_type(s);
+        attributes.clamps = !pick(s, 0, 2);
+        attributes.high = (int32_t)pick(s, 50, 300);
+        in[NNS_INTEGER_OUTPUT_ZERO] = spread(s, parameter(s, byte_type(s), (nns_shape){0}));
+    }
+    if (!is_short && pick(s, 0, 4))
+        in[NNS_INTEGER_X_ZERO] = spread(s, parameter(s, x->tensor.dtype, (nns_shape){0}));
+    if (pick(s, 0, 1))
+        in[NNS_INTEGER_WEIGHT_ZERO] =
+            spread(s, constant(s, w->tensor.dtype, SHAPE(pick(s, 0, 1) ? channels : 1)));
+    double depth = (double)nns_shape_count(&w->tensor.shape) / (double)channels;
+    add_scales(s, in, channels, sqrt(depth) * (is_short ? 2e6 : 1e4), attributes.dtype, is_short);
+    return add_op(s, type, &attributes, in, NNS_INTEGER_OPERANDS, 1);
+}
+
+/* As TFLite has it. */
+static const value *typical_product(sketch *s, const nns_op_type *type,
+                                    nns_integer_product_attributes attributes, const value *x,
+                                    nns_shape filter)
+{
+    const value *multiplier = constant(s, NNS_FP64, SHAPE(1));
+    nns_tensor_set_real(&multiplier->tensor, 0, 3e-4);
+    attributes.rule = NNS_RESCALE_TWICE;
+    attributes.dtype = NNS_INT8;
+    const value *y = OP(s, *type, &attributes, x, spread(s, constant(s, NNS_INT8, filter)), NULL,
+                        NULL, NULL, multiplier);
+    return filter.rank == 2 ? y : OP(s, nns_op_transpose, NULL, y, integers(s, SHAPE(0, 2, 3, 1)));
+}
+
+static const value *dense(sketch *s, nns_integer_product_attributes attributes)
+{
+    int64_t rows = pick(s, 0, 2) ? size_up_to(s, 220) : 1, columns = size_up_to(s, 300);
+    int64_t depth = size_up_to(s, rows * columns < 300 ? 9000 : 600);
+    bool transposed = attributes.matmul.transpose_b = pick(s, 0, 1);
+    const value *x = spread(s, typed_input(s, activation_type(s), SHAPE(rows, depth)));
+    const value *w = spread(
+        s, constant(s, byte_type(s), transposed ? SHAPE(columns, depth) : SHAPE(depth, columns)));
+    return product(s, &nns_op_integer_matmul, attributes, x, w, columns);
+}
+
+const value *integer_dense(sketch *s, bool typical)
+{
+    nns_integer_product_attributes attributes = {0};
+    if (!typical)
+        return dense(s, attributes);
+    return typical_product(s, &nns_op_integer_matmul, attributes,
+                           typed_input(s, NNS_INT8, SHAPE(128, 384)), SHAPE(384, 384));
+}
+
+const value *integer_float_result(sketch *s, bool typical)
+{
+    nns_rescaling rule = typical || pick(s, 0, 1) ? NNS_RESCALE_FLOAT : NNS_RESCALE_NONE;
+    return with_epilogue(
+        s, dense(s, (nns_integer_product_attributes){.rule = rule, .dtype = NNS_FP32}), 1);
+}
+
+const value *integer_product_of_inputs(sketch *s, bool typical)
+{
+    nns_integer_product_attributes attributes = {.matmul = {pick(s, 0, 1), pick(s, 0, 1), 0}};
+    int64_t rows = typical ? 128 : size_up_to(s, 100), depth = typical ? 32 : size_up_to(s, 300);
+    int64_t columns = typical ? 128 : size_up_to(s, 100), x_batch = pick(s, 1, 2);
+    nns_shape a =
+        attributes.matmul.transpose_a ? SHAPE(x_batch, depth, rows) : SHAPE(x_batch, rows, depth);
+    nns_shape b =
+        attributes.matmul.transpose_b ? SHAPE(2, columns, depth) : SHAPE(2, depth, columns);
+    const value *x = spread(s, typed_input(s, activation_type(s), a));
+    return product(s, &nns_op_integer_matmul, attributes, x,
+                   spread(s, typed_input(s, byte_type(s), b)), columns);
+}
+
+static const value *convolve(sketch *s, int64_t groups, nns_shape filter)
+{
+    bool pointwise = filter.dims[2] * filter.dims[3] == 1 && pick(s, 0, 1);
+    nns_integer_product_attributes attributes = {
+        .conv = {pointwise ? square_window(1, 0) : random_window(s), .groups = groups}};
+    const value *x = random_integer_images(s, activation_type(s), groups * filter.dims[1]);
+    return product(s, &nns_op_integer_conv, attributes, x,
+                   spread(s, constant(s, byte_type(s), filter)), filter.dims[0]);
+}
+
+static const value *typical_conv(sketch *s, int64_t channels, int64_t groups)
+{
+    nns_integer_product_attributes attributes = {.conv = {square_window(1, 1), .groups = groups}};
+    return typical_product(s, &nns_op_integer_conv, attributes,
+                           integer_images(s, NNS_INT8, SHAPE(1, channels, 28, 28), 0),
+                           SHAPE(channels, channels / groups, 3, 3));
+}
+
+const value *integer_conv(sketch *s, bool typical)
+{
+    if (typical)
+        return typical_conv(s, 64, 1);
+    int64_t groups = pick(s, 0, 3) ? 1 : 2, outputs = groups * size_up_to(s, 40);
+    int64_t inputs = size_up_to(s, 40), height = pick(s, 1, 3);
+    return convolve(s, groups, SHAPE(outputs, inputs, height, pick(s, 1, 4)));
+}
+
+const value *integer_depthwise(sketch *s, bool typical)
+{
+    if (typical)
+        return typical_conv(s, 144, 144);
+    int64_t groups = 1 + size_up_to(s, 80), outputs = groups * (pick(s, 0, 3) ? 1 : pick(s, 2, 3));
+    int64_t height = pick(s, 0, 1) ? 3 : pick(s, 1, 5), width = pick(s, 0, 1) ? 3 : pick(s, 1, 7);
+    return convolve(s, groups, SHAPE(outputs, 1, height, width));
+}
+
+const value *quantization(sketch *s, bool typical)
+{
+    static const float specials[] = {NAN, INFINITY, -INFINITY, 0x1.fffffep-2F, 3e9F, -0.5F};
+    nns_dtype dtype = pick(s, 0, 5) ? activation_type(s) : NNS_UINT16;
+    nns_quantize_attributes attributes = {.ties_away = pick(s, 0, 1)};
+    const value *scale = parameter(s, NNS_FP32, (nns_shape){0});
+    const value *zero = spread(s, parameter(s, dtype, (nns_shape){0}));
+    nns_tensor_set_real(&scale->tensor, 0, pick(s, 0, 1) ? 1 : (double)pick(s, 1, 999) / 300);
+    if (!typical && pick(s, 0, 1))
+        return OP(s, nns_op_dequantize, &attributes,
+                  random_integer_images(s, dtype, size_up_to(s, 40)), scale, zero);
+    const value *x = input(s, typical ? SHAPE(65536) : random_shape(s, 0));
+    float *data = x->tensor.data;
+    for (int64_t i = 0; i < nns_shape_count(&x->tensor.shape); i++)
+        data[i] = (float)pick(s, -1200, 1200) / 4;
+    data[0] = specials[pick(s, 0, NNS_COUNT(specials) - 1)];
+    return OP(s, nns_op_quantize, &attributes, x, scale, zero);
+}
+
+const value *integer_arithmetic(sketch *s, bool typical)
+{
+    nns_dtype dtype = typical ? NNS_INT8 : activation_type(s);
+    const value *a = typical ? integer_images(s, dtype, SHAPE(1, 64, 32, 32), 0)
+                             : random_integer_images(s, dtype, size_up_to(s, 40));
+    nns_shape other = a->tensor.shape;
+    for (int i = 0; i < other.rank && !typical; i++)
+        other.dims[i] = pick(s, 0, 3) ? other.dims[i] : 1;
+    const value *b = typical || pick(s, 0, 1) ? integer_images(s, dtype, other, 0)
+                                              : spread(s, typed_input(s, dtype, other));
+    nns_integer_arithmetic_attributes attributes = {
+        .rule = typical || pick(s, 0, 1) ? NNS_RESCALE_TWICE : NNS_RESCALE_FLOAT,
+        .zeros = {(int32_t)pick(s, 0, 127), (int32_t)pick(s, 0, 127)},
+        .operand_multipliers = {0.5, (double)pick(s, -999, 999) / 2000},
+        .multiplier = (double)pick(s, 1, 4096) / 2048,
+        .output = nns_integer_output_of(dtype, (int32_t)pick(s, 0, 127)),
+    };
+    int64_t kind = typical ? 0 : pick(s, 0, 2);
+    if (kind == 2) {
+        attributes.output =
+            nns_integer_output_of(pick(s, 0, 3) ? activation_type(s) : NNS_INT32, 3);
+        return OP(s, nns_op_requantize, &attributes, a);
+    }
+    attributes.headroom = dtype == NNS_INT16 ? 14 : 20;
+    attributes.multiplier /= kind ? attributes.output.high : 1 << attributes.headroom;
+    const value *y = kind ? OP(s, nns_op_integer_multiply, &attributes, b, a)
+                          : OP(s, nns_op_integer_add, &attributes, a, b);
+    return OP(s, nns_op_transpose, NULL, y, integers(s, SHAPE(0, 2, 3, 1)));
+}
