@@ -2,6 +2,7 @@
  * Checks every fast kernel against its reference, on each instruction set that the CPU has.
  *   kernel_harness [--draws PERCENT] check, on this share of the usual random draws
  *   kernel_harness --time            time each kernel, and its reference, at a typical size
+ *   kernel_harness ... --only WORD   either of those, for the cases with this in their name
  *   kernel_harness --gemm            time our matrix product beside OpenBLAS
  */
 #include "kernels/cases.h"
@@ -99,6 +100,11 @@ static void time_case(const engines *e, const kernel_case *c)
 
 int main(int argc, char **argv)
 {
+    const char *word = "";
+    if (argc >= 3 && strcmp(argv[argc - 2], "--only") == 0) {
+        word = argv[argc - 1];
+        argc -= 2;
+    }
     bool timing = argc == 2 && strcmp(argv[1], "--time") == 0;
     int percent = argc == 3 && strcmp(argv[1], "--draws") == 0 ? (int)strtol(argv[2], NULL, 10) : 0;
     if (argc == 2 && strcmp(argv[1], "--gemm") == 0) {
@@ -106,7 +112,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (argc > 1 && !timing && percent < 1) {
-        fprintf(stderr, "usage: %s [--draws PERCENT | --time | --gemm]\n", argv[0]);
+        fprintf(stderr, "usage: %s [--draws PERCENT | --time] [--only WORD] | --gemm\n", argv[0]);
         return 2;
     }
 
@@ -117,6 +123,8 @@ int main(int argc, char **argv)
         engines e = {start_engine(isa, 1, true), start_engine(isa, 1, false),
                      start_engine(isa, 3, false)};
         for (const kernel_case *c = kernel_cases; c->name; c++) {
+            if (!strstr(c->name, word))
+                continue;
             if (timing)
                 time_case(&e, c);
             else if (check_case(&e, c, percent ? percent : 100))
@@ -130,5 +138,5 @@ int main(int argc, char **argv)
     }
     if (!timing)
         printf("kernels: %d passed, %d failed\n", passed, failed);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return failed || !(passed || timing) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
