@@ -13,8 +13,19 @@
 /* For functions whose tile sizes are arguments: inlined, they become constants. */
 #define INLINE static inline __attribute__((always_inline))
 
-/* Without this gcc keeps a tile's sums in memory, at a third of the speed. */
+/*
+ * Without this a tile's sums stay in memory, at a third of the speed. Given a count, clang would
+ * apply it before the sizes are constants. With every access checked, unrolled tiles take minutes
+ * to compile.
+ */
+#if defined(__SANITIZE_ADDRESS__)
+#define NNS_UNROLL
+#elif defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed" /* for loops that it has already replaced */
+#define NNS_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define NNS_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #if defined(NNS_SIMD_AVX2)
 #include "kernels/simd/vector_avx2.h"
