@@ -23,6 +23,9 @@
 #define TURN 4
 #define FETCHES 2
 
+/* A shorter tile ends before the rows that it will write could arrive. */
+#define LEAST_FETCHING_DEPTH 32
+
 /* Constant wherever it is passed. The tile spans `panels` panels of `panel_vectors` each. */
 typedef struct tile_shape {
     int rows, panel_vectors, panels;
@@ -160,9 +163,12 @@ INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, in
             sums[r * vectors + v] = bias;
     }
     b += (1 + on->terms.first) * width;
-    fetch_rows(g->c + row * g->c_stride + column, g->c_stride, shape.rows);
-    if (g->residual)
-        fetch_rows(g->residual + row * g->residual_stride + column, g->residual_stride, shape.rows);
+    if (g->depth >= LEAST_FETCHING_DEPTH) {
+        fetch_rows(g->c + row * g->c_stride + column, g->c_stride, shape.rows);
+        if (g->residual)
+            fetch_rows(g->residual + row * g->residual_stride + column, g->residual_stride,
+                       shape.rows);
+    }
 
     int64_t left = on->terms.end - on->terms.first, room = PART_DEPTH;
     const bool in_parts = left > PART_DEPTH;
