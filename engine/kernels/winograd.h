@@ -23,7 +23,7 @@ typedef struct nns_winograd {
     int64_t band_patches;                  /* how many are transformed ahead of their products */
 } nns_winograd;
 
-/* Whether the product is faster this way. The number of images has no say, nor changes a bit. */
+/* Whether the product is faster this way. The number of images has no say in it. */
 bool nns_winograd_choose(const nns_product *product, nns_winograd *winograd);
 
 /* The room that the transformed input needs. */

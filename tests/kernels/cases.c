@@ -117,6 +117,8 @@ static const value *winograd(sketch *s, bool typical)
                                          {1, 3}, {1, 5}, {7, 1}, {5, 1}, {1, 7}};
     if (typical)
         return typical_conv(s, SHAPE(1, 64, 28, 28), 64, 3, 1, 1);
+    if (!pick(s, 0, 15)) /* more patches than are transformed at once */
+        return typical_conv(s, SHAPE(2, 16, 85, 87), 16, 3, 1, 1);
     const int64_t *size = windows[pick(s, 0, NNS_COUNT(windows) - 1)];
     nns_conv_attributes attributes = {square_window(1, 0), .groups = pick(s, 0, 4) ? 1 : 2};
     for (int i = 0; i < 2; i++) {
