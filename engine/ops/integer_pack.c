@@ -132,6 +132,8 @@ static scale scale_of(nns_rescaling rule, int64_t bias, double multiplier)
     nns_multiplier m = nns_multiplier_of(multiplier);
     if (rule == NNS_RESCALE_SHORT)
         return short_scale(bias, m);
+    /* Zero may have any exponent, and the quickest loops take only small ones. */
+    m.exponent = m.fraction ? m.exponent : -31;
     return (scale){(int32_t)bias,
                    {m.fraction},
                    .shifts = {(int32_t)nns_max(m.exponent, 0), (int32_t)nns_max(-m.exponent, 0)}};
@@ -152,8 +154,8 @@ static void pack_vector(const nns_integer_scales *s, int64_t first, int64_t coun
     nns_tensor_read_integers(&s->biases, first * bias_stride, bias_stride, count, biases);
     nns_tensor_read_reals(&s->multipliers, first * stride, stride, count, multipliers);
     for (int64_t i = 0; i < lanes; i++) {
-        scale made =
-            i < count ? scale_of(s->rule, biases[i], multiplies ? multipliers[i] : 1) : (scale){0};
+        scale made = i < count ? scale_of(s->rule, biases[i], multiplies ? multipliers[i] : 1)
+                               : scale_of(s->rule, 0, 0);
         packed[i] = made.first;
         packed[lanes + i] = made.second.fraction;
         if (s->rule == NNS_RESCALE_TWICE) {

@@ -93,7 +93,9 @@ static const value *product(sketch *s, const nns_op_type *type,
         attributes.dtype = pick(s, 0, 4) ? x->tensor.dtype : activation_type(s);
         attributes.clamps = !pick(s, 0, 2);
         attributes.high = (int32_t)pick(s, 50, 300);
-        in[NNS_INTEGER_OUTPUT_ZERO] = spread(s, parameter(s, byte_type(s), (nns_shape){0}));
+        const value *zero = spread(s, parameter(s, byte_type(s), (nns_shape){0}));
+        attributes.low = (int32_t)(nns_tensor_integer(&zero->tensor, 0) + pick(s, -1, 1));
+        in[NNS_INTEGER_OUTPUT_ZERO] = zero;
     }
     if (!is_short && pick(s, 0, 4))
         in[NNS_INTEGER_X_ZERO] = spread(s, parameter(s, x->tensor.dtype, (nns_shape){0}));

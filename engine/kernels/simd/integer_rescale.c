@@ -7,6 +7,7 @@ typedef enum method {
     FLOATS,
     LONG_FLOATS,
     LONG_SHORT,
+    TWICE_CLIPPED, /* every negative result is clamped, so its halves may round either way */
 } method;
 
 /* One vector of columns. */
@@ -60,15 +61,61 @@ INLINE void rescale_strip(const nns_rescale *p, strip s, method how, int64_t byt
     }
 }
 
+/* The common case, four rows at a time. The last bit is rounded off once they are narrow. */
+INLINE void rescale_bytes(const nns_rescale *p, strip s, method how)
+{
+    const nns_integer_output output = p->output;
+    const ivec bias = iv_load(s.scales), second = iv_load(s.scales + LANES);
+    const ivec shift = iv_load(s.scales + 3 * LANES) - (how == TWICE_CLIPPED ? 2 : 1);
+    const int64_t stride = nns_round_up(p->columns, LANES), out_stride = p->out_stride;
+    const int64_t rows = p->rows;
+    for (int64_t next = 0; next < rows; next += 4) {
+        int64_t row = nns_min(next, rows - 4);
+        ivec four[4];
+        NNS_UNROLL
+        for (int i = 0; i < 4; i++) {
+            ivec x = iv_add_wrapping(iv_load(s.sums + (row + i) * stride), bias);
+            ivec y = iv_high_product(x, second, how == TWICE_CLIPPED);
+            four[i] = how == FLOATS  ? iv_round(v_of_integers(x) * (vec)second)
+                      : how == TWICE ? (y + (y >> 31)) >> shift
+                                     : y >> shift;
+        }
+        char *out = s.out + row * out_stride, whole[4][LANES];
+        iv_store_byte_rows(s.count < LANES ? whole[0] : out, s.count < LANES ? LANES : out_stride,
+                           four, how != FLOATS, output);
+        for (int i = 0; i < 4 && s.count < LANES; i++)
+            copy_few(out + i * out_stride, whole[i], s.count);
+    }
+}
+
+/* It takes finite factors, and multipliers below a quarter. */
+INLINE bool takes_bytes(const nns_rescale *p, const int32_t *scales, method how)
+{
+    if (p->rows < 4 || p->output.zero < INT8_MIN || p->output.zero > UINT8_MAX)
+        return false;
+    return how == FLOATS ? !iv_any((iv_load(scales + LANES) & INT32_MAX) >= 0x7f800000)
+                         : how == TWICE && !iv_any(iv_load(scales + 3 * LANES) < 2);
+}
+
+INLINE void rescale_any(const nns_rescale *p, strip s, method how, int64_t bytes)
+{
+    if (bytes > 1 || !takes_bytes(p, s.scales, how))
+        rescale_strip(p, s, how, bytes);
+    else if (how == TWICE && p->output.low >= p->output.zero)
+        rescale_bytes(p, s, TWICE_CLIPPED);
+    else
+        rescale_bytes(p, s, how);
+}
+
 INLINE void rescale_strips(const nns_rescale *p, method how, int64_t bytes)
 {
     for (int64_t at = 0; at < p->columns; at += LANES) {
         strip s = {p->sums + at, p->scales + at * NNS_SCALE_VECTORS, p->out + at * bytes, LANES};
         if (at + LANES <= p->columns) {
-            rescale_strip(p, s, how, bytes);
+            rescale_any(p, s, how, bytes);
         } else {
             s.count = (p->columns - at) % LANES;
-            rescale_strip(p, s, how, bytes);
+            rescale_any(p, s, how, bytes);
         }
     }
 }

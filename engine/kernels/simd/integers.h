@@ -121,7 +121,7 @@ INLINE iv_multiplier iv_multiplier_of(nns_multiplier m)
 INLINE ivec iv_rescale_twice(ivec x, const iv_multiplier *m)
 {
     ivec raised = (ivec)((uvec)x << (uvec)m->left);
-    return iv_shift_rounding(iv_high_product(raised, m->fraction), m->right);
+    return iv_shift_rounding(iv_high_product(raised, m->fraction, false), m->right);
 }
 
 /* An nns_integer_output, with its bounds less its zero. */

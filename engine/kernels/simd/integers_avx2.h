@@ -71,14 +71,49 @@ INLINE ivec iv_max(ivec a, ivec b)
     return (ivec)_mm256_max_epi32((__m256i)a, (__m256i)b);
 }
 
-INLINE ivec iv_high_product(ivec a, ivec b)
+INLINE bool iv_any(ivec mask)
+{
+    return !_mm256_testz_si256((__m256i)mask, (__m256i)mask);
+}
+
+INLINE ivec iv_round(vec x)
+{
+    return (ivec)_mm256_cvtps_epi32(_mm256_min_ps(x, _mm256_set1_ps(0x1p20F)));
+}
+
+INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
 {
     __m256i half = _mm256_set1_epi64x(1 << 30);
     __m256i even = _mm256_add_epi64(_mm256_mul_epi32((__m256i)a, (__m256i)b), half);
     __m256i odd = _mm256_add_epi64(_mm256_mul_epi32(_mm256_shuffle_epi32((__m256i)a, 0xf5),
                                                     _mm256_shuffle_epi32((__m256i)b, 0xf5)),
                                    half);
-    return (ivec)_mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xaa);
+    return (ivec)_mm256_blend_epi32(_mm256_srli_epi64(even, halved ? 32 : 31),
+                                    halved ? odd : _mm256_add_epi64(odd, odd), 0xaa);
+}
+
+/* Counted from the lower bound, packing itself clamps to that. */
+INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool halves,
+                               nns_integer_output output)
+{
+    int32_t above_low = output.zero - output.low;
+    __m256i offset = _mm256_set1_epi16((int16_t)(halves ? 2 * above_low + 1 : above_low)), pairs[2];
+    NNS_UNROLL
+    for (int i = 0; i < 2; i++) {
+        pairs[i] = _mm256_packs_epi32((__m256i)four[2 * i], (__m256i)four[2 * i + 1]);
+        pairs[i] = _mm256_adds_epi16(pairs[i], offset);
+        pairs[i] = halves ? _mm256_srai_epi16(pairs[i], 1) : pairs[i];
+    }
+    __m256i bytes = _mm256_min_epu8(_mm256_packus_epi16(pairs[0], pairs[1]),
+                                    _mm256_set1_epi8((char)(output.high - output.low)));
+    bytes = _mm256_add_epi8(bytes, _mm256_set1_epi8((char)output.low));
+    __m128i first = _mm256_castsi256_si128(bytes), second = _mm256_extracti128_si256(bytes, 1);
+    __m128i rows[] = {_mm_unpacklo_epi32(first, second), _mm_unpackhi_epi32(first, second)};
+    NNS_UNROLL
+    for (int i = 0; i < 2; i++) {
+        _mm_storeu_si64(to + 2 * i * stride, rows[i]);
+        _mm_storeu_si64(to + (2 * i + 1) * stride, _mm_unpackhi_epi64(rows[i], rows[i]));
+    }
 }
 
 INLINE dvec dv_of_integers(ivec x, int half)

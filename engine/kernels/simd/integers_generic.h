@@ -78,10 +78,42 @@ INLINE ivec iv_max(ivec a, ivec b)
     return b ^ ((a ^ b) & (a > b));
 }
 
-/* As nns_high_product, where one of the two is never INT32_MIN. */
-INLINE ivec iv_high_product(ivec a, ivec b)
+INLINE bool iv_any(ivec mask)
 {
-    EACH_LANE(ivec, LANES, (int32_t)(((int64_t)a[i] * b[i] + (1 << 30)) >> 31));
+    int32_t any = 0;
+    NNS_UNROLL
+    for (int i = 0; i < LANES; i++)
+        any |= mask[i];
+    return any;
+}
+
+/* Halves go to the even neighbour. What is beyond 2^20 stays so. Not for NaN. */
+INLINE ivec iv_round(vec x)
+{
+    vec magic = v_splat(0x1.8p23F);
+    return (ivec)(v_clamp(x, v_splat(-0x1p20F), v_splat(0x1p20F)) + magic) - (ivec)magic;
+}
+
+/* As nns_high_product, where one of the two is never INT32_MIN; if `halved`, less its last bit. */
+INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
+{
+    EACH_LANE(ivec, LANES, (int32_t)(((int64_t)a[i] * b[i] + (1 << 30)) >> (31 + halved)));
+}
+
+/*
+ * Stores the 8-bit results of four vectors, `stride` apart. If `halves`, each is first halved,
+ * rounding up. The output's zero is within 512 of its bounds.
+ */
+INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool halves,
+                               nns_integer_output output)
+{
+    const ivec low = (ivec){0} + (output.low - output.zero);
+    const ivec high = (ivec){0} + (output.high - output.zero);
+    NNS_UNROLL
+    for (int i = 0; i < 4; i++) {
+        ivec x = halves ? four[i] - (four[i] >> 1) : four[i];
+        iv_store_bytes(to + i * stride, iv_min(iv_max(x, low), high) + output.zero);
+    }
 }
 
 /* The first or the second half of the lanes. */
