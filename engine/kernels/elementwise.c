@@ -48,8 +48,9 @@ nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t elemen
     nns_copy_problem problem = {.kernels = kernels, .element_bytes = element_bytes};
     const nns_batch_axis *inner = &axes.axes[nns_max(axes.rank - 1, 0)];
     for (int i = axes.rank - 2; i >= 0 && !problem.transposes; i--) {
-        problem.transposes = element_bytes == sizeof(float) && axes.axes[i].strides[1] == 1 &&
-                             inner->strides[0] == 1 && inner->strides[1] != 1;
+        problem.transposes = element_bytes <= (int64_t)sizeof(float) &&
+                             axes.axes[i].strides[1] == 1 && inner->strides[0] == 1 &&
+                             inner->strides[1] != 1;
         if (problem.transposes) {
             nns_batch_axis rows = axes.axes[i];
             axes.axes[i] = axes.axes[axes.rank - 2];
@@ -93,9 +94,14 @@ static void copy_tile(const void *context, int64_t index, void *scratch)
     nns_grid_tile tile = nns_grid_tile_at(&p->grid, index, 2);
     char *first_to = (char *)call->data[0] + tile.offsets[0] * bytes;
     const char *first_from = (const char *)call->data[1] + tile.offsets[1] * bytes;
-    if (p->transposes) {
+    if (p->transposes && bytes == sizeof(float)) {
         p->kernels->transpose(&(nns_rows){tile.rows, tile.columns, (const void *)first_from,
                                           across[1], (void *)first_to, down[0]});
+        return;
+    }
+    if (p->transposes && tile.rows >= 16 && tile.columns >= 2) {
+        p->kernels->narrow_transpose(&(nns_narrow_rows){tile.rows, tile.columns, bytes, first_from,
+                                                        across[1], first_to, down[0]});
         return;
     }
     for (int64_t row = 0; row < tile.rows; row++)

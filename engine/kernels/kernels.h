@@ -140,6 +140,15 @@ typedef struct nns_rows {
     int64_t out_stride;
 } nns_rows;
 
+/* The same for elements of one or two bytes. */
+typedef struct nns_narrow_rows {
+    int64_t count, length, bytes;
+    const char *in;
+    int64_t in_stride;
+    char *out;
+    int64_t out_stride;
+} nns_narrow_rows;
+
 /* Elementwise work on dense runs. Inputs that it does not take are NULL. */
 #define NNS_MAP_MAX_INPUTS 3
 typedef void nns_map_function(void *out, const void *a, const void *b, const void *c,
@@ -190,6 +199,8 @@ typedef struct nns_kernels {
 
     /* out[i][j] = in[j][i], for `count` rows of `length` in `out`. Any 4-byte type will do. */
     void (*transpose)(const nns_rows *rows);
+    /* The same, for at least 16 rows of at least 2. */
+    void (*narrow_transpose)(const nns_narrow_rows *rows);
 
     nns_integer_kernels integers;
 

@@ -98,6 +98,7 @@ nns_status nns_select_kernel(nns_selection *s, const nns_kernel_choice *choice, 
 static nns_status add_copy(nns_selection *s, const char *name, const nns_view *to,
                            const nns_view *from, nns_step_facts facts, nns_error *err)
 {
+    static const char *const transposes[] = {"x8_transpose", "x16_transpose", "x32_transpose"};
     nns_view views[] = {*to, *from};
     int order[NNS_MAX_RANK];
     nns_view_order(to, order);
@@ -107,7 +108,9 @@ static nns_status add_copy(nns_selection *s, const char *name, const nns_view *t
         nns_copy_problem_for(s->kernels, (int64_t)nns_dtype_size(to->dtype), axes);
     nns_kernel_choice choice = {
         .name = name,
-        .implementation = problem.transposes ? nns_select_name(s, "x32_transpose", err) : "copy",
+        .implementation = problem.transposes
+                              ? nns_select_name(s, transposes[problem.element_bytes / 2], err)
+                              : "copy",
         NNS_KERNEL(nns_run_copy, problem),
         .operands = views,
         .operand_count = 2,

@@ -405,9 +405,10 @@ static const value *transpose(sketch *s, bool typical)
 {
     if (typical)
         return channels_last(s, input(s, SHAPE(1, 3, 224, 224)));
-    int64_t channels = 1 + size_up_to(s, 300), height = pick(s, 1, 20);
-    const value *x = typed_input(s, pick(s, 0, 1) ? NNS_FP32 : NNS_INT32,
-                                 SHAPE(2, channels, height, 1 + size_up_to(s, 70)));
+    static const nns_dtype types[] = {NNS_FP32, NNS_INT32, NNS_INT16, NNS_INT8};
+    int64_t channels = 1 + size_up_to(s, pick(s, 0, 1) ? 300 : 8), height = pick(s, 1, 20);
+    const value *x =
+        typed_input(s, types[pick(s, 0, 3)], SHAPE(2, channels, height, 1 + size_up_to(s, 70)));
     return channels_last(s, x);
 }
 
@@ -446,7 +447,7 @@ const kernel_case kernel_cases[] = {
     {"recurrence", "recurrent:f32_recurrence", recurrence, 300, 1e-5},
     {"integer LSTM", "_lstm_", integer_lstm, 150, 0},
     {"integer filter", "integer_filter:s16_filter", integer_filter, 150, 0},
-    {"transpose", "reorder:x32_transpose", transpose, 100, 0},
+    {"transpose", "_transpose", transpose, 200, 0},
     {"strided copy", "reorder:copy", copy, 100, 0},
     {"comparison and logic", "binary:map", comparison, 300, 0},
     {"cast", "cast:map", cast, 300, 0},
