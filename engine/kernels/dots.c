@@ -9,6 +9,8 @@ void nns_dots_plain(const nns_dots *dots)
         for (int64_t i = 0; i < dots->length; i++, at++)
             sum += (uint64_t)((int64_t)dots->a[row * dots->a_stride + i] *
                               (dots->wide ? wide[at] : narrow[at]));
-        dots->sums[row] = (int64_t)sum;
+        sum += dots->bias ? (uint64_t)dots->bias[row] : 0;
+        dots->sums[row] =
+            dots->multiplier ? nns_rescale_twice((int32_t)sum, *dots->multiplier) : (int64_t)sum;
     }
 }

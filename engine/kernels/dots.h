@@ -2,8 +2,9 @@
 #ifndef NNS_KERNELS_DOTS_H
 #define NNS_KERNELS_DOTS_H
 
+#include "base/fixed_point.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 /* sums[row] = a's row times that of the weights: exact for INT8, and else in its low 32 bits. */
 typedef struct nns_dots {
@@ -13,6 +14,9 @@ typedef struct nns_dots {
     const void *weights; /* dense */
     bool wide;           /* they are INT16, not INT8 */
     int64_t *sums;
+    /* If given, each sum gains any bias, wraps to 32 bits, and is scaled by nns_rescale_twice. */
+    const nns_multiplier *multiplier;
+    const int32_t *bias; /* only with a multiplier */
 } nns_dots;
 
 typedef void nns_dots_function(const nns_dots *dots);

@@ -19,14 +19,9 @@ typedef struct moment {
     int16_t *hidden; /* less its zero */
 } moment;
 
-static int64_t gate_count(const nns_integer_lstm *p)
-{
-    return NNS_LSTM_GATES - p->cell.coupled;
-}
-
 static int64_t sum_count(const nns_integer_lstm *p)
 {
-    return nns_max(gate_count(p) * p->units, p->outputs);
+    return nns_max(p->units, p->outputs);
 }
 
 int64_t nns_integer_lstm_work(const nns_integer_lstm *p)
@@ -52,17 +47,19 @@ static int16_t *gate_of(const moment *m, int gate)
 
 static void add_terms(const moment *m, int gate)
 {
-    int64_t units = m->p->units;
-    nns_multiplier multiplier = m->p->cell.gates[gate].recurrent;
+    const nns_integer_lstm *p = m->p;
+    int64_t units = p->units, *sums = m->sums;
+    nns_multiplier multiplier = p->cell.gates[gate].recurrent;
+    const int8_t *weights = m->data[NNS_LSTM_WEIGHTS];
+    p->dots(&(nns_dots){units, p->outputs, m->hidden,
+                        .weights = weights + gate * units * p->outputs, .sums = sums,
+                        .multiplier = p->cell.wide ? NULL : &multiplier});
+    for (int64_t i = 0; p->cell.wide && i < units; i++)
+        sums[i] = saturate(nns_rescale_short(sums[i], multiplier));
     const int16_t *x = m->x + gate * units;
-    const int64_t *sums = m->sums + gate * units;
     int16_t *out = gate_of(m, gate);
-    if (m->p->cell.wide)
-        for (int64_t i = 0; i < units; i++)
-            out[i] = saturate(x[i] + saturate(nns_rescale_short(sums[i], multiplier)));
-    else
-        for (int64_t i = 0; i < units; i++)
-            out[i] = saturate((int64_t)x[i] + nns_rescale_twice((int32_t)sums[i], multiplier));
+    for (int64_t i = 0; i < units; i++)
+        out[i] = saturate(x[i] + sums[i]);
 }
 
 static void add_peephole(const moment *m, int gate)
@@ -155,18 +152,15 @@ static void project(const moment *m)
 {
     const nns_integer_lstm *p = m->p;
     const nns_integer_cell *cell = &p->cell;
-    const int32_t *bias = m->data[NNS_LSTM_PROJECTION_BIAS];
     int16_t *gated = gate_of(m, NNS_LSTM_CANDIDATE);
     gate_memory(m, gated, cell->gated_zero);
-    p->dots(
-        &(nns_dots){p->outputs, p->units, gated, 0, m->data[NNS_LSTM_PROJECTION], false, m->sums});
+    p->dots(&(nns_dots){p->outputs, p->units, gated, 0, m->data[NNS_LSTM_PROJECTION], false,
+                        m->sums, &cell->projection, m->data[NNS_LSTM_PROJECTION_BIAS]});
     int64_t high = cell->projection_clip > 0 ? nns_min(cell->projection_clip, INT8_MAX) : INT8_MAX;
     int64_t low = cell->projection_clip > 0 ? -high : INT8_MIN;
-    for (int64_t i = 0; i < p->outputs; i++) {
-        int32_t sum = (int32_t)(m->sums[i] + (bias ? bias[i] : 0));
-        int64_t scaled = (int64_t)nns_rescale_twice(sum, cell->projection) + cell->hidden_zero;
-        m->hidden[i] = (int16_t)(nns_clamp(scaled, low, high) - cell->hidden_zero);
-    }
+    int32_t zero = cell->hidden_zero;
+    for (int64_t i = 0; i < p->outputs; i++)
+        m->hidden[i] = (int16_t)(nns_clamp(m->sums[i] + zero, low, high) - zero);
 }
 
 static void load_state(const moment *m, int64_t row)
@@ -195,7 +189,7 @@ static void store_hidden(const moment *m, int operand, int64_t row)
 
 void nns_integer_lstm_step(const nns_integer_lstm *p, void *const *data, int64_t row, int64_t step)
 {
-    int64_t columns = gate_count(p) * p->units;
+    int64_t columns = (NNS_LSTM_GATES - p->cell.coupled) * p->units;
     moment m = {
         .p = p,
         .data = data,
@@ -208,7 +202,6 @@ void nns_integer_lstm_step(const nns_integer_lstm *p, void *const *data, int64_t
     if (step == 0)
         load_state(&m, row);
 
-    p->dots(&(nns_dots){columns, p->outputs, m.hidden, 0, data[NNS_LSTM_WEIGHTS], false, m.sums});
     update_memory(&m);
     if (data[NNS_LSTM_PROJECTION])
         project(&m);

@@ -209,17 +209,16 @@ static void run_filter(const void *problem, void *const *data, nns_worker *worke
 
     const int32_t *bias = data[NNS_FILTER_BIAS];
     int8_t *y = data[NNS_FILTER_Y];
+    int32_t zero = f.attributes.zero;
     int64_t units = f.filters / f.attributes.rank, length = f.attributes.rank * f.taps;
     for (int64_t done = 0, count; done < f.batch * units; done += count) {
         int64_t first = done % units, sums[NNS_CHUNK];
         const char *weights = (const char *)data[NNS_FILTER_WEIGHTS] + (first * length << f.wide);
         count = nns_min(NNS_CHUNK, units - first);
-        f.dots(&(nns_dots){count, length, next + done * length, length, weights, f.wide, sums});
-        for (int64_t i = 0; i < count; i++) {
-            int32_t sum = (int32_t)((uint32_t)sums[i] + (uint32_t)(bias ? bias[first + i] : 0));
-            int64_t scaled = nns_rescale_twice(sum, f.attributes.multiplier);
-            y[done + i] = (int8_t)nns_clamp(scaled + f.attributes.zero, INT8_MIN, INT8_MAX);
-        }
+        f.dots(&(nns_dots){count, length, next + done * length, length, weights, f.wide, sums,
+                           &f.attributes.multiplier, bias ? bias + first : NULL});
+        for (int64_t i = 0; i < count; i++)
+            y[done + i] = (int8_t)nns_clamp(sums[i] + zero, INT8_MIN, INT8_MAX);
     }
 }
 

@@ -1,8 +1,12 @@
 /* As many rows at a time as there are lanes, so that their sums come out as one vector. */
-#include "kernels/simd/shorts.h"
+#include "kernels/simd/integers.h"
 
 /* So many products of INT16 and INT8, and one more vector of them, fit 32 bits. */
 #define EXACT_LENGTH 256
+
+#define SHORTS ((int64_t)2 * LANES)
+
+typedef int64_t lvec __attribute__((vector_size(2 * sizeof(vec))));
 
 typedef struct rows {
     const int16_t *a;
@@ -10,61 +14,89 @@ typedef struct rows {
     int64_t a_stride, length;
 } rows;
 
+/* All bits in the lanes from `first` on. */
+INLINE svec lanes_from(int64_t first)
+{
+    static const int16_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (svec)iv_load(lane_numbers) >= (int16_t)first;
+}
+
+INLINE svec load(const void *from, bool wide)
+{
+    return wide ? (svec)iv_load(from) : sv_load_bytes(from, true);
+}
+
 INLINE const void *weights_at(const rows *r, int row, int64_t at, bool wide)
 {
     return r->weights + (row * r->length + at) * (wide ? 2 : 1);
 }
 
-INLINE void add_vector(const rows *r, int64_t at, svec mask, bool wide, uvec *sums)
+INLINE void add_vector(const rows *r, int64_t at, svec mask, bool wide, ivec *sums)
 {
     NNS_UNROLL
     for (int row = 0; row < LANES; row++)
-        sums[row] += s_multiply_pairs(s_load(r->a + row * r->a_stride + at, true) & mask,
-                                      s_load(weights_at(r, row, at, wide), wide));
+        sums[row] =
+            iv_add_pair_products(sums[row], load(r->a + row * r->a_stride + at, true) & mask,
+                                 load(weights_at(r, row, at, wide), wide));
 }
 
 /* For rows of half a vector or more, and less than one: their first half and their last. */
-INLINE void add_ends(const rows *r, bool wide, uvec *sums)
+INLINE void add_ends(const rows *r, bool wide, ivec *sums)
 {
     int64_t last = r->length - LANES;
-    svec mask = ~s_lanes_from(LANES) | s_lanes_from(SHORTS - last);
+    svec mask = ~lanes_from(LANES) | lanes_from(SHORTS - last);
     NNS_UNROLL
     for (int row = 0; row < LANES; row++) {
         const int16_t *a = r->a + row * r->a_stride;
-        sums[row] += s_multiply_pairs(
-            s_load_halves(a, a + last, true) & mask,
-            s_load_halves(weights_at(r, row, 0, wide), weights_at(r, row, last, wide), wide));
+        sums[row] = iv_pair_products(
+            sv_load_halves(a, a + last, true) & mask,
+            sv_load_halves(weights_at(r, row, 0, wide), weights_at(r, row, last, wide), wide));
     }
 }
 
 /* What is left after whole vectors is read as the end of the row, with the rest masked off. */
-INLINE void dot_rows(const rows *r, bool wide, int64_t *out)
+INLINE ivec sum_part(const rows *r, int64_t first, int64_t end, bool wide)
+{
+    int64_t whole = r->length & -SHORTS;
+    ivec sums[LANES] = {0};
+    for (int64_t at = first; at < end; at += SHORTS)
+        add_vector(r, at, ~(svec){0}, wide, sums);
+    if (!whole)
+        add_ends(r, wide, sums);
+    else if (end == whole && whole < r->length)
+        add_vector(r, r->length - SHORTS, lanes_from(SHORTS - (r->length - whole)), wide, sums);
+    return iv_sum_each(sums);
+}
+
+INLINE void store_exact(const rows *r, bool wide, int64_t *out)
 {
     int64_t whole = r->length & -SHORTS, at = 0;
     lvec totals = {0};
     do {
-        uvec sums[LANES] = {0};
-        for (int64_t end = nns_min(at + EXACT_LENGTH, whole); at < end; at += SHORTS)
-            add_vector(r, at, ~(svec){0}, wide, sums);
-        if (!whole)
-            add_ends(r, wide, sums);
-        else if (at == whole && whole < r->length)
-            add_vector(r, r->length - SHORTS, s_lanes_from(SHORTS - (r->length - whole)), wide,
-                       sums);
-        totals += __builtin_convertvector(s_sum_each(sums), lvec);
-    } while (at < whole);
+        ivec part = sum_part(r, at, nns_min(at + EXACT_LENGTH, whole), wide);
+        totals += __builtin_convertvector(part, lvec);
+    } while ((at += EXACT_LENGTH) < whole);
     memcpy(out, &totals, sizeof totals);
 }
 
 /* The last rows overlap those before them. */
-INLINE void dot_all(const nns_dots *d, int64_t a_stride, bool wide)
+INLINE void dot_all(const nns_dots *given, int64_t a_stride, bool wide)
 {
-    rows all = {d->a, d->weights, a_stride, d->length};
-    for (int64_t next = 0, count = d->rows; next < count; next += LANES) {
-        int64_t first = nns_min(next, count - LANES);
-        rows some = {all.a + first * a_stride, weights_at(&all, 0, first * all.length, wide),
-                     a_stride, all.length};
-        dot_rows(&some, wide, d->sums + first);
+    const nns_dots d = *given;
+    rows all = {d.a, d.weights, a_stride, d.length};
+    iv_multiplier multiplier = iv_multiplier_of(d.multiplier ? *d.multiplier : (nns_multiplier){0});
+    for (int64_t next = 0; next < d.rows; next += LANES) {
+        int64_t first = nns_min(next, d.rows - LANES);
+        rows some = {d.a + first * a_stride, weights_at(&all, 0, first * d.length, wide), a_stride,
+                     d.length};
+        if (!d.multiplier) {
+            store_exact(&some, wide, d.sums + first);
+            continue;
+        }
+        ivec sums = sum_part(&some, 0, d.length & -SHORTS, wide);
+        sums = d.bias ? iv_add_wrapping(sums, iv_load(d.bias + first)) : sums;
+        lvec scaled = __builtin_convertvector(iv_rescale_twice(sums, &multiplier), lvec);
+        memcpy(d.sums + first, &scaled, sizeof scaled);
     }
 }
 

@@ -30,6 +30,26 @@ INLINE svec sv_load_bytes(const void *from, bool is_signed)
     return (svec)(is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
 }
 
+INLINE svec sv_load_halves(const void *low, const void *high, bool wide)
+{
+    if (wide)
+        return (svec)_mm256_loadu2_m128i(high, low);
+    return (svec)_mm256_cvtepi8_epi16(
+        _mm_unpacklo_epi64(_mm_loadu_si64(low), _mm_loadu_si64(high)));
+}
+
+INLINE ivec iv_sum_each(const ivec *vectors)
+{
+    __m256i pairs[4];
+    NNS_UNROLL
+    for (size_t i = 0; i < 4; i++)
+        pairs[i] = _mm256_hadd_epi32((__m256i)vectors[2 * i], (__m256i)vectors[2 * i + 1]);
+    __m256i first = _mm256_hadd_epi32(pairs[0], pairs[1]);
+    __m256i last = _mm256_hadd_epi32(pairs[2], pairs[3]);
+    return (ivec)_mm256_add_epi32(_mm256_blend_epi32(first, last, 0xf0),
+                                  _mm256_permute2x128_si256(first, last, 0x21));
+}
+
 INLINE ivec iv_load_bytes(const void *from, bool is_signed)
 {
     __m128i bytes = _mm_loadu_si64(from);

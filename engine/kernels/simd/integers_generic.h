@@ -40,6 +40,26 @@ INLINE svec sv_load_bytes(const void *from, bool is_signed)
     return is_signed ? (shorts ^ 128) - 128 : shorts;
 }
 
+/* Half of the lanes from each place: INT16 if `wide`, and else INT8. */
+INLINE svec sv_load_halves(const void *low, const void *high, bool wide)
+{
+    svec joined;
+    size_t half = wide ? sizeof joined / 2 : LANES;
+    memcpy(&joined, low, half);
+    memcpy((char *)&joined + half, high, half);
+    return wide ? joined : sv_load_bytes(&joined, true);
+}
+
+/* Lane i is the sum of the lanes of vector i. It wraps. */
+INLINE ivec iv_sum_each(const ivec *vectors)
+{
+    uvec sums = {0};
+    NNS_UNROLL
+    for (int i = 0; i < LANES * LANES; i++)
+        sums[i / LANES] += (uint32_t)vectors[i / LANES][i % LANES];
+    return (ivec)sums;
+}
+
 INLINE ivec iv_load_bytes(const void *from, bool is_signed)
 {
     EACH_LANE(ivec, LANES, is_signed ? ((const int8_t *)from)[i] : ((const uint8_t *)from)[i]);
