@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -89,6 +90,28 @@ static nns_status remember(nns_file *file, nns_error *err)
     if (file->held)
         files->held[files->held_count++] = file->descriptor;
     return NNS_OK;
+}
+
+static nns_status hold_copy(nns_file *file, const uint8_t *bytes, size_t size, nns_error *err)
+{
+    for (ssize_t written = 0; size > 0; bytes += written, size -= (size_t)written) {
+        written = write(file->descriptor, bytes, size);
+        if (written < 0)
+            return nns_fail(err, NNS_NO_MEMORY, "cannot hold a model in memory: %m");
+    }
+    return remember(file, err);
+}
+
+nns_status nns_files_open_bytes(nns_budget *budget, const char *name, const uint8_t *bytes,
+                                size_t size, nns_files **files, nns_error *err)
+{
+    NNS_TRY(nns_files_open(budget, "/", files, err));
+    nns_file file = {*files, name, .descriptor = memfd_create(name, MFD_CLOEXEC)};
+    if (file.descriptor < 0)
+        return nns_fail(err, NNS_INTERNAL, "cannot hold a model in memory: %m");
+    nns_status status = hold_copy(&file, bytes, size, err);
+    nns_file_close(&file);
+    return status;
 }
 
 nns_status nns_file_open(nns_files *files, const char *name, nns_file *file, nns_error *err)

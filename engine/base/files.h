@@ -20,6 +20,10 @@ typedef struct nns_file {
 
 nns_status nns_files_open(nns_budget *budget, const char *folder, nns_files **files,
                           nns_error *err);
+
+/* A folder with one file, which holds a copy of `bytes`. Close it also after a failure. */
+nns_status nns_files_open_bytes(nns_budget *budget, const char *name, const uint8_t *bytes,
+                                size_t size, nns_files **files, nns_error *err);
 void nns_files_close(nns_files *files);
 
 /* A checksum of everything read since opening or rewinding. */

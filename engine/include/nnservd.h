@@ -431,6 +431,66 @@ typedef struct nns_kernel_counter {
 nns_status nns_model_kernel_counters(nns_model *model, bool by_layer, nns_kernel_counter **counters,
                                      size_t *count, nns_error *err);
 
+/* ---- Requantizing ---- */
+
+typedef enum nns_treatment {
+    NNS_TREATED_AS_INT16,
+    NNS_TREATED_AS_FLOAT, /* between DEQUANTIZE and QUANTIZE, for want of an int16 kernel */
+    NNS_TREATED_AS_INT8,  /* between conversions, as it works on the integers themselves */
+    NNS_TREATMENT_COUNT,
+} nns_treatment;
+
+typedef struct nns_treated_operators {
+    const char *type;
+    nns_treatment treatment;
+    size_t count;
+} nns_treated_operators;
+
+typedef struct nns_requantize_counts {
+    size_t activations, constants, biases, variables;
+    size_t restored_relus; /* that only the 8-bit range had applied */
+    size_t memory_plans;   /* of tflite-micro, dropped from the metadata as they no longer fit */
+} nns_requantize_counts;
+
+/*
+ * The absolute difference, in real numbers, from float arithmetic with the same weights and each
+ * activation clamped to its int16 range.
+ */
+typedef struct nns_deviation {
+    double mean, max;
+} nns_deviation;
+
+/* An input or output of the model. */
+typedef struct nns_requantized_end {
+    nns_tensor_info before, after;
+    nns_deviation error_before, error_after; /* of an output */
+    nns_deviation clipping; /* of float without the clamps: what no requantizing removes */
+} nns_requantized_end;
+
+typedef struct nns_requantized {
+    /* Everything that cannot be converted. If there is any, the rest is empty. */
+    const char *const *obstacles;
+    size_t obstacle_count;
+
+    const uint8_t *file;
+    size_t file_size;
+    nns_requantize_counts changed;
+    const nns_treated_operators *operators;
+    size_t operator_count;
+    const nns_requantized_end *inputs, *outputs;
+    size_t input_count, output_count;
+    int samples;            /* on which the errors were measured */
+    const char *unmeasured; /* why there were none, or NULL */
+} nns_requantized;
+
+/*
+ * Makes a TFLite file with int16 activations from a model with int8 ones, and runs both. The errors
+ * are those on the inputs of `sample`; if it is NULL, on made-up inputs that cover their ranges.
+ */
+nns_status nns_model_requantize(nns_model *model, nns_worker *worker, const nns_request *sample,
+                                nns_requantized **requantized, nns_error *err);
+void nns_requantized_free(nns_requantized *requantized);
+
 #ifdef __cplusplus
 }
 #endif

@@ -140,12 +140,29 @@ static nns_status describe(nns_model *model, nns_error *err)
     return index_names(model, err);
 }
 
-static nns_status load(nns_model *model, const char *path, nns_error *err)
+typedef struct source {
+    const char *path;
+    const uint8_t *bytes; /* NULL, unless the file is in memory */
+    size_t size;
+} source;
+
+static nns_status open_files(nns_model *model, source from, nns_error *err)
+{
+    if (from.bytes) {
+        model->program_file = from.path;
+        return nns_files_open_bytes(&model->account, from.path, from.bytes, from.size,
+                                    &model->files, err);
+    }
+    const char *folder;
+    NNS_TRY(
+        nns_format_locate(&model->reading.region, from.path, &folder, &model->program_file, err));
+    return nns_files_open(&model->account, folder, &model->files, err);
+}
+
+static nns_status load(nns_model *model, source from, nns_error *err)
 {
     nns_reading *reading = &model->reading;
-    const char *folder;
-    NNS_TRY(nns_format_locate(&reading->region, path, &folder, &model->program_file, err));
-    NNS_TRY(nns_files_open(&model->account, folder, &model->files, err));
+    NNS_TRY(open_files(model, from, err));
     NNS_TRY(nns_format_import(&reading->region, model->files, model->program_file, &reading->import,
                               err));
     model->checksum = nns_files_checksum(model->files);
@@ -163,7 +180,7 @@ static nns_status load(nns_model *model, const char *path, nns_error *err)
     return NNS_OK;
 }
 
-nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **model, nns_error *err)
+static nns_status create(nns_engine *engine, source from, nns_model **model, nns_error *err)
 {
     nns_model *made = nns_alloc(&engine->budget, sizeof *made, err);
     NNS_NEED(made, err);
@@ -175,7 +192,7 @@ nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **mode
         .tally.lock = PTHREAD_MUTEX_INITIALIZER,
         .files_lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    nns_status status = load(made, path, err);
+    nns_status status = load(made, from, err);
     if (status == NNS_OK)
         *model = made;
     else
@@ -185,6 +202,17 @@ nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **mode
     if (status == NNS_BAD_INPUT) /* at load, the only input is the model */
         status = err->status = NNS_BAD_MODEL;
     return status;
+}
+
+nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **model, nns_error *err)
+{
+    return create(engine, (source){.path = path}, model, err);
+}
+
+nns_status nns_model_load_bytes(nns_engine *engine, const char *name, const uint8_t *bytes,
+                                size_t size, nns_model **model, nns_error *err)
+{
+    return create(engine, (source){name, bytes, size}, model, err);
 }
 
 nns_model *nns_model_retain(nns_model *model)

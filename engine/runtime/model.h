@@ -39,6 +39,10 @@ struct nns_model {
     uint32_t checksum;
 };
 
+/* As nns_model_load, of a file that is in memory. `name` is for messages, and must outlive it. */
+nns_status nns_model_load_bytes(nns_engine *engine, const char *name, const uint8_t *bytes,
+                                size_t size, nns_model **model, nns_error *err);
+
 /*
  * Reads the files again, for a program in which no value is erased. Its values have the numbers
  * that the model's own have. Free the reading even if this fails.

@@ -36,6 +36,7 @@ typedef struct command {
     const char *purpose;
     option_group groups[COMMAND_MAX_GROUPS + 1]; /* ended by one without rows */
     bool takes_many_models;
+    bool writes_model; /* its second argument says where */
     bool needs_request;
     nns_status (*run)(const invocation *given, nns_engine *engine, nns_error *err);
 } command;
@@ -49,5 +50,6 @@ nns_status run_infer(const invocation *given, nns_engine *engine, nns_error *err
 nns_status run_summary(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_profile(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_bench(const invocation *given, nns_engine *engine, nns_error *err);
+nns_status run_requantize(const invocation *given, nns_engine *engine, nns_error *err);
 
 #endif

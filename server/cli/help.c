@@ -13,7 +13,7 @@ void help_print_overview(FILE *stream)
           "Usage: nnservd COMMAND [ARGUMENT...]\n\n",
           stream);
     for (const command *next = commands; next->name; next++)
-        fprintf(stream, "  %-9s%s\n", next->name, next->purpose);
+        fprintf(stream, "  %-12s%s\n", next->name, next->purpose);
     fputs("\n" WHAT_A_MODEL_IS "`nnservd COMMAND --help` lists a command's flags.\n", stream);
 }
 
@@ -38,8 +38,8 @@ static void print_groups(FILE *stream, const command *chosen, bool are_settings)
 
 void help_print_command(FILE *stream, const command *chosen)
 {
-    fprintf(stream, "%s\n\nUsage: nnservd %s %s [FLAG...]\n\n" WHAT_A_MODEL_IS "\nFlags:\n",
-            chosen->purpose, chosen->name, chosen->arguments);
+    fprintf(stream, "%s\n\nUsage: nnservd %s %s [FLAG...]\n\n%sFlags:\n", chosen->purpose,
+            chosen->name, chosen->arguments, chosen->writes_model ? "" : WHAT_A_MODEL_IS "\n");
     print_groups(stream, chosen, false);
     fputs("\nSettings, which variables such as NNSERVD_THREADS give too:\n", stream);
     print_groups(stream, chosen, true);

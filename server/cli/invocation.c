@@ -51,7 +51,10 @@ static nns_status read_arguments(invocation *self, const command *chosen, char *
 
 static nns_status check_usage(const invocation *self, const command *chosen, nns_error *err)
 {
-    if (!chosen->takes_many_models && self->model_count != 1)
+    if (chosen->writes_model && self->model_count != 2)
+        return nns_fail(err, NNS_BAD_INPUT, "%s takes two files, %s, got %zu", chosen->name,
+                        chosen->arguments, self->model_count);
+    if (!chosen->takes_many_models && !chosen->writes_model && self->model_count != 1)
         return nns_fail(err, NNS_BAD_INPUT, "%s takes one MODEL, got %zu", chosen->name,
                         self->model_count);
     if (chosen->needs_request && !self->request)

@@ -9,7 +9,7 @@ import pytest
 from tests.server.models import INFER, REQUEST, column, dense
 from tests.support.cli import NNSERVD, run, run_json
 
-COMMANDS = ["serve", "infer", "summary", "profile", "bench", "check"]
+COMMANDS = ["serve", "infer", "summary", "profile", "bench", "requantize", "check"]
 BODY = json.dumps(REQUEST)
 
 
