@@ -2,6 +2,7 @@
 #include "formats/formats.h"
 #include "formats/onnx/onnx.h"
 #include "formats/paddle/paddle.h"
+#include "formats/tflite/tflite.h"
 
 #include <string.h>
 
@@ -19,7 +20,7 @@ typedef struct signature {
 
 /* Protobuf has no magic number: those two rows match the tag of their schema's first field. */
 static const signature SIGNATURES[] = {
-    {AT(4, "TFL3"), NULL, NNS_UNSUPPORTED, "TFLite models are not supported"},
+    {AT(4, "TFL3"), nns_tflite_load, NNS_OK, NULL},
     {AT(0, "\x0a"), nns_paddle_load, NNS_OK, NULL},
     {AT(0, "\x08"), nns_onnx_load, NNS_OK, NULL},
     {AT(0, "{"), nns_paddle_load_pir, NNS_OK, NULL},

@@ -96,6 +96,9 @@ nns_value *nns_tflite_list(nns_tflite_lowering *l, size_t index);
 /* An input as FP32, whether it is quantized or a float of another width. */
 nns_value *nns_tflite_dequantized(nns_tflite_lowering *l, size_t index);
 
+/* As FP32, of integers that `info`, which has a quantization, describes. */
+nns_value *nns_tflite_emit_dequantize(nns_builder *b, nns_value *x, const nns_tensor_info *info);
+
 /* What the file declares. */
 const nns_tflite_tensor *nns_tflite_input_tensor(const nns_tflite_lowering *l, size_t index);
 const nns_tflite_tensor *nns_tflite_output_tensor(const nns_tflite_lowering *l, size_t index);
@@ -113,6 +116,15 @@ int64_t nns_tflite_fixed_integer(nns_tflite_lowering *l, size_t index, const cha
 
 /* Makes an operator's results, one for each output, the layer's. Returns the first. */
 nns_value *nns_tflite_take_results(nns_tflite_lowering *l, nns_value *const *results);
+
+/* x, as the type that an output is declared with: for indices and sizes. */
+nns_value *nns_tflite_as_output(nns_tflite_lowering *l, size_t index, nns_value *x);
+
+/* The element that stands for 0 in the first output. */
+double nns_tflite_stored_zero(const nns_tflite_lowering *l);
+
+/* An input [axes, 2] of cells before and after each axis, as nns_op_pad lists them. */
+nns_value *nns_tflite_edges(nns_tflite_lowering *l, size_t index);
 
 /* ---- Options, by the schema's names: see options.c. One that the operator lacks is 0. ---- */
 

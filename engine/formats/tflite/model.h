@@ -41,7 +41,8 @@ typedef struct nns_tflite_tensor {
     size_t buffer;
     const uint8_t *data; /* the buffer's, which is large enough; NULL unless it is a constant */
     bool is_variable;
-    bool is_used; /* as an input or output of an operator or of its subgraph */
+    bool is_used;      /* as an input or output of an operator or of its subgraph */
+    bool is_described; /* the loader's: the quantization has moved to the model's own region */
 } nns_tflite_tensor;
 
 typedef struct nns_tflite_operator {

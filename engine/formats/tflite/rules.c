@@ -1,0 +1,29 @@
+#include "formats/tflite/lowering.h"
+
+extern const nns_tflite_rule nns_tflite_product_rules[];
+extern const nns_tflite_rule nns_tflite_function_rules[];
+extern const nns_tflite_rule nns_tflite_conversion_rules[];
+extern const nns_tflite_rule nns_tflite_shape_rules[];
+extern const nns_tflite_rule nns_tflite_slice_rules[];
+extern const nns_tflite_rule nns_tflite_control_rules[];
+
+/* clang-format off */
+const nns_tflite_family nns_tflite_families[] = {
+    {nns_tflite_product_rules, NNS_TFLITE_PLAIN},
+    {nns_tflite_function_rules, NNS_TFLITE_PLAIN},
+    {nns_tflite_conversion_rules, NNS_TFLITE_ANY},
+    {nns_tflite_shape_rules, NNS_TFLITE_ANY},
+    {nns_tflite_slice_rules, NNS_TFLITE_ANY},
+    {nns_tflite_control_rules, NNS_TFLITE_ANY},
+    {0},
+};
+/* clang-format on */
+
+const nns_tflite_rule *nns_tflite_find_rule(int builtin, nns_tflite_domain domain)
+{
+    for (const nns_tflite_family *family = nns_tflite_families; family->rules; family++)
+        for (const nns_tflite_rule *rule = family->rules; rule->lower; rule++)
+            if (family->domain == domain && (int)rule->builtin == builtin)
+                return rule;
+    return NULL;
+}
