@@ -33,7 +33,7 @@ static size_t extend(nns_flat_writer *w, size_t size, size_t head, size_t alignm
         refuse_size(w);
     if (!nns_flat_failed(w->old) && place + size > w->capacity)
         reserve(w, place + size + w->capacity);
-    if (nns_flat_failed(w->old))
+    if (nns_flat_failed(w->old) || !w->bytes)
         return 0;
     memset(w->bytes + w->size, 0, place + size - w->size);
     w->size = place + size;
@@ -42,7 +42,7 @@ static size_t extend(nns_flat_writer *w, size_t size, size_t head, size_t alignm
 
 static void put(nns_flat_writer *w, size_t place, const void *bytes, size_t size)
 {
-    if (size && !nns_flat_failed(w->old))
+    if (size && w->bytes && !nns_flat_failed(w->old))
         memcpy(w->bytes + place, bytes, size);
 }
 

@@ -123,7 +123,7 @@ static nns_status rescale(nns_draft *draft, const nns_tflite_tensor *constant,
 
 static nns_status make_dense(nns_draft *draft, const nns_operand *weights, nns_draft_tensor *tensor)
 {
-    nns_tensor room;
+    nns_tensor room = {0};
     tensor->dtype = weights->file->info.dtype;
     tensor->quantization = *weights->meaning;
     NNS_TRY(make_room(draft, nns_shape_count(&weights->constant->shape), tensor, &room));

@@ -127,7 +127,7 @@ static nns_status find_code(writer *w, const nns_draft_operator *op, int *index)
 static nns_status write_operator(writer *w, size_t referrer, const nns_draft_operator *op)
 {
     nns_flat_record record = {0};
-    int code_index;
+    int code_index = 0;
     NNS_TRY(find_code(w, op, &code_index));
     if (op->origin)
         record = nns_flat_inherit(op->origin->table, OPERATOR_LAYOUT, "an operator");
