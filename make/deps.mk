@@ -3,6 +3,9 @@
 VENV ?= .venv
 PYTHON = $(VENV)/bin/python
 VENV_READY = $(VENV)/.installed
+TFLITE_VENV ?= .venv-tflite
+TFLITE_PYTHON = $(TFLITE_VENV)/bin/python
+TFLITE_VENV_READY = $(TFLITE_VENV)/.installed
 
 BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
     libinih-dev zlib1g-dev libnanopb-dev libsystemd-dev
@@ -11,7 +14,7 @@ PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
 LINT_PACKAGES = clang-format clang-tidy
 
 UNIT_GOALS = test-unit $(PYTEST_GOALS) lint
-PYTEST_GOALS = test test-python test-sanitizers test-full
+PYTEST_GOALS = test test-python test-tflite test-sanitizers test-full
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
@@ -29,7 +32,9 @@ deps:
 	@$(call if_goal,$(PYTEST_GOALS),make/install-promtool $(VENV)/bin)
 
 # Debian's interpreter, because the pins are those that its version can install.
-$(VENV_READY): requirements-dev.txt | $(AFTER_DEPS)
-	test -x $(PYTHON) || /usr/bin/python3 -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet --requirement $<
+$(VENV_READY): requirements-dev.txt
+$(TFLITE_VENV_READY): requirements-tflite.txt
+$(VENV_READY) $(TFLITE_VENV_READY): | $(AFTER_DEPS)
+	test -x $(@D)/bin/python || /usr/bin/python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@

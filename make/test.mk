@@ -22,9 +22,9 @@ $(BUILD)/kernel_harness: $(call objects_of,tests/kernels/*.c tests/nets/*.c) $(B
 	@echo "LINK $@"
 	@$(LINK) -o $@ $^ $(ENGINE_LIBS)
 
-.PHONY: test test-unit $(UNIT_RUNS) test-kernels test-python test-sanitizers test-full
+.PHONY: test test-unit $(UNIT_RUNS) test-kernels test-python test-tflite test-sanitizers test-full
 
-test: test-unit test-python
+test: test-unit test-python test-tflite
 
 test-unit: $(UNIT_RUNS) test-kernels
 
@@ -36,18 +36,26 @@ DRAWS = 100
 test-kernels: $(BUILD)/kernel_harness
 	@$< --draws $(DRAWS)
 
+PYTEST = -m pytest $(if $(MODELS),--models=$(MODELS)) $(if $(FULL),--full) \
+    $(if $(HUB),--hub=$(HUB)) $(PYTEST_FLAGS)
+
 SUITES = tests
 test-python: $(BUILD)/nnservd $(VENV_READY)
-	NNSERVD=$< $(PYTHON) -m pytest $(SUITES) $(if $(MODELS),--models=$(MODELS)) \
-	    $(if $(FULL),--full) $(if $(HUB),--hub=$(HUB)) $(PYTEST_FLAGS)
+	NNSERVD=$< $(PYTHON) $(PYTEST) $(SUITES)
+
+TFLITE_SUITES = tests/tflite
+test-tflite: $(BUILD)/nnservd $(TFLITE_VENV_READY)
+	NNSERVD=$< $(TFLITE_PYTHON) $(PYTEST) $(TFLITE_SUITES)
 
 # Only the server's suites have much for TSan to see. Reports need lines, not variables.
 THREADED_SUITES = tests/server tests/soak
 SANITIZED_SUITES = $(THREADED_SUITES) tests/paddle tests/random_graphs \
     $(addprefix tests/onnx/test_,bad_models.py graphs.py storage.py)
-SANITIZED = test CFLAGS='-O2 -g1' HUB=
-test-sanitizers: $(VENV_READY) | $(AFTER_DEPS)
-	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)'
+SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py)
+SANITIZED = test-unit test-python CFLAGS='-O2 -g1' HUB=
+test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
+	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)' \
+	    test-tflite TFLITE_SUITES='$(SANITIZED_TFLITE_SUITES)'
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(THREADED_SUITES)' DRAWS=3
 
 test-full: | $(AFTER_DEPS)

@@ -80,7 +80,6 @@ def test_record_with_lod_and_packed_dims(tmp_path):
     ("name", "contents", "words"),
     [
         ("a.json", b'{"format": "layers-model"}', "no Paddle program"),
-        ("a.tflite", b"\x1c\0\0\0TFL3", "TFLite"),
         ("a.pdparams", b"\x80\x04\x95", "pickle"),
         ("a.pdiparams", encode_tensor(INPUTS["x"]), "parameter file"),
         ("a.pdmodel", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
