@@ -13,9 +13,9 @@ static const nns_tensor *operand_of(const nns_call *call, int index)
                                      : call->outputs[index - call->input_count];
 }
 
-static void list_data(const nns_call *call, void **data)
+static void list_data(const nns_call *call, void **data, size_t count)
 {
-    for (int i = 0; i < call->input_count + call->output_count; i++)
+    for (int i = 0; i < (int)count; i++)
         data[i] = operand_of(call, i) ? operand_of(call, i)->data : NULL;
 }
 
@@ -120,7 +120,7 @@ static nns_status lstm_reference(const nns_call *call, nns_error *err)
 {
     nns_integer_lstm p = lstm_of(call, nns_dots_plain);
     void *data[NNS_LSTM_OPERANDS];
-    list_data(call, data);
+    list_data(call, data, NNS_COUNT(data));
     for (int64_t turn = 0; turn < p.steps * p.batch; turn++) {
         NNS_TRY(nns_check_now_and_then(call, turn, err));
         nns_integer_lstm_step(&p, data, turn % p.batch, turn / p.batch);
@@ -227,7 +227,7 @@ static nns_status filter_reference(const nns_call *call, nns_error *err)
     (void)err;
     filter problem = filter_of(call, nns_dots_plain);
     void *data[NNS_FILTER_OPERANDS];
-    list_data(call, data);
+    list_data(call, data, NNS_COUNT(data));
     run_filter(&problem, data, NULL);
     return NNS_OK;
 }
