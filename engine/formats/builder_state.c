@@ -2,12 +2,13 @@
 
 static const nns_tensor_info NAMELESS = {.shape.rank = NNS_RANK_UNKNOWN};
 
-nns_variable *nns_builder_add_variable(nns_builder *b)
+nns_variable *nns_builder_add_variable(nns_builder *b, const nns_tensor_info *declared)
 {
     nns_variable *variable = NNS_SCRATCH_NEW(b, nns_variable, 1);
     if (!variable)
         return NULL;
-    variable->stored = variable->current = nns_builder_add_argument(b, &NAMELESS);
+    variable->stored = variable->current =
+        nns_builder_add_argument(b, declared ? declared : &NAMELESS);
     NNS_SCRATCH_APPEND(b, &b->variables, variable);
     return nns_builder_failed(b) ? NULL : variable;
 }

@@ -8,11 +8,11 @@
 typedef struct nns_variable {
     nns_value *current; /* at first, what the last run left */
     nns_value *initial; /* it must depend on no input */
-    const nns_value *stored;
+    nns_value *stored;
 } nns_variable;
 
-/* A hidden input and output of the model. */
-nns_variable *nns_builder_add_variable(nns_builder *b);
+/* A hidden input and output of the model. The input is bound to `declared`, if that is given. */
+nns_variable *nns_builder_add_variable(nns_builder *b, const nns_tensor_info *declared);
 
 /* Adds a body that always runs to the layer that is being emitted, and returns its results. */
 nns_value **nns_builder_emit_body(nns_builder *b, const nns_net *body);

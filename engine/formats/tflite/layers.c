@@ -1,5 +1,5 @@
 /* Turns each operator of a subgraph into a layer: by its rule, or else as a placeholder. */
-#include "formats/tflite/lowering.h"
+#include "formats/tflite/state.h"
 
 #include <string.h>
 
@@ -41,16 +41,25 @@ static bool is_stored(const nns_tflite_tensor *tensor)
            (tensor->data || tensor->sparsity.position || !nns_shape_count(&tensor->shape));
 }
 
+void nns_tflite_spend_on_weight(nns_tflite_loader *loader, const nns_tflite_tensor *tensor)
+{
+    size_t bytes;
+    if (nns_builder_failed(loader->b) ||
+        nns_shape_size(&tensor->shape, tensor->info.dtype, NULL, &bytes, loader->b->err) != NNS_OK)
+        return;
+    loader->weight_bytes_left -= (int64_t)bytes;
+    if (loader->weight_bytes_left < 0)
+        NNS_BUILDER_FAIL(loader->b, NNS_BAD_MODEL,
+                         "tensor '%s' makes the weights far larger than the file",
+                         tensor->info.name);
+}
+
 static nns_value *add_weight(nns_tflite_loader *loader, const nns_tflite_tensor *tensor)
 {
     nns_builder *b = loader->b;
     nns_tensor_info stored = tensor->info;
     stored.shape = tensor->shape;
-    loader->weight_bytes_left -=
-        (int64_t)nns_tensor_bytes(&(nns_tensor){stored.dtype, stored.shape, NULL});
-    if (loader->weight_bytes_left < 0)
-        NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "tensor '%s' makes the weights far larger than the file",
-                         stored.name);
+    nns_tflite_spend_on_weight(loader, tensor);
     nns_value *weight = nns_builder_add_weight(b, &stored);
     if (weight)
         nns_tflite_read_elements(&loader->model, tensor, weight->constant.data, b->err);
@@ -70,6 +79,22 @@ static nns_value *read_tensor(nns_tflite_loader *loader, nns_tflite_frame *frame
         NNS_BUILDER_FAIL(loader->b, NNS_BAD_MODEL, "tensor '%s' is no input, constant or result",
                          tensor->info.name);
     return *value;
+}
+
+static nns_value *read_operand(nns_tflite_loader *loader, nns_tflite_frame *frame, int32_t index)
+{
+    nns_value **held = nns_tflite_variable_of(loader, &frame->subgraph->tensors[index]);
+    return held ? *held : read_tensor(loader, frame, index);
+}
+
+/* For a tensor whose name has just been bound. */
+static void note_written(nns_tflite_loader *loader, const nns_tflite_frame *frame, int32_t index)
+{
+    const nns_tflite_tensor *tensor = &frame->subgraph->tensors[index];
+    nns_value **held = nns_tflite_variable_of(loader, tensor);
+    frame->values[index] = nns_builder_find(loader->b, tensor->info.name);
+    if (held)
+        *held = frame->values[index];
 }
 
 /* ---- Operators ---- */
@@ -150,9 +175,6 @@ static void lower(nns_tflite_lowering *l, const nns_tflite_rule *rule)
 {
     if (!nns_tflite_stopped(l))
         check_operands(l, rule);
-    for (size_t i = 0; i < l->input_count && !nns_tflite_stopped(l); i++)
-        if (nns_tflite_input_tensor(l, i) && !l->inputs[i])
-            NNS_TFLITE_REFUSE(l, "variable tensors");
     if (nns_tflite_stopped(l))
         return;
     l->variant = rule->variant;
@@ -179,25 +201,31 @@ static void add_layer(nns_tflite_loader *loader, nns_tflite_frame *frame,
     list_operands(&l, op->outputs, &draft.outputs);
     for (size_t i = 0; i < l.input_count; i++)
         if (op->inputs.items[i] != NNS_NONE)
-            l.inputs[i] = read_tensor(loader, frame, op->inputs.items[i]);
+            l.inputs[i] = read_operand(loader, frame, op->inputs.items[i]);
     for (size_t i = 0; i < op->option_count; i++) {
         spend(loader, op->options[i].count);
         NNS_SCRATCH_APPEND(b, &draft.attributes, op->options[i]);
     }
     if (rule)
         lower(&l, rule);
+    if (l.refusal) {
+        spend(loader, loader->variables.count);
+        nns_tflite_forget_emitted(loader);
+    }
     draft.results = rule && !l.refusal ? l.results : NULL;
     draft.unsupported_reason = l.refusal;
     nns_builder_add_layer(b, &draft);
     for (size_t i = 0; i < l.output_count && !nns_builder_failed(b); i++)
         if (op->outputs.items[i] != NNS_NONE)
-            frame->values[op->outputs.items[i]] = nns_builder_find(b, draft.outputs.items[i].name);
+            note_written(loader, frame, op->outputs.items[i]);
 }
 
 /* ---- Subgraphs ---- */
 
-static void bind_inputs(nns_builder *b, const nns_tflite_frame *frame, nns_value *const *arguments)
+static void bind_inputs(nns_tflite_loader *loader, const nns_tflite_frame *frame,
+                        nns_value *const *arguments)
 {
+    nns_builder *b = loader->b;
     const nns_tflite_subgraph *subgraph = frame->subgraph;
     for (size_t i = 0; i < subgraph->inputs.count && !nns_builder_failed(b); i++) {
         int32_t index = subgraph->inputs.items[i];
@@ -206,7 +234,7 @@ static void bind_inputs(nns_builder *b, const nns_tflite_frame *frame, nns_value
             nns_builder_commit(b, declared, arguments[i]);
         else if (!frame->values[index])
             nns_builder_add_input(b, declared);
-        frame->values[index] = nns_builder_find(b, declared->name);
+        note_written(loader, frame, index);
     }
 }
 
@@ -221,7 +249,7 @@ static nns_value **read_outputs(nns_tflite_loader *loader, nns_tflite_frame *fra
         outputs[i] = read_tensor(loader, frame, subgraph->outputs.items[i]);
         if (!outputs[i])
             NNS_BUILDER_FAIL(b, NNS_UNSUPPORTED, "the output '%s' needs %s", name,
-                             tensor->foreign ? tensor->foreign : "variable tensors");
+                             tensor->foreign ? tensor->foreign : "a variable tensor as an output");
     }
     return nns_builder_failed(b) ? NULL : outputs;
 }
@@ -242,7 +270,7 @@ nns_value **nns_tflite_add_subgraph(nns_tflite_loader *loader, const nns_tflite_
         return NULL;
     loader->is_open[number] = true;
     loader->depth++;
-    bind_inputs(b, &frame, arguments);
+    bind_inputs(loader, &frame, arguments);
     for (size_t i = 0; i < subgraph->operator_count && !nns_builder_failed(b); i++) {
         add_layer(loader, &frame, &subgraph->operators[i]);
         if (nns_builder_failed(b) && loader->depth <= MOST_OPERATORS_NAMED)

@@ -1,5 +1,5 @@
 /* A model's file, inputs and outputs. */
-#include "formats/tflite/lowering.h"
+#include "formats/tflite/state.h"
 #include "formats/tflite/tflite.h"
 
 /* What calls and shared or sparse buffers may expand to: this much, and a multiple of the file. */
@@ -25,7 +25,9 @@ static void add_model(nns_tflite_loader *loader)
     if (!entry->outputs.count)
         NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "the model has no output");
     loader->is_open = NNS_SCRATCH_NEW(b, bool, loader->model.subgraph_count);
+    nns_tflite_begin_state(loader);
     add_outputs(b, entry, nns_tflite_add_subgraph(loader, entry, NULL));
+    nns_tflite_end_state(loader);
 }
 
 void nns_tflite_load(nns_builder *b, nns_files *files, const char *model_file)
@@ -34,7 +36,10 @@ void nns_tflite_load(nns_builder *b, nns_files *files, const char *model_file)
     b->ties_away = true;
     uint8_t *bytes;
     size_t size;
-    if (nns_files_read_whole(files, model_file, b->scratch.budget, &bytes, &size, b->err) != NNS_OK)
+    /* Names point into the bytes, and the builder needs them until it finishes. */
+    if (nns_files_read_whole(files, model_file, b->scratch.budget, &bytes, &size, b->err) !=
+            NNS_OK ||
+        nns_region_adopt(&b->scratch, bytes, b->err) != NNS_OK)
         return;
     nns_tflite_loader loader = {
         .b = b,
@@ -43,7 +48,6 @@ void nns_tflite_load(nns_builder *b, nns_files *files, const char *model_file)
     };
     if (nns_tflite_parse(bytes, size, &b->scratch, &loader.model, b->err) == NNS_OK)
         add_model(&loader);
-    nns_free(bytes);
     if (nns_builder_failed(b))
         nns_fail_within(b->err, "%s", model_file);
 }

@@ -101,6 +101,19 @@ static nns_value *branch(nns_tflite_lowering *l)
     return nns_tflite_take_results(l, take_variables(l, results, l->output_count));
 }
 
+static bool is_handle(const nns_tflite_lowering *l, size_t index)
+{
+    return nns_tflite_input_tensor(l, index)->type == NNS_TFLITE_RESOURCE;
+}
+
+/* A handle stays known through a loop, whose body must give it back as it came. */
+static void keep_handles(const nns_tflite_lowering *l, nns_value *const *values)
+{
+    for (size_t i = 0; values && !nns_builder_failed(l->b) && i < l->input_count; i++)
+        if (is_handle(l, i))
+            values[i]->constant = l->inputs[i]->constant;
+}
+
 /* A step runs the body and then the test, on what the body gave. */
 static const nns_net *add_step(nns_tflite_lowering *l, const nns_tflite_subgraph *body,
                                const nns_tflite_subgraph *test, nns_loop_draft *loop)
@@ -112,7 +125,11 @@ static const nns_net *add_step(nns_tflite_lowering *l, const nns_tflite_subgraph
         carried[i] =
             nns_builder_add_argument(b, &(nns_tensor_info){.shape.rank = NNS_RANK_UNKNOWN});
     loop->body_carried = take_variables(l, carried, l->input_count);
+    keep_handles(l, carried);
     nns_value **next = nns_tflite_add_subgraph(l->loader, body, carried);
+    for (size_t i = 0; next && i < l->input_count; i++)
+        if (is_handle(l, i) && next[i]->constant.data != l->inputs[i]->constant.data)
+            NNS_TFLITE_REFUSE(l, "a body that changes a handle");
     nns_value **goes_on = nns_tflite_add_subgraph(l->loader, test, next);
     nns_value_list results = {0}, values = with_variables(l, next, l->input_count);
     append_all(b, &results, goes_on, 1);
@@ -138,6 +155,7 @@ static nns_value *loop(nns_tflite_lowering *l)
     nns_loop_draft draft = {NULL, starts[0], initial.items, .carried_count = initial.count};
     draft.body = add_step(l, body, test, &draft);
     nns_value **results = nns_builder_emit_loop(l->b, &draft);
+    keep_handles(l, results);
     return nns_tflite_take_results(l, take_variables(l, results, l->output_count));
 }
 

@@ -20,6 +20,8 @@ typedef struct nns_tflite_loader {
     int64_t work_left, weight_bytes_left; /* so that calls and shared buffers cannot blow up */
     /* What each variable holds now. Calls, branches and loops carry all of these. */
     nns_value_list variables;
+    struct nns_tflite_state *state;
+    nns_value *gate_tables[2][2][16]; /* made once: by the fields of nns_tflite_gate_function */
 } nns_tflite_loader;
 
 /* One call of a subgraph. */
@@ -158,6 +160,9 @@ nns_pool_attributes nns_tflite_pool_attributes(nns_tflite_lowering *l);
 
 /* FULLY_CONNECTED's input, shaped so that its product with the transposed weights is the result. */
 nns_value *nns_tflite_dense_input(nns_tflite_lowering *l);
+
+/* Counts a tensor that loading makes against the model's allowance, and fails past that. */
+void nns_tflite_spend_on_weight(nns_tflite_loader *loader, const nns_tflite_tensor *tensor);
 
 /* ---- Subgraphs ---- */
 

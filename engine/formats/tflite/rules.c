@@ -6,6 +6,9 @@ extern const nns_tflite_rule nns_tflite_conversion_rules[];
 extern const nns_tflite_rule nns_tflite_shape_rules[];
 extern const nns_tflite_rule nns_tflite_slice_rules[];
 extern const nns_tflite_rule nns_tflite_control_rules[];
+extern const nns_tflite_rule nns_tflite_state_rules[];
+extern const nns_tflite_rule nns_tflite_recurrent_rules[];
+extern const nns_tflite_rule nns_tflite_integer_recurrent_rules[];
 
 /* clang-format off */
 const nns_tflite_family nns_tflite_families[] = {
@@ -15,6 +18,9 @@ const nns_tflite_family nns_tflite_families[] = {
     {nns_tflite_shape_rules, NNS_TFLITE_ANY},
     {nns_tflite_slice_rules, NNS_TFLITE_ANY},
     {nns_tflite_control_rules, NNS_TFLITE_ANY},
+    {nns_tflite_state_rules, NNS_TFLITE_ANY},
+    {nns_tflite_recurrent_rules, NNS_TFLITE_PLAIN},
+    {nns_tflite_integer_recurrent_rules, NNS_TFLITE_QUANTIZED},
     {0},
 };
 /* clang-format on */
