@@ -104,7 +104,7 @@ static nns_status tie_handle(nns_draft *draft, const nns_tflite_operator *op, nn
                                         container, name);
     NNS_NEED(key, draft->err);
     int found = nns_names_get(&known->by_name, key);
-    if ((size_t)found < known->handles.count) {
+    if (known->handles.items && found != NNS_NONE) {
         tie(draft, known->handles.items[found], handle);
         return NNS_OK;
     }
