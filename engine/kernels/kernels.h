@@ -149,6 +149,15 @@ typedef struct nns_narrow_rows {
     int64_t out_stride;
 } nns_narrow_rows;
 
+/* One step of one row of an LSTM with logistic gates and tanh, from the gates' sums. */
+typedef struct nns_lstm_row {
+    int64_t units;
+    const float *input, *forget, *candidate, *output;
+    float memory_clip; /* infinite for none */
+    float *memory;     /* moved on in place */
+    float *hidden, *y; /* both get the result */
+} nns_lstm_row;
+
 /* Elementwise work on dense runs. Inputs that it does not take are NULL. */
 #define NNS_MAP_MAX_INPUTS 3
 typedef void nns_map_function(void *out, const void *a, const void *b, const void *c,
@@ -190,6 +199,7 @@ typedef struct nns_kernels {
     /* One result for each row; or, if `down`, a dense row of one for each column. */
     void (*reduce)(nns_function function, const nns_rows *rows, bool down, float divisor);
 
+    void (*lstm)(const nns_lstm_row *row);
     nns_dots_function *dots;
 
     /* These give NULL for what they lack. `dtype` is the inputs'. */

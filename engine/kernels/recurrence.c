@@ -3,6 +3,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/pack.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A GRU's candidate waits for its reset gate, so its weights are a second matrix. */
@@ -212,6 +213,42 @@ static void end_step(const band *b, int64_t step)
     }
 }
 
+static bool is_just(const nns_cell_activation *f, nns_function function)
+{
+    return f->function == function && f->inner == 1 && f->outer == 1;
+}
+
+static bool is_usual_lstm(const band *b)
+{
+    const nns_cell *cell = &b->p->cell;
+    return cell->kind == NNS_CELL_LSTM && is_just(&cell->of_gates, NNS_SIGMOID) &&
+           is_just(&cell->of_candidate, NNS_TANH) && is_just(&cell->of_memory, NNS_TANH) &&
+           !(cell->clip > 0) && !cell->couples_gates && !b->data[NNS_RECURRENCE_PEEPHOLES] &&
+           !b->data[NNS_RECURRENCE_LENGTHS];
+}
+
+static float *row_of(nns_plane plane, int64_t row)
+{
+    return plane.data + row * plane.row_stride;
+}
+
+static void take_usual_step(const band *b, int64_t step)
+{
+    const nns_recurrence *p = b->p;
+    for (int64_t row = 0; row < b->rows; row++)
+        p->kernels->lstm(&(nns_lstm_row){
+            .units = p->units,
+            .input = row_of(gate(b, NNS_GATE_INPUT), row),
+            .forget = row_of(gate(b, NNS_GATE_FORGET), row),
+            .candidate = row_of(gate(b, NNS_GATE_CANDIDATE), row),
+            .output = row_of(gate(b, NNS_GATE_OUTPUT), row),
+            .memory_clip = p->cell.memory_clip > 0 ? (float)p->cell.memory_clip : INFINITY,
+            .memory = row_of(b->memory, row),
+            .hidden = row_of(b->hidden, row),
+            .y = row_of(rows_of(b, NNS_RECURRENCE_Y, step), row),
+        });
+}
+
 static void run_band(const void *context, int64_t tile, void *scratch)
 {
     (void)scratch;
@@ -230,6 +267,10 @@ static void run_band(const void *context, int64_t tile, void *scratch)
         int64_t step = p->cell.backward ? p->steps - 1 - i : i;
         b.x = rows_of(&b, NNS_RECURRENCE_X, step);
         multiply(&b, b.hidden, false, true);
+        if (is_usual_lstm(&b)) {
+            take_usual_step(&b, step);
+            continue;
+        }
         if (p->cell.kind == NNS_CELL_LSTM)
             step_lstm(&b);
         else if (p->cell.kind == NNS_CELL_GRU)

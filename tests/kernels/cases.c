@@ -367,6 +367,8 @@ static nns_cell random_cell(sketch *s)
     };
     cell.places[NNS_GATE_CANDIDATE] = (int)cell.kind - 1;
     cell.clip = pick(s, 0, 3) ? 0 : 0.7;
+    if (pick(s, 0, 2))
+        cell.of_candidate = cell.of_memory;
     cell.backward = pick(s, 0, 1);
     cell.resets_after_product = pick(s, 0, 1);
     cell.couples_gates = !pick(s, 0, 3);

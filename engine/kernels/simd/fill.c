@@ -43,6 +43,7 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
     ISA_SYMBOL(nns_fill_winograd)(kernels);
     ISA_SYMBOL(nns_fill_depthwise)(kernels);
     ISA_SYMBOL(nns_fill_dots)(kernels);
+    ISA_SYMBOL(nns_fill_lstm)(kernels);
     ISA_SYMBOL(nns_fill_image)(kernels);
     ISA_SYMBOL(nns_fill_chain)(kernels);
     ISA_SYMBOL(nns_fill_rows)(kernels);

@@ -40,6 +40,7 @@ void ISA_SYMBOL(nns_fill_gemm)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_winograd)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_depthwise)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_dots)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_lstm)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_image)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_chain)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_rows)(nns_kernels *kernels);
