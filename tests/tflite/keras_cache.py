@@ -40,13 +40,11 @@ def converter_for(form, seed, function, calibration):
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if form in CALIBRATED:
         converter.representative_dataset = lambda: ([samples] for samples in calibration)
-        ends = (
-            [tf.float32, tf.int8, tf.int8, tf.uint8] if form == "int8" else [tf.float32, tf.int16]
-        )
-        converter.inference_input_type = converter.inference_output_type = ends[seed % len(ends)]
     if form == "int8":
+        ends = [tf.float32, tf.int8, tf.int8, tf.uint8][seed % 4]
+        converter.inference_input_type = converter.inference_output_type = ends
         converter._experimental_disable_per_channel = seed % 7 == 6
-    if form == "16x8":
+    if form == "16x8":  # its ends stay floats: INT16 is refused beside an operator that lacks it
         converter.target_spec.supported_ops = [SIXTEEN_BY_EIGHT, tf.lite.OpsSet.TFLITE_BUILTINS]
     return converter
 

@@ -13,6 +13,7 @@ from keras import layers
 
 SAMPLES = 6
 MAX_ELEMENTS = 6000  # for one sample
+LARGE_KERNEL = 1024  # the dynamic-range form leaves smaller ones as they are
 ACTIVATIONS = [
     *[None, "relu", "relu6"] * 3,
     *["sigmoid", "tanh", "silu", "hard_silu", "hard_sigmoid", "leaky_relu"],
@@ -275,6 +276,19 @@ def grow(net, x):
             return y
 
 
+def with_large_kernel(net, first, x):
+    weights = keras.Model(first.symbol, x.symbol).weights
+    if any(np.prod(variable.shape) >= LARGE_KERNEL for variable in weights):
+        return x
+    taps = (3,) * len(x.space)
+    if x.channels * np.prod(taps) < 27:
+        x = net.weighted(layers.Dense, x, net.randint(27, 40) // 3 ** len(taps) + 1)
+    width = int(np.ceil(LARGE_KERNEL / (x.channels * np.prod(taps))))
+    if not x.space:
+        return net.weighted(layers.Dense, x, width)
+    return net.weighted(spatial("Conv{}", x), x, width, taps, net.sizes(x, 2), "same")
+
+
 def finish(net, x):
     if net.chance(0.5):
         return x
@@ -294,7 +308,7 @@ def generate(seed):
     x = first = Value(keras.Input(shape, batch, name="x"), net.noise((SAMPLES, *shape)))
     for _ in range(net.randint(3, 6)):
         x = grow(net, x)
-    model = keras.Model(first.symbol, finish(net, x).symbol)
+    model = keras.Model(first.symbol, finish(net, with_large_kernel(net, first, x)).symbol)
     batches = [net.batch, batch or net.batch + 1]
     calibration = first.samples.reshape(-1, batch or 1, *shape)
     return model, calibration, [net.noise((size, *shape)) for size in batches]
