@@ -11,11 +11,34 @@ static nns_status same_elements(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+/* Whether it only merges groups of channels, in images that have their channels last. */
+static bool merges_channels(const nns_view *x, const nns_shape *result)
+{
+    int inner = nns_view_inner_axis(x);
+    bool merges = result->rank > 2 && x->shape.rank == result->rank + 1 &&
+                  (inner == 1 || inner == 2) && x->shape.dims[0] == result->dims[0];
+    for (int i = 2; i < result->rank && merges; i++)
+        merges = x->shape.dims[i + 1] == result->dims[i];
+    return merges;
+}
+
 static nns_status select_view(nns_selection *s, nns_error *err)
 {
     nns_view view;
     NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &view, err));
-    NNS_TRY(nns_select_reshape(s, &view, &s->call->outputs[0]->shape, err));
+    const nns_shape *shape = &s->call->outputs[0]->shape;
+    nns_view other = view;
+    /*
+     * A shuffle of channels needs a copy, and what follows will want them last again. Floats get
+     * there sooner by two vector transposes.
+     */
+    if (nns_dtype_size(view.dtype) < sizeof(float) && !nns_view_reshape(&other, shape) &&
+        merges_channels(&view, shape)) {
+        NNS_TRY(nns_select_output(s, 0, NNS_CHANNELS_LAST, &other, err));
+        nns_view_reshape(&other, &view.shape);
+        return nns_select_copy(s, &other, &view, err);
+    }
+    NNS_TRY(nns_select_reshape(s, &view, shape, err));
     nns_select_alias(s, 0, &view);
     return NNS_OK;
 }
