@@ -45,7 +45,8 @@ static bool find_lines(const nns_matcher *m, const product *p, weight_lines *lin
     nns_tensor weights = constant(m, p->inputs[NNS_INTEGER_WEIGHTS]);
     bool is_conv = p->type == &nns_op_integer_conv;
     int64_t count = nns_shape_count(&weights.shape);
-    if (!weights.data || !count || (is_conv ? weights.shape.rank < 3 : weights.shape.rank != 2))
+    if (!weights.data || nns_dtype_size(weights.dtype) > 1 || !count ||
+        (is_conv ? weights.shape.rank < 3 : weights.shape.rank != 2))
         return false;
     int axis = !is_conv && !p->attributes.matmul.transpose_b;
     *lines = (weight_lines){weights, constant(m, p->inputs[NNS_INTEGER_WEIGHT_ZERO]), axis,
@@ -60,8 +61,6 @@ static bool cannot_wrap(const weight_lines *lines, int64_t channel, double bias)
     double room = (INT32_MAX - fabs(bias)) / UINT8_MAX;
     if ((double)lines->depth * UINT8_MAX <= room)
         return true;
-    if (nns_dtype_size(lines->weights.dtype) > 1)
-        return room >= 0;
     int64_t zero = nns_integer_for(&lines->zeros, channel), total = 0;
     for (int64_t i = 0; i < lines->depth; i++) {
         int64_t at = lines->axis ? i * lines->channels + channel : channel * lines->depth + i;
@@ -140,10 +139,18 @@ static const nns_node *dynamic_source(const nns_matcher *m, int value)
     return range && x->inputs[2] == range->outputs[1] ? x : NULL;
 }
 
+/* For other inputs, the product of floats is the faster. */
+static bool can_take_input(const nns_matcher *m, int value, nns_scaling *x)
+{
+    return nns_is_dequantized(m, value, x) &&
+           (nns_dtype_size(x->zeros.dtype) == 1 ||
+            (x->zeros.dtype == NNS_INT16 && nns_tensor_integer(&x->zeros, 0) == 0));
+}
+
 static bool can_take_weights(const nns_matcher *m, const product *p, const nns_scaling *w)
 {
     weight_lines lines;
-    if (nns_dtype_size(w->zeros.dtype) > 2 || !find_lines(m, p, &lines))
+    if (!find_lines(m, p, &lines))
         return false;
     int64_t axis = w->axis < 0 ? w->axis + lines.weights.shape.rank : w->axis;
     bool fits = w->count == 1 || (axis == lines.axis && w->count == lines.channels);
@@ -156,7 +163,7 @@ static nns_status replace_floats(nns_matcher *m, nns_node *node, nns_error *err)
 {
     nns_scaling x = {.node = dynamic_source(m, node->inputs[0])}, w;
     bool is_dynamic = x.node, is_conv = node->type == &nns_op_conv, taken;
-    if ((!is_dynamic && !nns_is_dequantized(m, node->inputs[0], &x)) ||
+    if ((!is_dynamic && !can_take_input(m, node->inputs[0], &x)) ||
         !nns_read_scaling(m, nns_written_by(m, node->inputs[1], &nns_op_dequantize), true, &w))
         return NNS_OK;
     product p = {is_conv ? &nns_op_integer_conv : &nns_op_integer_matmul,

@@ -45,7 +45,9 @@ class Graph:
     def x(self, shape, scale=X_SCALE, dtype=np.uint8):
         limits = np.iinfo(dtype)
         integers = self.feed(self.random.integers(limits.min, limits.max, shape, dtype, True))
-        return self.DequantizeLinear(integers, f32(scale), dtype(limits.min + limits.max // 2))
+        return self.DequantizeLinear(
+            integers, f32(scale), dtype((limits.min + limits.max + 1) // 2)
+        )
 
     def w(self, shape, axis):
         """Dequantized weights, and their scales."""
@@ -101,7 +103,12 @@ def bias_at_the_limit(g, steps):
 def shuffle(g):
     joined = g.Concat(g.x(IMAGES, 0.0431973), g.x(IMAGES, 0.031), axis=1)
     pairs = g.Transpose(g.Reshape(joined, i64([2, 2, 8, 9, 10])), perm=[0, 2, 1, 3, 4])
-    return g.y(g.Reshape(pairs, i64([2, 16, 9, 10])), zero=np.uint8(127))
+    return g.y(g.Reshape(pairs, i64([2, 16, 9, 10])), zero=np.uint8(128))
+
+
+def shuffle_after_conv(g):
+    groups = g.Transpose(g.Reshape(g.conv(), i64([2, 4, 5, 9, 10])), perm=[0, 2, 1, 3, 4])
+    return g.y(g.Reshape(groups, i64([2, 20, 9, 10])))
 
 
 def split_and_add(g):
@@ -121,7 +128,7 @@ def dynamic_pair(g):
 
 
 def unchanged(g, x):
-    return g.y(x, X_SCALE, np.uint8(127))
+    return g.y(x, X_SCALE, np.uint8(128))
 
 
 CONV, MATMUL = ["integer_conv"], ["integer_matmul"]
@@ -132,6 +139,10 @@ GRAPHS = {
     "conv": (lambda g: g.y(g.conv()), CONV),
     "conv_signed": (lambda g: g.y(g.conv(dtype=np.int8), zero=np.int8(-3)), CONV),
     "conv_wide": (lambda g: g.y(g.conv(dtype=np.int16, scale=f32(1e-4))), CONV),
+    "conv_wide_unsigned": (
+        lambda g: g.conv(dtype=np.uint16, scale=f32(1e-4)),
+        ["dequantize", "conv"],
+    ),
     "conv_relu": (lambda g: g.y(g.Relu(g.conv())), CONV),
     "conv_clips": (lambda g: g.y(g.Relu(g.Clip(g.conv(), f32(-1), f32(1.3)))), CONV),
     "conv_to_float": (lambda g: g.Sigmoid(g.conv()), CONV),
@@ -157,11 +168,12 @@ GRAPHS = {
     "pool": (lambda g: unchanged(g, g.MaxPool(g.x(IMAGES), **WINDOW)), ["pool"]),
     "pad": (lambda g: unchanged(g, g.Pad(g.x(ROWS), i64([0, 1, 0, 0, 2, 0]))), []),
     "shuffle": (shuffle, ["requantize"]),
+    "shuffle_after_conv": (shuffle_after_conv, CONV),
     "split": (split_and_add, ["integer_add"]),
-    "dynamic": (dynamic, ["dynamic_range", "quantize", *MATMUL]),
+    "dynamic": (dynamic, ["dynamic_range", "quantize", "elementwise", *MATMUL]),
     "dynamic_pair": (dynamic_pair, ["dynamic_range", "quantize", *CONV]),
 }
-COPIES = {"reorder", "concat", "pad", "elementwise"}
+COPIES = {"reorder", "reshape", "concat", "pad"}
 
 
 def assert_rounds_alike(actual, expected):
