@@ -4,7 +4,6 @@
 
 /* A transposed tile reads whole cache lines, and more than one of each source row. */
 #define TRANSPOSE_ROWS 32
-#define SHORT_ROW 4
 
 static void chain_tile(const void *context, int64_t index, void *scratch)
 {
@@ -42,20 +41,6 @@ void nns_epilogue_run_chain(const nns_kernels *kernels, const nns_epilogue *epil
                    columns.end - columns.first);
 }
 
-/* Rows of a few elements cost more than the elements, so such an axis goes outside the grid. */
-static void lengthen_rows(nns_batches *axes)
-{
-    nns_batch_axis *at = axes->axes;
-    int last = axes->rank - 1;
-    if (last < 1 || at[last].size > SHORT_ROW || at[last - 1].size <= SHORT_ROW)
-        return;
-    for (int i = last; i > 0 && i > last - 2; i--) {
-        nns_batch_axis outer = at[i - 1];
-        at[i - 1] = at[i];
-        at[i] = outer;
-    }
-}
-
 nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t element_bytes,
                                       nns_batches axes)
 {
@@ -72,8 +57,6 @@ nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t elemen
             axes.axes[axes.rank - 2] = rows;
         }
     }
-    if (!problem.transposes)
-        lengthen_rows(&axes);
     problem.grid = nns_grid_over(axes, problem.transposes ? TRANSPOSE_ROWS : 1);
     return problem;
 }
