@@ -1,6 +1,8 @@
 """Recurrent layers over several calls: against TFLite, or Micro for what only that runs."""
 
 from contextlib import ExitStack
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -80,3 +82,40 @@ def test_layer(daemons, layer):
     if "tap" not in layer.has:
         afresh = daemons[0].post(f"{streams[0].model}/infer", json_request(inputs[1])).outputs()
         assert disagreement(afresh["y0"], answers[1]["y0"]), "the state made no difference"
+
+
+def faults(graph):
+    """Each changes one operand of the layer, or leaves it out."""
+    inputs = graph.table.operators[0].inputs
+    for place, index in enumerate(inputs):
+        if index < 0:
+            yield partial(inputs.__setitem__, place, 1)
+            continue
+        tensor = graph.table.tensors[index]
+        yield partial(inputs.__setitem__, place, -1)
+        yield partial(setattr, tensor, "shape", tensor.shape[1:])
+        yield partial(setattr, tensor, "shape", [*tensor.shape[:-1], tensor.shape[-1] - 1])
+        yield partial(setattr, tensor, "quantization", None)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        *(Layer(SEQUENCE_LSTM, kind, FEATURES[-1]) for kind in ("float", "int8")),
+        Layer(SEQUENCE_LSTM, has=("coupled", "peepholes")),
+        Layer("BIDIRECTIONAL_SEQUENCE_RNN"),
+        *(Layer("SVDF", kind, ("rank",), "RELU") for kind in ("float", "int8")),
+    ],
+    ids=str,
+)
+def test_a_bad_operand_gets_an_answer_or_an_error_that_names_its_place(serve, tmp_path, layer):
+    count = len(list(faults(write(layer).main)))
+    for number in range(count):
+        model = write(layer)
+        next(islice(faults(model.main), number, None))()
+        model.save(tmp_path / f"m{number}.tflite")
+    daemon = serve("--models", tmp_path)
+    answers = [daemon.post(f"/v2/models/m{number}/profile?runs=1") for number in range(count)]
+    errors = [answer.expect(400).json()["error"] for answer in answers if answer.status != 200]
+    assert len(errors) > count / 2
+    assert [text for text in errors if layer.operator not in text and "tensor" not in text] == []
