@@ -1,7 +1,10 @@
 #include "formats/positions.h"
 
+#include "ops/elementwise.h"
 #include "ops/range.h"
 #include "ops/scatter.h"
+#include "ops/search.h"
+#include "ops/stride.h"
 
 nns_value *nns_emit_length(nns_builder *b, nns_value *x, int64_t axis)
 {
@@ -28,4 +31,28 @@ nns_value *nns_emit_along(nns_builder *b, nns_value *vector, nns_value *x, int64
 nns_value *nns_emit_positions(nns_builder *b, nns_value *x, int64_t axis)
 {
     return nns_emit_along(b, nns_emit_count_up(b, nns_emit_length(b, x, axis)), x, axis);
+}
+
+nns_value *nns_emit_first(nns_builder *b, nns_value *x, nns_value *count, int64_t axis)
+{
+    return NNS_EMIT(b, &nns_op_slice, NULL, x, NNS_INTEGERS(b, 0), count, NNS_INTEGERS(b, axis));
+}
+
+nns_value *nns_emit_nonzero(nns_builder *b, nns_value *x)
+{
+    nns_value **found = NNS_EMIT_ALL(b, &nns_op_nonzero, NULL, x);
+    return found ? nns_emit_first(b, found[0], found[1], 1) : NULL;
+}
+
+nns_value *nns_emit_reversed_sequences(nns_builder *b, nns_value *x, nns_value *lengths,
+                                       int64_t time_axis, int64_t batch_axis)
+{
+    nns_value *steps = nns_emit_positions(b, x, time_axis);
+    lengths = nns_emit_along(b, lengths, x, batch_axis);
+    nns_value *mirrored =
+        nns_emit_binary(b, NNS_SUBTRACT, lengths, nns_emit_affine(b, steps, 1, 1));
+    nns_value *sources = NNS_EMIT(b, &nns_op_where, NULL,
+                                  nns_emit_binary(b, NNS_LESS, steps, lengths), mirrored, steps);
+    sources = NNS_EMIT(b, &nns_op_expand, NULL, sources, nns_emit_shape(b, x));
+    return NNS_EMIT(b, &nns_op_pick, &(nns_addressing){.axis = time_axis}, x, sources);
 }

@@ -20,4 +20,14 @@ nns_value *nns_emit_along(nns_builder *b, nns_value *vector, nns_value *x, int64
 /* Each element's coordinate on an axis of x, in that form. */
 nns_value *nns_emit_positions(nns_builder *b, nns_value *x, int64_t axis);
 
+/* The first `count` slices along an axis. `count` is a vector of one. */
+nns_value *nns_emit_first(nns_builder *b, nns_value *x, nns_value *count, int64_t axis);
+
+/* The coordinates of the elements that are not zero: [rank, count]. */
+nns_value *nns_emit_nonzero(nns_builder *b, nns_value *x);
+
+/* x with the start of each of a batch's sequences backwards. `lengths` is an INT64 vector. */
+nns_value *nns_emit_reversed_sequences(nns_builder *b, nns_value *x, nns_value *lengths,
+                                       int64_t time_axis, int64_t batch_axis);
+
 #endif

@@ -122,7 +122,7 @@ static double place_by_ratio(nns_resize_mapping mapping, const nns_resize_axis *
         return axis->ratio * ((double)cell + 0.5) - 0.5;
     if (mapping == NNS_RESIZE_ALIGN_CORNERS)
         return (float)(axis->input - 1) / (float)nns_max(axis->output - 1, 1) * (float)cell;
-    return axis->ratio * (float)cell;
+    return axis->ratio * ((float)cell + (mapping == NNS_RESIZE_SHIFTED ? 0.5F : 0));
 }
 
 static float place_by_division(nns_resize_mapping mapping, const nns_resize_axis *axis, float cell)
@@ -152,7 +152,7 @@ double nns_resize_place(const nns_resize_attributes *attributes, const nns_resiz
 {
     if (!axis->changes || (axis->output == 1 && attributes->single_cell_at_zero))
         return (double)cell;
-    if (attributes->ratio == NNS_RESIZE_DIVIDE || attributes->mapping > NNS_RESIZE_ALIGN_CORNERS)
+    if (attributes->ratio == NNS_RESIZE_DIVIDE || attributes->mapping > NNS_RESIZE_SHIFTED)
         return place_by_division(attributes->mapping, axis, (float)cell);
     return place_by_ratio(attributes->mapping, axis, cell);
 }

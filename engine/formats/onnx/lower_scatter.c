@@ -59,14 +59,8 @@ static nns_value *reverse_sequence(nns_onnx_lowering *l)
     int64_t time = nns_onnx_bounded(l, "time_axis", 0, 0, 1);
     if (nns_onnx_bounded(l, "batch_axis", 1, 0, 1) == time)
         NNS_ONNX_REJECT(l, "batch_axis and time_axis are the same");
-    nns_value *x = nns_onnx_input(l, 0), *steps = nns_emit_positions(b, x, time);
-    nns_value *lengths = nns_emit_along(b, nns_onnx_input(l, 1), x, 1 - time);
-    nns_value *mirrored =
-        nns_emit_binary(b, NNS_SUBTRACT, lengths, nns_emit_affine(b, steps, 1, 1));
-    nns_value *sources = NNS_EMIT(b, &nns_op_where, NULL,
-                                  nns_emit_binary(b, NNS_LESS, steps, lengths), mirrored, steps);
-    return NNS_EMIT(b, &nns_op_pick, &(nns_addressing){.axis = time}, x,
-                    spread_over(b, sources, x));
+    nns_value *x = nns_onnx_input(l, 0);
+    return nns_emit_reversed_sequences(b, x, nns_onnx_input(l, 1), time, 1 - time);
 }
 
 /* An index outside the depth marks nothing. */

@@ -1,14 +1,8 @@
 /* Operators that find elements by their values. */
 #include "formats/onnx/lowering.h"
 
+#include "formats/positions.h"
 #include "ops/search.h"
-#include "ops/stride.h"
-
-/* The first `count` slices along an axis. */
-static nns_value *cut(nns_builder *b, nns_value *x, nns_value *count, int64_t axis)
-{
-    return NNS_EMIT(b, &nns_op_slice, NULL, x, NNS_INTEGERS(b, 0), count, NNS_INTEGERS(b, axis));
-}
 
 static nns_value *top_k(nns_onnx_lowering *l)
 {
@@ -25,15 +19,9 @@ static nns_value *top_k(nns_onnx_lowering *l)
     return found[0];
 }
 
-static nns_value *emit_nonzero(nns_builder *b, nns_value *x)
-{
-    nns_value **found = NNS_EMIT_ALL(b, &nns_op_nonzero, NULL, x);
-    return found ? cut(b, found[0], found[1], 1) : NULL;
-}
-
 static nns_value *nonzero(nns_onnx_lowering *l)
 {
-    return emit_nonzero(l->b, nns_onnx_input(l, 0));
+    return nns_emit_nonzero(l->b, nns_onnx_input(l, 0));
 }
 
 /* Input 0, flattened if the node names no axis. */
@@ -49,7 +37,7 @@ static nns_value *compress(nns_onnx_lowering *l)
     nns_builder *b = l->b;
     int64_t axis;
     nns_value *x = read_slices(l, &axis);
-    nns_value *kept = emit_nonzero(b, nns_emit_as_vector(b, nns_onnx_input(l, 1)));
+    nns_value *kept = nns_emit_nonzero(b, nns_emit_as_vector(b, nns_onnx_input(l, 1)));
     return nns_emit_gather(b, x, nns_emit_squeeze(b, kept, 0), axis);
 }
 
@@ -61,9 +49,9 @@ static nns_value *unique(nns_onnx_lowering *l)
     nns_value **found = NNS_EMIT_ALL(b, &nns_op_unique, &attributes, x);
     if (!found)
         return NULL;
-    l->results[1] = cut(b, found[0], found[3], 0);
+    l->results[1] = nns_emit_first(b, found[0], found[3], 0);
     l->results[2] = found[2];
-    l->results[3] = cut(b, found[1], found[3], 0);
+    l->results[3] = nns_emit_first(b, found[1], found[3], 0);
     return nns_emit_gather(b, x, l->results[1], attributes.axis);
 }
 
@@ -75,7 +63,7 @@ static nns_value *suppress(nns_onnx_lowering *l)
     nns_value **found =
         NNS_EMIT_ALL(b, &nns_op_suppress, &attributes, nns_onnx_input(l, 0), nns_onnx_input(l, 1),
                      most ? most : NNS_INTEGERS(b, 0), nns_onnx_input(l, 3), nns_onnx_input(l, 4));
-    return found ? cut(b, found[0], found[1], 0) : NULL;
+    return found ? nns_emit_first(b, found[0], found[1], 0) : NULL;
 }
 
 const nns_onnx_rule nns_onnx_search_rules[] = {

@@ -48,7 +48,7 @@ static void size_transposed(nns_tflite_lowering *l, nns_conv_attributes *attribu
         NNS_TFLITE_REJECT(l, "expected an output shape of %d sizes", rank + 2);
         return;
     }
-    attributes->pads_to_size = true;
+    attributes->pads_to_size = window->padding == NNS_PADDING_SAME;
     for (int axis = 0; axis < rank; axis++) {
         int64_t taps = declared_size(nns_tflite_input_tensor(l, 1), rank + 2, axis + (rank == 2));
         int64_t size = shape
@@ -56,7 +56,7 @@ static void size_transposed(nns_tflite_lowering *l, nns_conv_attributes *attribu
                                                  nns_tensor_integer(shape, axis + 1), 1, INT32_MAX)
                            : declared_size(nns_tflite_output_tensor(l, 0), rank + 2, axis + 1);
         attributes->output_size[axis] = size;
-        if (!size && window->padding != NNS_PADDING_SAME)
+        if (!size)
             attributes->output_padding[axis] = nns_max(window->strides[axis] - taps, 0);
     }
 }

@@ -1,11 +1,10 @@
 /* Operators that read, change or fill shapes, and that join tensors. */
+#include "base/fixed_point.h"
 #include "formats/tflite/lowering.h"
 #include "ops/gather.h"
 #include "ops/range.h"
 #include "ops/reshape.h"
 #include "ops/stride.h"
-
-#include <math.h>
 
 static nns_value *listed_option(nns_tflite_lowering *l, const char *name)
 {
@@ -87,20 +86,21 @@ static nns_value *joined_part(nns_tflite_lowering *l, size_t index)
         NNS_TFLITE_REJECT(l, "it lacks its input %zu", index);
         return NULL;
     }
+    if (!nns_tflite_is_rescaled(l, index))
+        return l->inputs[index];
     const nns_tensor_info *part = &nns_tflite_input_tensor(l, index)->info;
     const nns_quantization *from = part->quantization;
     const nns_quantization *to = nns_tflite_output_tensor(l, 0)->info.quantization;
-    if (!from || !to || nns_dtype_size(part->dtype) > sizeof(int16_t) ||
-        (from->scales[0] == to->scales[0] && from->zero_points[0] == to->zero_points[0]))
-        return l->inputs[index];
     if (part->dtype != NNS_UINT8 || l->op->code->builtin != NNS_TFLITE_CONCATENATION)
         NNS_TFLITE_REFUSE(l, "tensor '%s' in another scale than the output", part->name);
     nns_value *table = nns_builder_add_constant(b, NNS_UINT8, &(nns_shape){1, {UINT8_MAX + 1}});
     float scale = from->scales[0] * (1 / to->scales[0]);
     float offset = (float)-from->zero_points[0] * scale;
-    for (int q = 0; table && q <= UINT8_MAX; q++)
-        nns_tensor_set_real(&table->constant, q,
-                            roundf((float)q * scale + offset) + (double)to->zero_points[0]);
+    for (int q = 0; table && q <= UINT8_MAX; q++) {
+        int64_t steps = nns_round_real((float)q * scale + offset, true);
+        nns_tensor_set_integer(&table->constant, q,
+                               nns_clamp(steps + to->zero_points[0], 0, UINT8_MAX));
+    }
     return nns_emit_gather(b, table, nns_emit_cast(b, l->inputs[index], NNS_INT32), 0);
 }
 

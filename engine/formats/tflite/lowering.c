@@ -65,15 +65,23 @@ nns_value *nns_tflite_list(nns_tflite_lowering *l, size_t index)
     return list;
 }
 
+nns_value *nns_tflite_emit_scales(nns_builder *b, const nns_quantization *q)
+{
+    nns_value *scales =
+        nns_builder_add_constant(b, NNS_FP32, &(nns_shape){q->count > 1, {(int64_t)q->count}});
+    if (scales)
+        memcpy(scales->constant.data, q->scales, q->count * sizeof *q->scales);
+    return scales;
+}
+
 nns_value *nns_tflite_emit_dequantize(nns_builder *b, nns_value *x, const nns_tensor_info *info)
 {
     const nns_quantization *q = info->quantization;
-    nns_shape shape = {q->count > 1, {(int64_t)q->count}};
-    nns_value *scales = nns_builder_add_constant(b, NNS_FP32, &shape);
-    nns_value *zeros = nns_builder_add_constant(b, info->dtype, &shape);
-    if (!scales || !zeros)
+    nns_value *scales = nns_tflite_emit_scales(b, q);
+    nns_value *zeros =
+        scales ? nns_builder_add_constant(b, info->dtype, &scales->constant.shape) : NULL;
+    if (!zeros)
         return NULL;
-    memcpy(scales->constant.data, q->scales, q->count * sizeof *q->scales);
     nns_tensor_write_integers(&zeros->constant, 0, 1, (int64_t)q->count, q->zero_points);
     nns_quantize_attributes attributes = {NNS_FP32, .axis = q->axis};
     return NNS_EMIT(b, &nns_op_dequantize, &attributes, x, scales, zeros);
@@ -124,6 +132,15 @@ nns_value *nns_tflite_take_results(nns_tflite_lowering *l, nns_value *const *res
 nns_value *nns_tflite_as_output(nns_tflite_lowering *l, size_t index, nns_value *x)
 {
     return nns_emit_cast(l->b, x, nns_tflite_output_type(l, index));
+}
+
+bool nns_tflite_is_rescaled(const nns_tflite_lowering *l, size_t index)
+{
+    const nns_tflite_tensor *input = nns_tflite_input_tensor(l, index);
+    const nns_quantization *from = input->info.quantization;
+    const nns_quantization *to = nns_tflite_output_tensor(l, 0)->info.quantization;
+    return nns_tflite_is_quantized(input) && to &&
+           (from->scales[0] != to->scales[0] || from->zero_points[0] != to->zero_points[0]);
 }
 
 /* ---- Options ---- */

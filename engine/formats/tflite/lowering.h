@@ -98,6 +98,9 @@ nns_value *nns_tflite_list(nns_tflite_lowering *l, size_t index);
 /* An input as FP32, whether it is quantized or a float of another width. */
 nns_value *nns_tflite_dequantized(nns_tflite_lowering *l, size_t index);
 
+/* FP32: a scalar, or a vector if there are several. */
+nns_value *nns_tflite_emit_scales(nns_builder *b, const nns_quantization *q);
+
 /* As FP32, of integers that `info`, which has a quantization, describes. */
 nns_value *nns_tflite_emit_dequantize(nns_builder *b, nns_value *x, const nns_tensor_info *info);
 
@@ -121,6 +124,9 @@ nns_value *nns_tflite_take_results(nns_tflite_lowering *l, nns_value *const *res
 
 /* x, as the type that an output is declared with: for indices and sizes. */
 nns_value *nns_tflite_as_output(nns_tflite_lowering *l, size_t index, nns_value *x);
+
+/* Whether an input and the first output are both quantized, and not alike. */
+bool nns_tflite_is_rescaled(const nns_tflite_lowering *l, size_t index);
 
 /* The element that stands for 0 in the first output. */
 double nns_tflite_stored_zero(const nns_tflite_lowering *l);

@@ -2,6 +2,11 @@
 
 extern const nns_tflite_rule nns_tflite_product_rules[];
 extern const nns_tflite_rule nns_tflite_function_rules[];
+extern const nns_tflite_rule nns_tflite_reduce_rules[];
+extern const nns_tflite_rule nns_tflite_blend_rules[];
+extern const nns_tflite_rule nns_tflite_search_rules[];
+extern const nns_tflite_rule nns_tflite_image_rules[];
+extern const nns_tflite_rule nns_tflite_gather_rules[];
 extern const nns_tflite_rule nns_tflite_conversion_rules[];
 extern const nns_tflite_rule nns_tflite_shape_rules[];
 extern const nns_tflite_rule nns_tflite_slice_rules[];
@@ -14,6 +19,11 @@ extern const nns_tflite_rule nns_tflite_integer_recurrent_rules[];
 const nns_tflite_family nns_tflite_families[] = {
     {nns_tflite_product_rules, NNS_TFLITE_PLAIN},
     {nns_tflite_function_rules, NNS_TFLITE_PLAIN},
+    {nns_tflite_reduce_rules, NNS_TFLITE_PLAIN},
+    {nns_tflite_blend_rules, NNS_TFLITE_PLAIN},
+    {nns_tflite_search_rules, NNS_TFLITE_ANY},
+    {nns_tflite_image_rules, NNS_TFLITE_ANY},
+    {nns_tflite_gather_rules, NNS_TFLITE_ANY},
     {nns_tflite_conversion_rules, NNS_TFLITE_ANY},
     {nns_tflite_shape_rules, NNS_TFLITE_ANY},
     {nns_tflite_slice_rules, NNS_TFLITE_ANY},
