@@ -33,4 +33,7 @@ nns_status nns_fold_into_weights(nns_graph *graph, nns_error *err);
  */
 nns_status nns_recognise_patterns(nns_graph *graph, nns_error *err);
 
+/* Moves transposes of a convolution's result behind the elementwise work on it. Erases nothing. */
+nns_status nns_sink_transposes(nns_graph *graph, nns_error *err);
+
 #endif
