@@ -108,9 +108,16 @@ def products():
             yield case(f"{pool}_POOL_2D", x(2, 7, 8, 3), filter_height=3, filter_width=2, **options)
     yield case("CONV_2D", x(1, 4, 4, 2), x(3, 2, 2, 2), x(3), **window("SAME", 1, 1))
     for padding, stride, taps, size in [
-        ("SAME", 2, 3, 8), ("SAME", 2, 3, 7), ("SAME", 2, 4, 8), ("SAME", 3, 2, 12), ("SAME", 3, 5, 10),
-        ("SAME", 1, 3, 4), ("VALID", 2, 3, 9), ("VALID", 2, 3, 10), ("VALID", 3, 2, 12),
-    ]:  # fmt: skip
+        ("SAME", 2, 3, 8),
+        ("SAME", 2, 3, 7),
+        ("SAME", 2, 4, 8),
+        ("SAME", 3, 2, 12),
+        ("SAME", 3, 5, 10),
+        ("SAME", 1, 3, 4),
+        ("VALID", 2, 3, 9),
+        ("VALID", 2, 3, 10),
+        ("VALID", 3, 2, 12),
+    ]:
         operands = w(5, taps, taps, 3), x(2, 4, 4, 3), w(5)
         options = window(padding, stride, stride, "RELU")
         yield case("TRANSPOSE_CONV", [2, size, size, 5], *operands, **options)
