@@ -1,7 +1,7 @@
 /* The summary: the layer table, with the shapes and costs that a survey finds. */
 #include "report/report.h"
 #include "report/survey.h"
-#include "runtime/request.h"
+#include "report/trial.h"
 
 typedef struct summarizer {
     const nns_import *import;
@@ -22,11 +22,10 @@ static nns_status survey(summarizer *s, const nns_named_shape *shapes, size_t sh
                          nns_error *err)
 {
     size_t count = s->import->input_count;
-    nns_named_tensor *inputs = NNS_NEW(&s->scratch, nns_named_tensor, count, err);
-    NNS_NEED(inputs, err);
-    bool *assumed = NNS_NEW(&s->scratch, bool, count, err);
-    NNS_NEED(assumed, err);
-    NNS_TRY(nns_model_input_shapes(s->survey.model, shapes, shape_count, inputs, assumed, err));
+    nns_named_tensor *inputs;
+    bool *assumed;
+    NNS_TRY(nns_trial_inputs(s->survey.model, shapes, shape_count, &s->scratch, &inputs, &assumed,
+                             err));
     nns_name_list names = {0};
     for (size_t i = 0; i < count; i++)
         if (assumed[i])

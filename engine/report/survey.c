@@ -216,6 +216,7 @@ static nns_status visit(walk *w, size_t n, nns_error *err)
     if (status == NNS_OK || status == NNS_NO_MEMORY ||
         (status != NNS_UNSUPPORTED && w->survey->strict && !doubtful))
         return status;
+    w->survey->was_refused |= status != NNS_UNSUPPORTED;
 
     for (int i = 0; i < node->output_count; i++)
         w->shapes.tensors[node->outputs[i]] =

@@ -27,6 +27,7 @@ typedef struct nns_survey {
     const nns_tensor *tensors;  /* by value of the model's own graph */
     int64_t macs;
     const char *note; /* the first */
+    bool was_refused; /* by some shape rule, so other input shapes might do better */
     NNS_LIST(nns_surveyed_value) values;
     nns_names names; /* the nets' names, to `values` */
 } nns_survey;

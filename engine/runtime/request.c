@@ -6,10 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A size that image networks are commonly built for, and a short sequence. */
-#define TRIAL_IMAGE_SIDE 224
-#define TRIAL_LENGTH 16
-
 typedef struct name_list {
     char text[400];
 } name_list;
@@ -243,18 +239,21 @@ nns_status nns_model_run(nns_model *model, nns_worker *worker, const nns_request
 
 /* ---- Inputs that the caller gives only shapes for, or nothing ---- */
 
-static nns_shape assume_shape(const nns_shape *declared)
+static nns_shape assume_shape(const nns_shape *declared, const nns_trial *trial)
 {
     nns_shape shape = declared->rank < 0 ? (nns_shape){1, {-1}} : *declared;
-    for (int i = 0; i < shape.rank; i++)
-        if (shape.dims[i] < 0)
-            shape.dims[i] = i == 0 ? 1 : shape.rank == 4 ? TRIAL_IMAGE_SIDE : TRIAL_LENGTH;
+    for (int i = 0, open = 0; i < shape.rank; i++) {
+        if (shape.dims[i] >= 0)
+            continue;
+        bool is_batch = trial->first_open_is_batch ? open++ == 0 : i == 0;
+        shape.dims[i] = is_batch ? 1 : shape.rank == 4 ? trial->side : trial->length;
+    }
     return shape;
 }
 
 nns_status nns_model_input_shapes(const nns_model *model, const nns_named_shape *shapes,
-                                  size_t shape_count, nns_named_tensor *inputs, bool *assumed,
-                                  nns_error *err)
+                                  size_t shape_count, const nns_trial *trial,
+                                  nns_named_tensor *inputs, bool *assumed, nns_error *err)
 {
     const nns_tensor_info *declared = model->info.inputs;
     for (size_t i = 0; i < model->info.input_count; i++)
@@ -273,10 +272,9 @@ nns_status nns_model_input_shapes(const nns_model *model, const nns_named_shape 
             inputs[i].tensor.shape.rank = NNS_RANK_UNKNOWN;
             continue;
         }
-        nns_tensor trial = {declared[i].dtype, assume_shape(&declared[i].shape), NULL};
-        NNS_TRY(take_input(model, (int)i, &trial, &inputs[i].tensor, err));
-        if (assumed)
-            assumed[i] = !nns_shape_is_concrete(&declared[i].shape);
+        nns_tensor tried = {declared[i].dtype, assume_shape(&declared[i].shape, trial), NULL};
+        NNS_TRY(take_input(model, (int)i, &tried, &inputs[i].tensor, err));
+        assumed[i] = !nns_shape_is_concrete(&declared[i].shape);
     }
     return NNS_OK;
 }

@@ -21,12 +21,19 @@ nns_status nns_bind(nns_binding *binding, nns_model *model, const nns_request *r
                     nns_error *err);
 void nns_unbind(nns_binding *binding);
 
+/* What open dimensions count as. A batch is 1. */
+typedef struct nns_trial {
+    int64_t side;             /* in an input of four axes */
+    int64_t length;           /* in any other */
+    bool first_open_is_batch; /* wherever it lies, as in a recurrent state; else only axis 0 is */
+} nns_trial;
+
 /*
  * A tensor without data for each of the model's inputs: as `shapes` gives it, or else as declared,
- * with open dimensions filled in. `assumed` is optional, and marks the inputs that needed that.
+ * with open dimensions filled in. `assumed` marks the inputs that needed that.
  */
 nns_status nns_model_input_shapes(const nns_model *model, const nns_named_shape *shapes,
-                                  size_t shape_count, nns_named_tensor *inputs, bool *assumed,
-                                  nns_error *err);
+                                  size_t shape_count, const nns_trial *trial,
+                                  nns_named_tensor *inputs, bool *assumed, nns_error *err);
 
 #endif

@@ -110,6 +110,12 @@ def test_silero_vad_over_consecutive_chunks(serve, models_dir, path):
             assert_agrees(answer, wanted)
 
 
+def test_silero_vad_has_a_summary_without_a_shape(models_dir):
+    summary = cli.run_json("summary", models_dir / "onnx/silero_vad.onnx", "--json")
+    assert [entry["shape"] for entry in summary["outputs"]] == [[1, 1], [2, 1, 128]]
+    assert summary["totals"]["macs"] > 0
+
+
 def test_a_forest_has_a_summary_that_names_what_is_missing(models_dir):
     summary = cli.run_json("summary", models_dir / "onnx/sklearn_randomforest.onnx", "--json")
 

@@ -1,5 +1,7 @@
 /* Inputs for warming up, profiling and timing a model when the caller has none. */
-#include "runtime/request.h"
+#include "report/trial.h"
+
+#define CHUNK 256
 
 static size_t padded(size_t bytes)
 {
@@ -9,11 +11,16 @@ static size_t padded(size_t bytes)
 static void fill(const nns_tensor *tensor, uint64_t *state)
 {
     int64_t count = nns_shape_count(&tensor->shape);
-    for (int64_t i = 0; i < count; i++) {
-        *state = *state * 6364136223846793005 + 1442695040888963407;
-        /* Eight bits, which no float type rounds up to 1. */
-        double fraction = (double)(*state >> 56) / 256;
-        nns_tensor_set_real(tensor, i, nns_dtype_is_float(tensor->dtype) ? fraction : 1);
+    bool is_float = nns_dtype_is_float(tensor->dtype);
+    double chunk[CHUNK];
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        int64_t length = nns_min(CHUNK, count - done);
+        for (int64_t i = 0; i < length; i++) {
+            *state = *state * 6364136223846793005 + 1442695040888963407;
+            /* Eight bits, which no float type rounds up to 1. */
+            chunk[i] = is_float ? (double)(uint8_t)(*state >> 56) / 256 : 1;
+        }
+        nns_tensor_write_reals(tensor, done, 1, length, chunk);
     }
 }
 
@@ -42,12 +49,13 @@ static nns_status add_data(nns_model *model, const nns_named_tensor *bare,
 nns_status nns_model_make_inputs(nns_model *model, const nns_named_shape *shapes,
                                  size_t shape_count, nns_named_tensor **inputs, nns_error *err)
 {
-    nns_named_tensor *bare =
-        nns_engine_alloc(model->engine, model->info.input_count * sizeof *bare, err);
-    NNS_NEED(bare, err);
-    nns_status status = nns_model_input_shapes(model, shapes, shape_count, bare, NULL, err);
+    nns_region scratch = {.budget = &model->engine->budget};
+    nns_named_tensor *bare;
+    bool *assumed;
+    nns_status status =
+        nns_trial_inputs(model, shapes, shape_count, &scratch, &bare, &assumed, err);
     if (status == NNS_OK)
         status = add_data(model, bare, inputs, err);
-    nns_free(bare);
+    nns_region_free(&scratch);
     return status;
 }
