@@ -5,6 +5,7 @@
 #include "ops/scatter.h"
 #include "ops/search.h"
 #include "ops/stride.h"
+#include "ops/within.h"
 
 nns_value *nns_emit_length(nns_builder *b, nns_value *x, int64_t axis)
 {
@@ -48,6 +49,7 @@ nns_value *nns_emit_reversed_sequences(nns_builder *b, nns_value *x, nns_value *
                                        int64_t time_axis, int64_t batch_axis)
 {
     nns_value *steps = nns_emit_positions(b, x, time_axis);
+    lengths = nns_emit_within(b, "length", lengths, 0, nns_emit_length(b, x, time_axis));
     lengths = nns_emit_along(b, lengths, x, batch_axis);
     nns_value *mirrored =
         nns_emit_binary(b, NNS_SUBTRACT, lengths, nns_emit_affine(b, steps, 1, 1));
@@ -55,4 +57,20 @@ nns_value *nns_emit_reversed_sequences(nns_builder *b, nns_value *x, nns_value *
                                   nns_emit_binary(b, NNS_LESS, steps, lengths), mirrored, steps);
     sources = NNS_EMIT(b, &nns_op_expand, NULL, sources, nns_emit_shape(b, x));
     return NNS_EMIT(b, &nns_op_pick, &(nns_addressing){.axis = time_axis}, x, sources);
+}
+
+nns_value *nns_emit_first_axis_moved(nns_builder *b, nns_value *x, int64_t axis)
+{
+    nns_value *others = nns_emit_range_of(b, nns_emit_axes_of(b, x), 1, NNS_MAX_RANK);
+    int64_t cut = axis == -1 ? NNS_MAX_RANK : axis + (axis < 0);
+    nns_value *order[] = {nns_emit_range_of(b, others, 0, cut), NNS_INTEGERS(b, 0),
+                          nns_emit_range_of(b, others, cut, NNS_MAX_RANK)};
+    return NNS_EMIT(b, &nns_op_transpose, NULL, x, nns_emit_concat(b, order, NNS_COUNT(order), 0));
+}
+
+nns_value *nns_emit_within(nns_builder *b, const char *what, nns_value *integers, int64_t least,
+                           nns_value *most)
+{
+    nns_within_attributes attributes = {what, least};
+    return NNS_EMIT(b, &nns_op_within, &attributes, integers, most);
 }

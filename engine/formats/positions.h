@@ -30,4 +30,11 @@ nns_value *nns_emit_nonzero(nns_builder *b, nns_value *x);
 nns_value *nns_emit_reversed_sequences(nns_builder *b, nns_value *x, nns_value *lengths,
                                        int64_t time_axis, int64_t batch_axis);
 
+/* x with its first axis moved to `axis`. */
+nns_value *nns_emit_first_axis_moved(nns_builder *b, nns_value *x, int64_t axis);
+
+/* Integers that a run checks against `least` and, if it is given, `most`. `what` names one. */
+nns_value *nns_emit_within(nns_builder *b, const char *what, nns_value *integers, int64_t least,
+                           nns_value *most);
+
 #endif

@@ -122,8 +122,14 @@ static nns_status expand_view(const nns_call *call, nns_view *view, nns_error *e
 {
     nns_shape shape;
     NNS_TRY(nns_read_list(call->inputs[1], "shape", &shape, err));
-    for (int i = 0; i < shape.rank; i++)
-        shape.dims[i] = shape.dims[i] == -1 ? 1 : shape.dims[i];
+    bool minus_one_keeps = ((const nns_expand_attributes *)call->attributes)->minus_one_keeps;
+    for (int i = 0; i < shape.rank; i++) {
+        if (shape.dims[i] == -1 && minus_one_keeps)
+            shape.dims[i] = 1;
+        if (shape.dims[i] < 0)
+            return nns_fail(err, NNS_BAD_INPUT, "the shape has the negative size %" PRId64,
+                            shape.dims[i]);
+    }
     NNS_TRY(nns_broadcast(&view->shape, &shape, &shape, err));
     *view = nns_view_broadcast(view, shape.rank - view->shape.rank, &shape);
     return NNS_OK;
@@ -194,5 +200,5 @@ static nns_status strided_select(nns_selection *s, view_rule *rule, nns_error *e
 
 STRIDED_OP(transpose, 2, 2, 0);
 STRIDED_OP(slice, 3, 5, sizeof(nns_slice_attributes));
-STRIDED_OP(expand, 2, 2, 0);
+STRIDED_OP(expand, 2, 2, sizeof(nns_expand_attributes));
 STRIDED_OP(arrange, 3, 3, 0);

@@ -23,7 +23,11 @@ typedef struct nns_slice_attributes {
     bool eager_backwards;
 } nns_slice_attributes;
 
-/* (x, shape): x broadcast against the shape, in which -1 counts as 1. Of a scalar, a fill. */
+/* (x, shape): x broadcast against the shape. Of a scalar, a fill. */
 extern const nns_op_type nns_op_expand;
+
+typedef struct nns_expand_attributes {
+    bool minus_one_keeps; /* x's size on that axis */
+} nns_expand_attributes;
 
 #endif

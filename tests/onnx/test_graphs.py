@@ -157,6 +157,17 @@ GRAPHS = {
         [X | {"a": reals(2, 4, 3)}],
         opset=8,
     ),
+    "a_scan_of_sequences_of_their_own_lengths": Graph(
+        """g (int64[2] n, float[2, 3] x, float[2, 4, 3] a) => (float[2, 3] end, float[2, 4, 3] y) {
+            end, y = Scan(n, x, a, a) <num_scan_inputs = 2, directions = [1, 0],
+                body = s (float[3] v, float[3] p, float[3] q) => (float[3] next, float[3] product) {
+                    next = Add(v, p)
+                    product = Mul(v, q)
+                }>
+        }""",
+        [X | {"a": reals(2, 4, 3), "n": i64(lengths)} for lengths in ([4, 2], [1, 3])],
+        opset=8,
+    ),
     "half_precision_through_a_loop": Graph(
         """g (float16[3] x, int64 n) => (float16[3] y, float16[K, 3] all, float16[3] after) {
             doubled = Add(x, x)

@@ -62,6 +62,41 @@ def test_a_hugging_face_cache_with_its_links(serve, tmp_path):
     assert_is_dense(serve(f"m={snapshot / 'model.onnx'}"))
 
 
+def sparse_dense(indices):
+    """DENSE with two weights of w left, which `indices` place."""
+    model = parse(DENSE)
+    del model.graph.initializer[0]
+    values = numpy_helper.from_array(np.float32([-2, 5]), "w")
+    places = numpy_helper.from_array(np.int64(indices))
+    return model, helper.make_sparse_tensor(values, places, [2, 3])
+
+
+@pytest.mark.parametrize("indices", [[1, 5], [[0, 1], [1, 2]]], ids=["numbers", "coordinates"])
+@pytest.mark.parametrize("holder", ["initializer", "constant"])
+def test_sparse_weights(serve, tmp_path, indices, holder):
+    model, weight = sparse_dense(indices)
+    if holder == "constant":
+        model.graph.node.insert(0, helper.make_node("Constant", [], ["w"], sparse_value=weight))
+    else:
+        model.graph.sparse_initializer.append(weight)
+    expected = OnnxOracle(model.SerializeToString()).run(DENSE_INPUTS)
+    assert_agrees(serve(f"m={save(model, tmp_path)}").infer("m", DENSE_INPUTS), expected)
+
+
+@pytest.mark.parametrize(
+    ("indices", "words"),
+    [
+        ([1, 6], "is 6, not between 0 and 5"),
+        ([[0, 3], [1, 0]], "is 3, not between 0 and 2"),
+        ([1, 2, 3], "do not fit 2 values"),
+    ],
+)
+def test_bad_sparse_indices(tmp_path, indices, words):
+    model, weight = sparse_dense(indices)
+    model.graph.sparse_initializer.append(weight)
+    assert words in cli.run("summary", save(model, tmp_path), status=1).stderr
+
+
 def test_the_format_is_told_by_content(serve, tmp_path):
     onnx.save(parse(DENSE), tmp_path / "weights.bin")
     assert_is_dense(serve(f"m={tmp_path / 'weights.bin'}"))

@@ -84,6 +84,13 @@ def test_a_resize_with_empty_slots_has_a_fast_kernel(tmp_path, mode, kernel):
     assert any(row["implementation"].startswith(kernel) for row in kernels)
 
 
+@pytest.mark.parametrize("attributes", [{}, {"is_causal": 1}])
+def test_attention_is_one_kernel(tmp_path, attributes):
+    model = Node("Attention", [reals(1, 2, 5, 8)] * 3, attributes, opset=23).model()
+    profile = cli.run_json("profile", save(model, tmp_path / "model.onnx"), "--format", "json")
+    assert [row["name"] for row in profile["kernels"] if row["macs"]] == ["attention"]
+
+
 def test_einsum_has_the_kernels_and_the_macs_of_a_product(tmp_path):
     node = Node("Einsum", [reals(2, 5, 8), reals(2, 8, 6, 7)], {"equation": "bqc,bchw->bqhw"})
     kernels = kernels_of(node, tmp_path)

@@ -58,6 +58,28 @@ def decoder(x, n):
     return scores, i
 
 
+def listed_steps(x, n):
+    i = paddle.zeros([1], "int64")
+    steps = []
+    while i < n:
+        x = x * 0.5 + 1
+        steps.append(x)
+        i += 1
+    return paddle.stack(steps, axis=1), paddle.concat(steps, axis=1)
+
+
+def rewritten_list(x, n):
+    i = paddle.zeros([1], "int64")
+    rows = paddle.tensor.create_array("float32")
+    paddle.tensor.array_write(x + 1, i, rows)
+    while i < n:
+        last = paddle.tensor.array_read(rows, i)
+        paddle.tensor.array_write(last * 0.5, i, rows)
+        i += 1
+        paddle.tensor.array_write(last + x, i, rows)
+    return paddle.concat(rows), paddle.tensor.array_length(rows)
+
+
 def changes_in_place(x):
     y = x * 1
     if x[0, 0] > 0:
@@ -87,6 +109,8 @@ FUNCTIONS = {
     loop: COUNTS,
     growing_loop: COUNTS,
     decoder: COUNTS,
+    listed_steps: [inputs for inputs in COUNTS if inputs["n"] > 0],
+    rewritten_list: COUNTS,
     changes_in_place: SIGNS,
     positions: [{"x": X}, {"x": real(4, 3)}],
     embeddings: [{"ids": whole(2, 5, low=0, high=3)}],

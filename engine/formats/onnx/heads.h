@@ -3,9 +3,7 @@
 #define NNS_FORMATS_ONNX_HEADS_H
 
 #include "formats/onnx/lowering.h"
-
-/* The length of one axis, as a vector of one element. */
-nns_value *nns_heads_length(nns_builder *b, nns_value *x, int64_t axis);
+#include "formats/positions.h"
 
 /* The numbers of the cells along an axis. */
 nns_value *nns_heads_positions(nns_builder *b, nns_value *x, int64_t axis);
@@ -34,5 +32,22 @@ nns_value *nns_heads_compare(nns_builder *b, nns_function function, nns_value *i
 nns_value *nns_heads_hide(nns_builder *b, nns_value *scores, nns_value *allowed, nns_dtype dtype);
 
 nns_value *nns_heads_softmax(nns_builder *b, nns_value *scores);
+
+/* Repeats each head for every head of the queries in its group. */
+nns_value *nns_heads_repeat(nns_builder *b, nns_value *x, nns_value *queries);
+
+/* Bounds the scores smoothly, if the cap is positive. */
+nns_value *nns_heads_cap(nns_builder *b, nns_value *scores, double cap);
+
+/* A stretch of the last axis. */
+nns_value *nns_heads_channels(nns_builder *b, nns_value *x, nns_value *start, nns_value *end);
+
+typedef struct nns_rotation {
+    nns_value *cosines, *sines; /* of each pair of channels; they broadcast over the other axes */
+    nns_value *channels;        /* how many are turned; NULL for all */
+    bool interleaved;           /* a pair is two neighbours, and not one of each half */
+} nns_rotation;
+
+nns_value *nns_heads_rotate(nns_builder *b, nns_value *x, const nns_rotation *rotation);
 
 #endif

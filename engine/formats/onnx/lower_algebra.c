@@ -1,6 +1,7 @@
 /* Einsum, as views, sums and matrix products from left to right; and other algebra. */
 #include "formats/onnx/lowering.h"
 
+#include "formats/positions.h"
 #include "ops/determinant.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
@@ -233,7 +234,8 @@ static nns_value *determinant(nns_onnx_lowering *l)
 static nns_value *grouped_matmul(nns_onnx_lowering *l)
 {
     nns_builder *b = l->b;
-    nns_value *matrices = nns_onnx_input(l, 1), *routes = nns_onnx_input(l, 2);
+    nns_value *matrices = nns_onnx_input(l, 1);
+    nns_value *routes = nns_emit_within(b, "group index", nns_onnx_input(l, 2), 0, NULL);
     if (nns_onnx_flag(l, "transB", false))
         matrices = NNS_EMIT(b, &nns_op_transpose, NULL, matrices, NNS_INTEGERS(b, 0, 2, 1));
     nns_value *y = NNS_EMIT(b, &nns_op_routed_matmul, NULL, nns_onnx_input(l, 0), matrices, routes);

@@ -3,6 +3,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
+#include "ops/reduce.h"
 #include "ops/reshape.h"
 #include "ops/stride.h"
 
@@ -31,39 +32,15 @@ static nns_value *as_heads(nns_onnx_lowering *l, size_t input, int64_t heads)
     return heads ? nns_heads_split(l->b, x, heads) : nns_heads_of_rank(l->b, x, 4);
 }
 
-/* Repeats each head for every head of the queries in its group. */
-static nns_value *for_each_query_head(nns_builder *b, nns_value *x, nns_value *queries)
-{
-    nns_value *heads = nns_heads_length(b, queries, 1);
-    nns_value *group = nns_emit_binary(b, NNS_DIVIDE, heads, nns_heads_length(b, x, 1));
-    nns_value *repeats = nns_emit_concat(b, (nns_value *[]){group, NNS_INTEGERS(b, 1, 1)}, 2, 0);
-    x = NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_unsqueeze(b, x, 2), repeats);
-    return nns_heads_of_rank(b, nns_emit_flatten(b, x, 1, 2), 4);
-}
-
 /* A mask may be shorter than the keys, and then hides the rest. */
 static nns_value *lengthen_mask(nns_builder *b, nns_value *mask, nns_dtype dtype, nns_value *keys)
 {
-    nns_value *length = nns_heads_length(b, keys, 2);
+    nns_value *length = nns_emit_length(b, keys, 2);
     nns_value *parts[] = {nns_emit_range_of(b, nns_emit_shape(b, mask), 0, -1), NULL};
-    parts[1] = nns_emit_binary(b, NNS_SUBTRACT, length, nns_heads_length(b, mask, -1));
+    parts[1] = nns_emit_binary(b, NNS_SUBTRACT, length, nns_emit_length(b, mask, -1));
     nns_value *hidden = nns_emit_scalar(b, dtype, dtype == NNS_BOOL ? 0 : -INFINITY);
     nns_value *rest = NNS_EMIT(b, &nns_op_expand, NULL, hidden, nns_emit_concat(b, parts, 2, 0));
     return nns_emit_concat(b, (nns_value *[]){mask, rest}, 2, -1);
-}
-
-static nns_value *apply_mask(nns_onnx_lowering *l, nns_value *scores, nns_value *keys)
-{
-    nns_value *mask = nns_onnx_input(l, MASK);
-    if (!mask)
-        return scores;
-    nns_dtype dtype = nns_onnx_type(l, QUERIES), mask_type = nns_onnx_type(l, MASK);
-    if (mask_type != NNS_BOOL && mask_type != dtype)
-        mask = nns_emit_cast(l->b, mask, mask_type = dtype);
-    if (l->opset >= 24)
-        mask = lengthen_mask(l->b, mask, mask_type, keys);
-    return mask_type == NNS_BOOL ? nns_heads_hide(l->b, scores, mask, dtype)
-                                 : nns_emit_binary(l->b, NNS_ADD, scores, mask);
 }
 
 static nns_value *and_also(nns_builder *b, nns_value *allowed, nns_value *also)
@@ -88,8 +65,8 @@ static nns_value *visible_keys(nns_onnx_lowering *l, nns_value *queries, nns_val
     if (behind < 0 && ahead < 0)
         return allowed;
     nns_value *offset =
-        past     ? nns_heads_length(b, past, 2)
-        : counts ? nns_emit_binary(b, NNS_SUBTRACT, counts, nns_heads_length(b, queries, 2))
+        past     ? nns_emit_length(b, past, 2)
+        : counts ? nns_emit_binary(b, NNS_SUBTRACT, counts, nns_emit_length(b, queries, 2))
                  : NNS_INTEGERS(b, 0);
     nns_value *lags = nns_heads_lags(b, queries, keys, offset);
     if (behind >= 0)
@@ -99,26 +76,44 @@ static nns_value *visible_keys(nns_onnx_lowering *l, nns_value *queries, nns_val
     return allowed;
 }
 
-static nns_value *cap_softly(nns_builder *b, nns_value *scores, double cap)
+/* What the mask and the positions add to the scores. NULL if that is nothing. */
+static nns_value *bias_of_scores(nns_onnx_lowering *l, nns_value *queries, nns_value *keys)
 {
-    if (cap <= 0)
-        return scores;
-    return nns_emit_affine(
-        b, nns_emit_unary(b, NNS_TANH, nns_emit_affine(b, scores, 1 / cap, 0), 0, 0), cap, 0);
+    nns_builder *b = l->b;
+    nns_dtype dtype = nns_onnx_type(l, QUERIES), mask_type = nns_onnx_type(l, MASK);
+    nns_value *bias = nns_onnx_input(l, MASK), *visible = visible_keys(l, queries, keys);
+    if (bias && mask_type != NNS_BOOL && mask_type != dtype)
+        bias = nns_emit_cast(b, bias, mask_type = dtype);
+    if (bias && l->opset >= 24)
+        bias = lengthen_mask(b, bias, mask_type, keys);
+    if (bias && mask_type == NNS_BOOL) {
+        visible = and_also(b, visible, bias);
+        bias = NULL;
+    }
+    return visible ? nns_heads_hide(b, bias ? bias : nns_emit_scalar(b, dtype, 0), visible, dtype)
+                   : bias;
 }
 
-/* The softmax. A query that sees no key gives each of them no weight. */
 static nns_value *weigh(nns_onnx_lowering *l, nns_value *scores)
 {
     nns_builder *b = l->b;
     nns_dtype dtype = nns_onnx_type(l, QUERIES);
-    nns_dtype precision = nns_onnx_dtype(l, "softmax_precision", dtype);
-    bool widens = precision == NNS_FP64 && dtype != NNS_FP64;
-    nns_value *weights = nns_heads_softmax(b, widens ? nns_emit_cast(b, scores, NNS_FP64) : scores);
-    if (widens)
-        weights = nns_emit_cast(b, weights, dtype);
-    nns_value *blind = nns_emit_binary(b, NNS_NOT_EQUAL, weights, weights);
-    return NNS_EMIT(b, &nns_op_where, NULL, blind, nns_emit_scalar(b, dtype, 0), weights);
+    if (nns_onnx_dtype(l, "softmax_precision", dtype) != NNS_FP64 || dtype == NNS_FP64)
+        return nns_heads_softmax(b, scores);
+    return nns_emit_cast(b, nns_heads_softmax(b, nns_emit_cast(b, scores, NNS_FP64)), dtype);
+}
+
+/* A query that may see no key gets zeros. Only the bias tells, so a NaN in the scores stays. */
+static nns_value *clear_blind_rows(nns_onnx_lowering *l, nns_value *rows, nns_value *bias)
+{
+    if (!bias)
+        return rows;
+    nns_builder *b = l->b;
+    nns_dtype dtype = nns_onnx_type(l, QUERIES);
+    nns_reduce_attributes largest = {NNS_REDUCE_MAX, .keep_dims = true};
+    nns_value *best = NNS_EMIT(b, &nns_op_reduce, &largest, bias, NNS_INTEGERS(b, -1));
+    nns_value *blind = nns_emit_binary(b, NNS_EQUAL, best, nns_emit_scalar(b, dtype, -INFINITY));
+    return NNS_EMIT(b, &nns_op_where, NULL, blind, nns_emit_scalar(b, dtype, 0), rows);
 }
 
 static nns_value *attention(nns_onnx_lowering *l)
@@ -139,29 +134,22 @@ static nns_value *attention(nns_onnx_lowering *l)
     /* The last output is one of these. */
     nns_value *stages[4];
     double scale = nns_onnx_real(l, "scale", 0);
-    stages[0] = nns_heads_scores(b, queries, for_each_query_head(b, keys, queries), dtype, scale);
+    stages[0] = nns_heads_scores(b, queries, nns_heads_repeat(b, keys, queries), dtype, scale);
     if (scale == 0 && nns_onnx_use(l, "scale"))
         stages[0] = nns_emit_affine(b, stages[0], 0, 0);
-    stages[1] = cap_softly(b, stages[0], nns_onnx_real(l, "softcap", 0));
-    stages[2] = apply_mask(l, stages[1], keys);
-    nns_value *visible = visible_keys(l, queries, keys);
-    if (visible)
-        stages[2] = nns_heads_hide(b, stages[2], visible, dtype);
-    stages[3] = weigh(l, stages[2]);
+    stages[1] = nns_heads_cap(b, stages[0], nns_onnx_real(l, "softcap", 0));
+    nns_value *bias = bias_of_scores(l, queries, keys);
+    stages[2] = bias ? nns_emit_binary(b, NNS_ADD, stages[1], bias) : stages[1];
+    nns_value *weights = weigh(l, stages[2]);
+    stages[3] = nns_onnx_wants(l, 3) ? clear_blind_rows(l, weights, bias) : NULL;
     l->results[3] = stages[nns_onnx_bounded(l, "qk_matmul_output_mode", 0, 0, 3)];
 
-    nns_value *y =
-        NNS_EMIT(b, &nns_op_matmul, NULL, stages[3], for_each_query_head(b, values, queries));
+    nns_value *y = NNS_EMIT(b, &nns_op_matmul, NULL, weights, nns_heads_repeat(b, values, queries));
+    y = clear_blind_rows(l, y, bias);
     return heads ? nns_heads_join(b, y) : y;
 }
 
 /* ---- RotaryEmbedding ---- */
-
-static nns_value *channels(nns_builder *b, nns_value *x, int64_t start, int64_t end)
-{
-    nns_value *starts = NNS_INTEGERS(b, start), *ends = NNS_INTEGERS(b, end);
-    return NNS_EMIT(b, &nns_op_slice, NULL, x, starts, ends, NNS_INTEGERS(b, 3));
-}
 
 /* The cosines or the sines, for every head. */
 static nns_value *angles(nns_onnx_lowering *l, size_t input)
@@ -171,37 +159,16 @@ static nns_value *angles(nns_onnx_lowering *l, size_t input)
     return nns_emit_unsqueeze(l->b, nns_heads_of_rank(l->b, rows, 3), 1);
 }
 
-/* cosine x, plus or minus sine y */
-static nns_value *mix(nns_builder *b, nns_value *const *cosine_and_sine, nns_value *x,
-                      nns_function sign, nns_value *y, int64_t pair_axis)
-{
-    x = nns_emit_binary(b, NNS_MULTIPLY, x, cosine_and_sine[0]);
-    y = nns_emit_binary(b, NNS_MULTIPLY, y, cosine_and_sine[1]);
-    return nns_emit_unsqueeze(b, nns_emit_binary(b, sign, x, y), pair_axis);
-}
-
 static nns_value *rotary_embedding(nns_onnx_lowering *l)
 {
-    nns_builder *b = l->b;
     int64_t heads = heads_to_split(l, "num_heads");
+    nns_rotation rotation = {.interleaved = nns_onnx_flag(l, "interleaved", false)};
     int64_t turned = nns_onnx_bounded(l, "rotary_embedding_dim", 0, 0, INT32_MAX);
-    bool interleaved = nns_onnx_flag(l, "interleaved", false);
-    nns_value *x = as_heads(l, 0, heads), *tables[2];
-    for (size_t i = 0; i < 2; i++)
-        tables[i] = angles(l, 1 + i);
-
-    int64_t pair_axis = interleaved ? 4 : 3;
-    nns_value *shape = NNS_INTEGERS(b, 0, 0, 0, interleaved ? -1 : 2, interleaved ? 2 : -1);
-    nns_value *pairs =
-        NNS_EMIT(b, &nns_op_reshape, NULL, turned ? channels(b, x, 0, turned) : x, shape);
-    nns_value *real = nns_emit_gather(b, pairs, nns_emit_scalar(b, NNS_INT64, 0), pair_axis);
-    nns_value *imaginary = nns_emit_gather(b, pairs, nns_emit_scalar(b, NNS_INT64, 1), pair_axis);
-    nns_value *parts[2] = {mix(b, tables, real, NNS_SUBTRACT, imaginary, pair_axis)};
-    parts[1] = mix(b, tables, imaginary, NNS_ADD, real, pair_axis);
-    nns_value *y = nns_emit_flatten(b, nns_emit_concat(b, parts, 2, pair_axis), 3, 4);
-    if (turned)
-        y = nns_emit_concat(b, (nns_value *[]){y, channels(b, x, turned, INT64_MAX)}, 2, 3);
-    return heads ? nns_heads_join(b, y) : y;
+    rotation.channels = turned ? NNS_INTEGERS(l->b, turned) : NULL;
+    rotation.cosines = angles(l, 1);
+    rotation.sines = angles(l, 2);
+    nns_value *y = nns_heads_rotate(l->b, as_heads(l, 0, heads), &rotation);
+    return heads ? nns_heads_join(l->b, y) : y;
 }
 
 const nns_onnx_rule nns_onnx_attention_rules[] = {

@@ -1,7 +1,8 @@
 /* Branches and loops. What passes into and out of a body has the file's own type. */
 #include "formats/onnx/lowering.h"
 
-#include "ops/stride.h"
+#include "formats/positions.h"
+#include "ops/gather.h"
 
 /* A body, with what the node must have given it and must get back. NULL on failure. */
 static const nns_onnx_graph *find_body(nns_onnx_lowering *l, const char *name, size_t inputs,
@@ -134,6 +135,7 @@ typedef struct scan {
     nns_value **inputs; /* the carried, and then the scanned */
     size_t carried, scanned;
     const char *directions; /* the name of that attribute */
+    nns_value *steps;       /* optional: fewer than the scanned inputs have */
 } scan;
 
 /* One of an attribute's values, of which there must be `count` or none. */
@@ -145,28 +147,13 @@ static int64_t nth(nns_onnx_lowering *l, const char *name, size_t index, size_t 
     return given.count == count ? given.integers[index] : 0;
 }
 
-static nns_value *length_of(nns_builder *b, nns_value *x, int64_t axis)
-{
-    return nns_emit_gather(b, nns_emit_shape(b, x), NNS_INTEGERS(b, axis), 0);
-}
-
-/* Moves x's first axis to `axis`. */
-static nns_value *move_first_axis(nns_builder *b, nns_value *x, int64_t axis)
-{
-    nns_value *others = nns_emit_range_of(b, nns_emit_axes_of(b, x), 1, NNS_MAX_RANK);
-    int64_t cut = axis == -1 ? NNS_MAX_RANK : axis + (axis < 0);
-    nns_value *order[] = {nns_emit_range_of(b, others, 0, cut), NNS_INTEGERS(b, 0),
-                          nns_emit_range_of(b, others, cut, NNS_MAX_RANK)};
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, nns_emit_concat(b, order, NNS_COUNT(order), 0));
-}
-
 /* The longest input sets the count, so that a shorter one fails by its index. */
 static nns_value *count_steps(nns_onnx_lowering *l, const scan *s)
 {
     nns_value *most = NULL;
     for (size_t i = 0; i < s->scanned; i++) {
-        nns_value *length =
-            length_of(l->b, s->inputs[s->carried + i], nth(l, "scan_input_axes", i, s->scanned));
+        nns_value *length = nns_emit_length(l->b, s->inputs[s->carried + i],
+                                            nth(l, "scan_input_axes", i, s->scanned));
         most = most ? nns_emit_binary(l->b, NNS_MAXIMUM, most, length) : length;
     }
     return most;
@@ -175,16 +162,19 @@ static nns_value *count_steps(nns_onnx_lowering *l, const scan *s)
 static nns_value **emit_scan(nns_onnx_lowering *l, const scan *s, void (*enter)(nns_builder *b))
 {
     nns_builder *b = l->b;
-    nns_loop_draft draft = {count_steps(l, s), .initial = s->inputs, .carried_count = s->carried,
-                            .ignores_condition = true};
+    nns_loop_draft draft = {s->steps ? s->steps : count_steps(l, s), .initial = s->inputs,
+                            .carried_count = s->carried, .ignores_condition = true};
     enter(b);
     nns_value *step = add_scalar_argument(b, NNS_INT64);
     draft.body_iteration = step;
     add_carried(b, s->body, 0, &draft);
     for (size_t i = 0; i < s->scanned && !nns_builder_failed(b); i++) {
         nns_value *whole = s->inputs[s->carried + i];
-        nns_value *index =
-            nth(l, s->directions, i, s->scanned) ? nns_emit_affine(b, step, -1, -1) : step;
+        nns_value *index = step;
+        if (nth(l, s->directions, i, s->scanned)) {
+            index = nns_emit_affine(b, step, -1, -1);
+            index = s->steps ? nns_emit_binary(b, NNS_ADD, index, s->steps) : index;
+        }
         nns_tensor_info declared = describe_input(s->body, s->carried + i, whole->declared.dtype);
         nns_builder_commit(
             b, &declared,
@@ -194,12 +184,13 @@ static nns_value **emit_scan(nns_onnx_lowering *l, const scan *s, void (*enter)(
     return nns_builder_emit_loop(b, &draft);
 }
 
-/* In opset 8 every operand has a batch axis first, and each item is scanned alone. */
+/* In opset 8 every operand has a batch axis first, and each item is scanned alone, to its length.
+ */
 static nns_value **emit_scan_of_batch(nns_onnx_lowering *l, scan s)
 {
     nns_builder *b = l->b;
     nns_value *const *batches = s.inputs;
-    nns_loop_draft draft = {length_of(b, batches[0], 0), .ignores_condition = true};
+    nns_loop_draft draft = {nns_emit_length(b, batches[0], 0), .ignores_condition = true};
     nns_builder_enter(b);
     nns_value *item = add_scalar_argument(b, NNS_INT64);
     draft.body_iteration = item;
@@ -207,12 +198,25 @@ static nns_value **emit_scan_of_batch(nns_onnx_lowering *l, scan s)
     for (size_t i = 0; s.inputs && i < s.carried + s.scanned; i++)
         if ((s.inputs[i] = nns_emit_gather(b, batches[i], item, 0)))
             s.inputs[i]->declared.dtype = batches[i]->declared.dtype;
+    nns_value *unused_steps = NULL;
+    if (l->stored[0] && !nns_builder_failed(b)) {
+        nns_value *most = count_steps(l, &s);
+        s.steps = nns_emit_within(b, "length", nns_emit_gather(b, l->stored[0], item, 0), 1, most);
+        unused_steps = nns_emit_binary(b, NNS_SUBTRACT, most, s.steps);
+    }
     nns_value **of_item = nns_builder_failed(b) ? NULL : emit_scan(l, &s, nns_builder_enter_inner);
     nns_value_list results = {0};
     nns_value *goes_on = nns_emit_scalar(b, NNS_BOOL, 1);
     NNS_SCRATCH_APPEND(b, &results, goes_on);
-    for (size_t i = 0; of_item && i < l->output_count; i++)
-        NNS_SCRATCH_APPEND(b, &results, of_item[i]);
+    for (size_t i = 0; of_item && i < l->output_count; i++) {
+        nns_value *result = of_item[i];
+        if (unused_steps && i >= s.carried) {
+            nns_value *first_axis = NNS_INTEGERS(b, 0), *pads[] = {first_axis, unused_steps};
+            result = NNS_EMIT(b, &nns_op_pad, NULL, result, nns_emit_concat(b, pads, 2, 0), NULL,
+                              first_axis);
+        }
+        NNS_SCRATCH_APPEND(b, &results, result);
+    }
     draft.body = nns_builder_leave(b, results.items, results.count);
     return nns_builder_emit_loop(b, &draft);
 }
@@ -220,15 +224,11 @@ static nns_value **emit_scan_of_batch(nns_onnx_lowering *l, scan s)
 static nns_value *scan_steps(nns_onnx_lowering *l)
 {
     size_t first = l->opset == 8 && l->input_count;
-    if (first && l->stored[0]) {
-        NNS_ONNX_REFUSE(l, "its input sequence_lens");
-        return NULL;
-    }
     size_t count = l->input_count - first;
     size_t scanned = (size_t)nns_onnx_bounded(l, "num_scan_inputs", 0, 1, (int64_t)count);
     check_operands(l, first, count - scanned);
     scan s = {find_body(l, "body", count, l->output_count), l->stored + first, count - scanned,
-              scanned, first ? "directions" : "scan_input_directions"};
+              scanned, .directions = first ? "directions" : "scan_input_directions"};
     if (!s.body)
         return NULL;
     if (first)
@@ -244,7 +244,7 @@ static nns_value *scan_steps(nns_onnx_lowering *l)
         if (nth(l, "scan_output_directions", i, stacked))
             *result = nns_emit_reversed(l->b, *result, 0);
         if (axis)
-            *result = move_first_axis(l->b, *result, axis);
+            *result = nns_emit_first_axis_moved(l->b, *result, axis);
     }
     return give_results(l, first_result ? l->results : NULL);
 }

@@ -82,19 +82,6 @@ static nns_value *resize(nns_onnx_lowering *l)
                     nns_onnx_list(l, l->input_count, "axes"), region);
 }
 
-static nns_value *center_crop_pad(nns_onnx_lowering *l)
-{
-    nns_builder *b = l->b;
-    nns_value *x = nns_onnx_input(l, 0), *shape = nns_emit_shape(b, x);
-    nns_value *target = nns_emit_cast(b, nns_onnx_list(l, 1, NULL), NNS_INT64);
-    nns_value *axes = nns_onnx_list(l, l->input_count, "axes");
-    target = nns_emit_replace(b, shape, axes ? axes : nns_emit_axes_of(b, x), target);
-    nns_value *growth = nns_emit_binary(b, NNS_SUBTRACT, target, shape);
-    nns_value *before = nns_emit_binary(b, NNS_DIVIDE, growth, NNS_INTEGERS(b, 2));
-    nns_value *pads[] = {before, nns_emit_binary(b, NNS_SUBTRACT, growth, before)};
-    return NNS_EMIT(b, &nns_op_pad, NULL, x, nns_emit_concat(b, pads, NNS_COUNT(pads), 0));
-}
-
 static nns_value *grid_sample(nns_onnx_lowering *l)
 {
     bool aligns_corners = nns_onnx_flag(l, "align_corners", false);
@@ -116,6 +103,11 @@ static nns_value *affine_grid(nns_onnx_lowering *l)
                     nns_onnx_list(l, 1, NULL));
 }
 
+static nns_value *image_numbers(nns_builder *b, nns_value *integers)
+{
+    return nns_emit_within(b, "batch index", integers, 0, NULL);
+}
+
 static nns_value *roi_align(nns_onnx_lowering *l)
 {
     nns_region_pool_attributes attributes = {
@@ -128,7 +120,7 @@ static nns_value *roi_align(nns_onnx_lowering *l)
                                                         "half_pixel", "output_half_pixel") == 0,
     };
     return NNS_EMIT(l->b, &nns_op_region_pool, &attributes, nns_onnx_input(l, 0),
-                    nns_onnx_input(l, 1), nns_onnx_input(l, 2));
+                    nns_onnx_input(l, 1), image_numbers(l->b, nns_onnx_input(l, 2)));
 }
 
 /* Each row is an image's number and then a box. */
@@ -146,7 +138,7 @@ static nns_value *max_roi_pool(nns_onnx_lowering *l)
     if (!columns)
         return NULL;
     return NNS_EMIT(b, &nns_op_region_pool, &attributes, nns_onnx_input(l, 0), columns[1],
-                    nns_emit_cast(b, columns[0], NNS_INT64));
+                    image_numbers(b, nns_emit_cast(b, columns[0], NNS_INT64)));
 }
 
 /* A window whose rank, if no attribute tells it, is left to the operands. */
@@ -192,7 +184,6 @@ static nns_value *deform_conv(nns_onnx_lowering *l)
 const nns_onnx_rule nns_onnx_image_rules[] = {
     {"Upsample", 7, upsample, 0, 1, 2, "0"},
     {"Resize", 10, resize, 0, 1, 4, "0"},
-    {"CenterCropPad", 18, center_crop_pad, 0, 2, 2, "0"},
     {"GridSample", 16, grid_sample, 0, 2, 2, "0"},
     {"com.microsoft.GridSample", 1, grid_sample, 0, 2, 2, "0"},
     {"AffineGrid", 20, affine_grid, 0, 2, 2, "0"},

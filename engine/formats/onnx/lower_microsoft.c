@@ -79,16 +79,21 @@ static nns_value *fused_gemm(nns_onnx_lowering *l)
     return activate(l, lower_as(l, "Gemm"), parameters, count);
 }
 
+/* An operand whose rows are its first axis, as exporters of sequence-first attention leave it. */
+static nns_value *batch_first(nns_onnx_lowering *l, size_t input, const char *attribute)
+{
+    nns_value *x = nns_onnx_input(l, input);
+    return nns_onnx_flag(l, attribute, false) ? nns_emit_first_axis_moved(l->b, x, -2) : x;
+}
+
 static nns_value *fused_matmul(nns_onnx_lowering *l)
 {
-    if (nns_onnx_flag(l, "transBatchA", false) || nns_onnx_flag(l, "transBatchB", false))
-        NNS_ONNX_REFUSE(l, "transposed batch axes");
     nns_matmul_attributes attributes = {
         .transpose_a = nns_onnx_flag(l, "transA", false),
         .transpose_b = nns_onnx_flag(l, "transB", false),
     };
-    nns_value *y =
-        NNS_EMIT(l->b, &nns_op_matmul, &attributes, nns_onnx_input(l, 0), nns_onnx_input(l, 1));
+    nns_value *y = NNS_EMIT(l->b, &nns_op_matmul, &attributes, batch_first(l, 0, "transBatchA"),
+                            batch_first(l, 1, "transBatchB"));
     return nns_emit_affine(l->b, y, nns_onnx_real(l, "alpha", 1), 0);
 }
 
@@ -134,7 +139,7 @@ static nns_value *count_tokens(nns_onnx_lowering *l, nns_value *mask)
 {
     nns_builder *b = l->b;
     if (!mask) {
-        nns_value *batch = nns_heads_length(b, nns_onnx_input(l, 0), 0);
+        nns_value *batch = nns_emit_length(b, nns_onnx_input(l, 0), 0);
         return NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, NNS_INT32, 0), batch);
     }
     nns_value *kept = nns_emit_binary(b, NNS_EQUAL, mask, nns_emit_scalar(b, NNS_INT32, 1));

@@ -25,12 +25,12 @@ static nns_value *choose(nns_builder *b, nns_value *condition, nns_value *then, 
  */
 static nns_value *kept_keys(nns_builder *b, nns_value *mask, nns_value *keys)
 {
-    nns_value *rank = nns_heads_length(b, nns_emit_shape(b, mask), 0);
+    nns_value *rank = nns_emit_length(b, nns_emit_shape(b, mask), 0);
     nns_value *has_flags = nns_heads_compare(b, NNS_GREATER, rank, 1);
-    nns_value *dims[4] = {nns_heads_length(b, keys, 0)};
+    nns_value *dims[4] = {nns_emit_length(b, keys, 0)};
     dims[1] = NNS_INTEGERS(b, 1);
     dims[2] = choose(b, has_flags, NNS_INTEGERS(b, -1), 1);
-    dims[3] = choose(b, has_flags, nns_heads_length(b, mask, -1), 1);
+    dims[3] = choose(b, has_flags, nns_emit_length(b, mask, -1), 1);
     nns_value *shape = nns_emit_concat(b, dims, NNS_COUNT(dims), 0);
     mask = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_cast(b, mask, NNS_INT64), shape);
     nns_value *has_counts = nns_emit_unary(b, NNS_NOT, has_flags, 0, 0);
@@ -40,10 +40,10 @@ static nns_value *kept_keys(nns_builder *b, nns_value *mask, nns_value *keys)
 
 static nns_value *earlier_keys(nns_builder *b, const operands *o)
 {
-    nns_value *offset = o->past_keys ? nns_heads_length(b, o->past_keys, 2) : NNS_INTEGERS(b, 0);
+    nns_value *offset = o->past_keys ? nns_emit_length(b, o->past_keys, 2) : NNS_INTEGERS(b, 0);
     nns_value *lags = nns_heads_lags(b, o->queries, o->keys, offset);
     /* A single query sees every key, even of another sequence. */
-    nns_value *single = nns_heads_compare(b, NNS_EQUAL, nns_heads_length(b, o->queries, 2), 1);
+    nns_value *single = nns_heads_compare(b, NNS_EQUAL, nns_emit_length(b, o->queries, 2), 1);
     return nns_emit_binary(b, NNS_OR, nns_heads_compare(b, NNS_GREATER_EQUAL, lags, 0), single);
 }
 
@@ -125,7 +125,7 @@ static nns_value *biased_heads(nns_onnx_lowering *l, size_t input, nns_value **s
     if (input > 0 && nns_onnx_rank(l, input) == 4) /* heads from a cache, which have their bias */
         return nns_heads_of_rank(b, x, 4);
     if (bias) {
-        nns_value *end = nns_emit_binary(b, NNS_ADD, *start, nns_heads_length(b, x, -1));
+        nns_value *end = nns_emit_binary(b, NNS_ADD, *start, nns_emit_length(b, x, -1));
         x = nns_emit_binary(b, NNS_ADD, x, NNS_EMIT(b, &nns_op_slice, NULL, bias, *start, end));
         *start = end;
     }

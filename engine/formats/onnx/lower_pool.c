@@ -94,9 +94,9 @@ static nns_value *unpool(nns_onnx_lowering *l)
     shape = shape ? shape : unpooled_shape(l, x);
     nns_value *zeros =
         NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, nns_onnx_type(l, 0), 0), shape);
-    nns_value *flat =
-        nns_emit_replace(b, nns_emit_as_vector(b, zeros),
-                         nns_emit_as_vector(b, nns_onnx_input(l, 1)), nns_emit_as_vector(b, x));
+    nns_value *places = nns_emit_within(b, "index", nns_onnx_input(l, 1), 0, NULL);
+    nns_value *flat = nns_emit_replace(b, nns_emit_as_vector(b, zeros),
+                                       nns_emit_as_vector(b, places), nns_emit_as_vector(b, x));
     return nns_emit_shaped_like(b, flat, zeros);
 }
 

@@ -1,6 +1,7 @@
 /* LSTM, GRU and RNN. A rule's variant is the kind of cell. */
 #include "formats/onnx/lowering.h"
 
+#include "formats/positions.h"
 #include "ops/concat.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
@@ -168,7 +169,9 @@ static nns_value *recurrent(nns_onnx_lowering *l)
             given[i] = swap_first_axes(b, given[i]);
     }
     if (given[SEQUENCE_LENS])
-        given[SEQUENCE_LENS] = nns_emit_cast(b, given[SEQUENCE_LENS], NNS_INT64);
+        given[SEQUENCE_LENS] =
+            nns_emit_within(b, "length", nns_emit_cast(b, given[SEQUENCE_LENS], NNS_INT64), 0,
+                            nns_emit_length(b, given[X], 0));
 
     size_t outputs = l->variant == NNS_CELL_LSTM ? MAX_OUTPUTS : MAX_OUTPUTS - 1;
     nns_value *parts[MAX_OUTPUTS][2];

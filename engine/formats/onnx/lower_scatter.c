@@ -70,6 +70,7 @@ static nns_value *one_hot(nns_onnx_lowering *l)
     int64_t axis = nns_onnx_integer(l, "axis", -1);
     nns_value *depth =
         nns_emit_cast(b, nns_emit_as_vector(b, nns_onnx_scalar_input(l, 1)), NNS_INT64);
+    depth = nns_emit_within(b, "depth", depth, 1, NULL);
     nns_value *indices =
         nns_emit_unsqueeze(b, nns_emit_cast(b, nns_onnx_input(l, 0), NNS_INT64), axis);
     nns_value *from_end = nns_emit_binary(b, NNS_LESS, indices, NNS_INTEGERS(b, 0));

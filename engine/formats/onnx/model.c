@@ -21,9 +21,6 @@ enum {
     GRAPH_SPARSE_INITIALIZER = 15
 };
 enum {
-    SPARSE_VALUES = 1
-};
-enum {
     NODE_INPUT = 1,
     NODE_OUTPUT = 2,
     NODE_NAME = 3,
@@ -43,7 +40,8 @@ enum {
     ATTRIBUTE_INTS = 8,
     ATTRIBUTE_STRINGS = 9,
     ATTRIBUTE_TYPE = 20,
-    ATTRIBUTE_REFERENCE = 21
+    ATTRIBUTE_REFERENCE = 21,
+    ATTRIBUTE_SPARSE_TENSOR = 22
 };
 enum {
     FUNCTION_NAME = 1,
@@ -145,11 +143,11 @@ static nns_attribute plain_value(uint32_t field, const nns_integer_list *integer
                            .strings = strings->count ? strings->items : &EMPTY};
 }
 
-static const nns_onnx_tensor *parse_tensor_attribute(nns_builder *b, nns_proto m)
+static const nns_onnx_tensor *parse_tensor_attribute(nns_builder *b, nns_proto m, bool is_sparse)
 {
     nns_onnx_tensor *tensor = NNS_SCRATCH_NEW(b, nns_onnx_tensor, 1);
     if (tensor)
-        *tensor = nns_onnx_parse_tensor(m);
+        *tensor = is_sparse ? nns_onnx_parse_sparse_tensor(m) : nns_onnx_parse_tensor(m);
     return tensor;
 }
 
@@ -190,8 +188,9 @@ static void parse_attribute(context *c, nns_proto m, nns_onnx_attributes *attrib
             nns_proto_floats(&m, &reals);
         else if (m.field == ATTRIBUTE_STRING || m.field == ATTRIBUTE_STRINGS)
             NNS_SCRATCH_APPEND(b, &strings, nns_proto_text(&m));
-        else if (m.field == ATTRIBUTE_TENSOR)
-            attribute.tensor = parse_tensor_attribute(b, nns_proto_message(&m));
+        else if (m.field == ATTRIBUTE_TENSOR || m.field == ATTRIBUTE_SPARSE_TENSOR)
+            attribute.tensor =
+                parse_tensor_attribute(b, nns_proto_message(&m), m.field != ATTRIBUTE_TENSOR);
         else if (m.field == ATTRIBUTE_GRAPH)
             attribute.graph = parse_graph_attribute(c, nns_proto_message(&m));
     }
@@ -243,17 +242,6 @@ static void add_initializer(context *c, nns_onnx_graph *graph, nns_onnx_tensor t
     NNS_SCRATCH_APPEND(c->model->b, &graph->initializers, tensor);
 }
 
-static void add_sparse_initializer(context *c, nns_proto m, nns_onnx_graph *graph)
-{
-    while (nns_proto_next(&m))
-        if (m.field == SPARSE_VALUES) {
-            nns_onnx_tensor tensor = nns_onnx_parse_tensor(nns_proto_message(&m));
-            tensor.info.declared.shape.rank = NNS_RANK_UNKNOWN;
-            tensor.info.foreign = "a sparse tensor";
-            add_initializer(c, graph, tensor);
-        }
-}
-
 static void drop_initialized_inputs(nns_builder *b, nns_onnx_graph *graph)
 {
     nns_names initialized = {0};
@@ -283,7 +271,7 @@ static void parse_graph(context *c, nns_proto m, nns_onnx_graph *graph)
         } else if (m.field == GRAPH_INITIALIZER) {
             add_initializer(c, graph, nns_onnx_parse_tensor(nns_proto_message(&m)));
         } else if (m.field == GRAPH_SPARSE_INITIALIZER) {
-            add_sparse_initializer(c, nns_proto_message(&m), graph);
+            add_initializer(c, graph, nns_onnx_parse_sparse_tensor(nns_proto_message(&m)));
         } else if (m.field == GRAPH_INPUT || m.field == GRAPH_OUTPUT) {
             nns_onnx_info info = resolve_info(c, nns_onnx_parse_info(nns_proto_message(&m)));
             NNS_SCRATCH_APPEND(b, m.field == GRAPH_INPUT ? &graph->inputs : &graph->outputs, info);

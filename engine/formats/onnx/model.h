@@ -17,6 +17,7 @@ typedef struct nns_onnx_info {
 typedef struct nns_onnx_tensor {
     nns_onnx_info info;
     nns_proto message;
+    bool is_sparse; /* in the file. It is read as a dense one. */
 } nns_onnx_tensor;
 
 typedef struct nns_onnx_attribute {
@@ -86,6 +87,7 @@ void nns_onnx_unpack(const nns_tensor *tensor, int bits);
 
 nns_onnx_info nns_onnx_parse_info(nns_proto message);
 nns_onnx_tensor nns_onnx_parse_tensor(nns_proto message);
+nns_onnx_tensor nns_onnx_parse_sparse_tensor(nns_proto message);
 
 /* The elements of a tensor, unless foreign and not packed: a weight if named, else a constant. */
 nns_value *nns_onnx_read_tensor(nns_onnx_model *model, const nns_onnx_tensor *tensor,

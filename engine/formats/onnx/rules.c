@@ -13,6 +13,7 @@ extern const nns_onnx_rule nns_onnx_norm_rules[];
 extern const nns_onnx_rule nns_onnx_attention_rules[];
 extern const nns_onnx_rule nns_onnx_microsoft_rules[];
 extern const nns_onnx_rule nns_onnx_microsoft_attention_rules[];
+extern const nns_onnx_rule nns_onnx_microsoft_decoder_rules[];
 extern const nns_onnx_rule nns_onnx_reduce_rules[];
 extern const nns_onnx_rule nns_onnx_shape_rules[];
 extern const nns_onnx_rule nns_onnx_slice_rules[];
@@ -41,6 +42,7 @@ const nns_onnx_rule *const nns_onnx_families[] = {
     nns_onnx_attention_rules,
     nns_onnx_microsoft_rules,
     nns_onnx_microsoft_attention_rules,
+    nns_onnx_microsoft_decoder_rules,
     nns_onnx_reduce_rules,
     nns_onnx_shape_rules,
     nns_onnx_slice_rules,

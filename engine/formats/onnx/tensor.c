@@ -40,6 +40,11 @@ enum {
     TENSOR_LOCATION = 14
 };
 enum {
+    SPARSE_VALUES = 1,
+    SPARSE_INDICES = 2,
+    SPARSE_DIMS = 3
+};
+enum {
     ENTRY_KEY = 1,
     ENTRY_VALUE = 2
 };
@@ -142,7 +147,28 @@ nns_onnx_tensor nns_onnx_parse_tensor(nns_proto message)
             for (size_t i = 0; nns_proto_next_number(&m, PB_WT_VARINT, i); i++)
                 add_dimension(&info, (int64_t)m.bits);
     info.declared.dtype = nns_onnx_dtype_of_code(code, &info.foreign);
-    return (nns_onnx_tensor){info, message};
+    return (nns_onnx_tensor){info, message, false};
+}
+
+/* The values or the indices of a sparse tensor. One that is absent is of an unknown type. */
+static nns_onnx_tensor sparse_part(nns_proto m, uint32_t field)
+{
+    nns_onnx_tensor part = {.info = {.declared.name = "", .foreign = "an unknown type"}};
+    while (nns_proto_next(&m))
+        if (m.field == field)
+            part = nns_onnx_parse_tensor(nns_proto_message(&m));
+    return part;
+}
+
+nns_onnx_tensor nns_onnx_parse_sparse_tensor(nns_proto message)
+{
+    nns_onnx_info info = sparse_part(message, SPARSE_VALUES).info;
+    info.declared.shape.rank = 0;
+    for (nns_proto m = message; nns_proto_next(&m);)
+        for (size_t i = 0; m.field == SPARSE_DIMS && nns_proto_next_number(&m, PB_WT_VARINT, i);
+             i++)
+            add_dimension(&info, (int64_t)m.bits);
+    return (nns_onnx_tensor){info, message, true};
 }
 
 /* Where a tensor's elements are: in another file, in raw bytes, or else in a list of numbers. */
@@ -287,6 +313,57 @@ static nns_value *read_elements(nns_onnx_model *model, nns_proto message,
     return value;
 }
 
+static const nns_tensor *read_sparse_part(nns_onnx_model *model, nns_proto message, uint32_t field)
+{
+    nns_onnx_tensor part = sparse_part(message, field);
+    part.info.declared.name = NULL;
+    if (part.info.foreign)
+        NNS_BUILDER_FAIL(model->b, NNS_BAD_MODEL, "its values or indices have %s",
+                         part.info.foreign);
+    nns_value *value = nns_builder_failed(model->b)
+                           ? NULL
+                           : read_elements(model, part.message, &part.info.declared, 0);
+    return value ? &value->constant : NULL;
+}
+
+/* Each index is an element's number, or else its coordinates. */
+static void spread(nns_builder *b, const nns_tensor *dense, const nns_tensor *values,
+                   const nns_tensor *indices)
+{
+    int64_t count = nns_shape_count(&values->shape);
+    nns_shape addressed =
+        indices->shape.rank == 2 ? dense->shape : (nns_shape){1, {nns_shape_count(&dense->shape)}};
+    if (nns_dtype_is_float(indices->dtype) ||
+        nns_shape_count(&indices->shape) != count * addressed.rank)
+        NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "its indices %s %s do not fit %" PRId64 " values",
+                         nns_dtype_name(indices->dtype), nns_shape_format(&indices->shape).text,
+                         count);
+    memset(dense->data, 0, nns_tensor_bytes(dense));
+    for (int64_t i = 0; i < count && !nns_builder_failed(b); i++) {
+        int64_t place = 0;
+        for (int axis = 0; axis < addressed.rank; axis++) {
+            int64_t index = nns_tensor_integer(indices, i * addressed.rank + axis);
+            place = place * addressed.dims[axis] +
+                    nns_builder_bounded(b, "indices", index, 0, addressed.dims[axis] - 1);
+        }
+        if (!nns_builder_failed(b))
+            nns_tensor_copy(dense, place, values, i, 1);
+    }
+}
+
+static nns_value *read_sparse(nns_onnx_model *model, nns_proto message,
+                              const nns_tensor_info *stored)
+{
+    const nns_tensor *values = read_sparse_part(model, message, SPARSE_VALUES);
+    const nns_tensor *indices = values && nns_shape_count(&values->shape)
+                                    ? read_sparse_part(model, message, SPARSE_INDICES)
+                                    : &(nns_tensor){NNS_INT64, {1, {0}}, NULL};
+    nns_value *dense = values && indices ? allocate(model->b, stored) : NULL;
+    if (dense)
+        spread(model->b, &dense->constant, values, indices);
+    return dense;
+}
+
 nns_value *nns_onnx_read_tensor(nns_onnx_model *model, const nns_onnx_tensor *tensor,
                                 const char *name)
 {
@@ -297,7 +374,8 @@ nns_value *nns_onnx_read_tensor(nns_onnx_model *model, const nns_onnx_tensor *te
     nns_tensor_info stored = tensor->info.declared;
     stored.name = name;
     int bits = nns_onnx_packed_bits(tensor->info.foreign, &stored.dtype);
-    nns_value *value = read_elements(model, tensor->message, &stored, bits);
+    nns_value *value = tensor->is_sparse ? read_sparse(model, tensor->message, &stored)
+                                         : read_elements(model, tensor->message, &stored, bits);
     if (!value || nns_builder_failed(b)) {
         nns_fail_within(b->err, "the tensor '%s'", name ? name : tensor->info.declared.name);
         return NULL;

@@ -10,7 +10,7 @@ static const nns_paddle_rule *const FAMILIES[] = {
     nns_paddle_norm_rules,   nns_paddle_product_rules,    nns_paddle_shape_rules,
     nns_paddle_index_rules,  nns_paddle_fill_rules,       nns_paddle_reduce_rules,
     nns_paddle_resize_rules, nns_paddle_recurrent_rules,  nns_paddle_detection_rules,
-    nns_paddle_select_rules, nns_paddle_control_rules,
+    nns_paddle_select_rules, nns_paddle_control_rules,    nns_paddle_array_rules,
 };
 
 /* What a summary leaves out of an operator that has no rule to say what matters. */
@@ -26,6 +26,7 @@ static const char *const TRAINING_OUTPUTS[] = {
 typedef struct translation {
     nns_paddle_lowering lowering;
     nns_layer_draft draft;
+    bool takes_arrays;
 } translation;
 
 static bool matches_any(const char *name, const char *const *patterns)
@@ -36,13 +37,36 @@ static bool matches_any(const char *name, const char *const *patterns)
     return false;
 }
 
-static const nns_paddle_rule *find_rule(const char *type)
+static const nns_paddle_rule *find_in(const nns_paddle_rule *family, const char *type)
 {
-    for (size_t i = 0; i < NNS_COUNT(FAMILIES); i++)
-        for (const nns_paddle_rule *rule = FAMILIES[i]; rule->type; rule++)
-            if (strcmp(rule->type, type) == 0)
-                return rule;
+    for (const nns_paddle_rule *rule = family; rule->type; rule++)
+        if (strcmp(rule->type, type) == 0)
+            return rule;
     return NULL;
+}
+
+static bool reads_array(const nns_paddle_program *program, const nns_paddle_op *op)
+{
+    for (size_t slot = 0; slot < op->inputs.count; slot++) {
+        const nns_name_list *names = &op->inputs.items[slot].variables;
+        const nns_paddle_variable *first =
+            names->count ? nns_paddle_find_variable(program, names->items[0]) : NULL;
+        if (first && first->is_array)
+            return true;
+    }
+    return false;
+}
+
+/* A few types mean something else for an array than for a tensor. */
+static const nns_paddle_rule *find_rule(translation *t)
+{
+    const nns_paddle_op *op = t->lowering.op;
+    const nns_paddle_rule *rule =
+        reads_array(t->lowering.program, op) ? find_in(nns_paddle_array_rules, op->rule) : NULL;
+    t->takes_arrays = rule || find_in(nns_paddle_control_rules, op->rule);
+    for (size_t i = 0; i < NNS_COUNT(FAMILIES) && !rule; i++)
+        rule = find_in(FAMILIES[i], op->rule);
+    return rule;
 }
 
 /* An empty slot keeps its place, as one omitted operand. */
@@ -155,7 +179,7 @@ static void keep_operands_of_body(translation *t, nns_info_list *list, bool are_
         if (!name)
             continue;
         const nns_paddle_variable *variable = nns_paddle_find_variable(t->lowering.program, name);
-        bool is_tensor = !variable || variable->is_tensor;
+        bool is_tensor = !variable || variable->is_tensor || variable->is_array;
         bool is_wanted = are_inputs ? !i || t->lowering.op->is_positional ||
                                           (is_tensor && nns_builder_find(b, name))
                                     : kept < results || nns_names_get(&seen, name) == NNS_NONE;
@@ -165,7 +189,7 @@ static void keep_operands_of_body(translation *t, nns_info_list *list, bool are_
     list->count = kept;
 }
 
-/* Lowerings rely on this: every input that is named has a value. */
+/* Lowerings rely on this: every input that is named has a value. An array starts empty. */
 static void check_inputs(translation *t)
 {
     nns_paddle_lowering *l = &t->lowering;
@@ -173,8 +197,10 @@ static void check_inputs(translation *t)
         const char *name = t->draft.inputs.items[i].name;
         const nns_paddle_variable *variable =
             name ? nns_paddle_find_variable(t->lowering.program, name) : NULL;
-        if (variable && !variable->is_tensor)
+        if (variable && !variable->is_tensor && !(variable->is_array && t->takes_arrays))
             NNS_PADDLE_REFUSE(l, "an input that is no dense tensor");
+        else if (variable && variable->is_array && !nns_builder_find(l->b, name))
+            nns_builder_add_weight(l->b, &(nns_tensor_info){name, NNS_INT64, .shape = {1, {0}}});
         else if (name && !nns_builder_find(l->b, name))
             NNS_PADDLE_REJECT(l, "it reads '%s', which is no input, parameter or earlier result",
                               name);
@@ -240,6 +266,8 @@ static void refuse_sequences(translation *t)
             name ? nns_paddle_find_variable(t->lowering.program, name) : NULL;
         if (variable && variable->is_sequence)
             NNS_PADDLE_REFUSE(&t->lowering, "the LoD sequence input '%s'", name);
+        if (variable && variable->is_array)
+            NNS_PADDLE_REFUSE(&t->lowering, "a tensor array");
     }
     t->draft.unsupported_reason = t->lowering.refusal;
 }
@@ -249,7 +277,7 @@ void nns_paddle_add_layer(nns_builder *b, const nns_paddle_program *program,
 {
     nns_paddle_op *op = &block->ops.items[index];
     translation t = {.lowering = {b, program, op}, .draft.type = op->type};
-    const nns_paddle_rule *rule = find_rule(op->rule);
+    const nns_paddle_rule *rule = find_rule(&t);
     list_inputs(&t, rule);
     list_outputs(&t, rule);
     if (rule)

@@ -94,6 +94,10 @@ static void add_layers_and_outputs(nns_builder *b, const nns_paddle_program *pro
                 place_in_column(b, op, nns_paddle_find_slot(&op->inputs, "X"), names, count);
             if (nns_builder_failed(b))
                 return;
+            /* No answer can carry an array, so its fetch stands as an operator that we lack. */
+            const nns_paddle_variable *variable = nns_paddle_find_variable(program, names[at]);
+            if (variable && variable->is_array)
+                nns_paddle_add_layer(b, program, block, i);
             outputs[at] = fetch(b, op, names[at]);
         } else if (!is_a(op, "feed")) {
             nns_paddle_add_layer(b, program, block, i);

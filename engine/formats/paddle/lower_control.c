@@ -29,16 +29,6 @@ static const nns_paddle_block *take_body(nns_paddle_lowering *l, size_t which, s
     return nns_builder_failed(l->b) ? NULL : body;
 }
 
-/* A variable that nothing has written yet is empty. */
-static nns_value *value_of(nns_paddle_lowering *l, const char *name)
-{
-    nns_value *value = nns_builder_find(l->b, name);
-    nns_dtype dtype = nns_paddle_describe(l->program, name).dtype;
-    return value ? value
-                 : nns_builder_add_constant(l->b, dtype != NNS_DTYPE_UNKNOWN ? dtype : NNS_FP32,
-                                            &(nns_shape){1, {0}});
-}
-
 /* Builds a body that has been entered. It gives `condition`, if that is named, and the outputs. */
 static const nns_net *finish_body(nns_paddle_lowering *l, const nns_paddle_block *body,
                                   const char *condition)
@@ -48,7 +38,7 @@ static const nns_net *finish_body(nns_paddle_lowering *l, const nns_paddle_block
         nns_paddle_add_layer(b, l->program, body, i);
     nns_value_list results = {0};
     if (condition)
-        NNS_SCRATCH_APPEND(b, &results, value_of(l, condition));
+        NNS_SCRATCH_APPEND(b, &results, nns_paddle_value_of(l, condition));
     for (size_t i = 0; i < body->results.count; i++) {
         nns_value *result = nns_builder_find(b, body->results.items[i]);
         if (!result)
@@ -57,7 +47,7 @@ static const nns_net *finish_body(nns_paddle_lowering *l, const nns_paddle_block
         NNS_SCRATCH_APPEND(b, &results, result);
     }
     for (size_t i = result_count(l); i < l->output_count; i++)
-        NNS_SCRATCH_APPEND(b, &results, value_of(l, l->outputs[i].name));
+        NNS_SCRATCH_APPEND(b, &results, nns_paddle_value_of(l, l->outputs[i].name));
     return nns_builder_leave(b, results.items, results.count);
 }
 
@@ -111,7 +101,7 @@ static nns_value *loop(nns_paddle_lowering *l)
     if (!body)
         return NULL;
     for (size_t i = passed; i < l->output_count; i++)
-        NNS_SCRATCH_APPEND(b, &initial, value_of(l, l->outputs[i].name));
+        NNS_SCRATCH_APPEND(b, &initial, nns_paddle_value_of(l, l->outputs[i].name));
     nns_loop_draft draft = {
         .condition = nns_paddle_input(l, "Condition"),
         .initial = initial.items,

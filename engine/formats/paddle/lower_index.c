@@ -124,10 +124,15 @@ static nns_value *expand(nns_paddle_lowering *l)
                     nns_paddle_list(l, "ExpandTimes", "expand_times_tensor", "expand_times"));
 }
 
+static nns_value *expand_to(nns_paddle_lowering *l, nns_value *shape)
+{
+    nns_expand_attributes attributes = {.minus_one_keeps = true};
+    return NNS_EMIT(l->b, &nns_op_expand, &attributes, nns_paddle_input(l, "X"), shape);
+}
+
 static nns_value *expand_v2(nns_paddle_lowering *l)
 {
-    return NNS_EMIT(l->b, &nns_op_expand, NULL, nns_paddle_input(l, "X"),
-                    nns_paddle_list(l, "Shape", "expand_shapes_tensor", "shape"));
+    return expand_to(l, nns_paddle_list(l, "Shape", "expand_shapes_tensor", "shape"));
 }
 
 static nns_value *expand_as(nns_paddle_lowering *l)
@@ -135,7 +140,7 @@ static nns_value *expand_as(nns_paddle_lowering *l)
     nns_value *like = nns_paddle_input(l, "Y");
     nns_value *shape =
         like ? nns_emit_shape(l->b, like) : nns_paddle_list(l, NULL, NULL, "target_shape");
-    return NNS_EMIT(l->b, &nns_op_expand, NULL, nns_paddle_input(l, "X"), shape);
+    return expand_to(l, shape);
 }
 
 /* `pairs` is a matrix with a row for each axis of X: the cells before it, and those after. */

@@ -24,6 +24,15 @@ nns_value_list nns_paddle_inputs(nns_paddle_lowering *l, const char *slot)
     return find_values(l, names.items, names.count);
 }
 
+nns_value *nns_paddle_value_of(nns_paddle_lowering *l, const char *name)
+{
+    nns_value *value = nns_builder_find(l->b, name);
+    nns_dtype dtype = nns_paddle_describe(l->program, name).dtype;
+    return value ? value
+                 : nns_builder_add_constant(l->b, dtype != NNS_DTYPE_UNKNOWN ? dtype : NNS_FP32,
+                                            &(nns_shape){1, {0}});
+}
+
 static nns_paddle_attribute *use(nns_paddle_lowering *l, const char *name)
 {
     nns_paddle_attribute *attribute = nns_paddle_find_attribute(l->op, name);

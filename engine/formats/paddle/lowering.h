@@ -36,7 +36,8 @@ extern const nns_paddle_rule nns_paddle_activation_rules[], nns_paddle_arithmeti
     nns_paddle_fill_rules[], nns_paddle_index_rules[], nns_paddle_norm_rules[],
     nns_paddle_product_rules[], nns_paddle_reduce_rules[], nns_paddle_resize_rules[],
     nns_paddle_shape_rules[], nns_paddle_window_rules[], nns_paddle_recurrent_rules[],
-    nns_paddle_detection_rules[], nns_paddle_select_rules[], nns_paddle_control_rules[];
+    nns_paddle_detection_rules[], nns_paddle_select_rules[], nns_paddle_control_rules[],
+    nns_paddle_array_rules[];
 
 /* Makes the operator a placeholder, for lack of what the words name. The first reason counts. */
 #define NNS_PADDLE_REFUSE(l, ...)                                                                  \
@@ -49,6 +50,9 @@ extern const nns_paddle_rule nns_paddle_activation_rules[], nns_paddle_arithmeti
 /* NULL only if the rule lets the slot be empty. */
 nns_value *nns_paddle_input(nns_paddle_lowering *l, const char *slot);
 nns_value_list nns_paddle_inputs(nns_paddle_lowering *l, const char *slot);
+
+/* What a variable holds now. One that nothing has written yet is empty. */
+nns_value *nns_paddle_value_of(nns_paddle_lowering *l, const char *name);
 
 /*
  * Attributes that the lowering must know. One that names a tensor is read from it if it is a

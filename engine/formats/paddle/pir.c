@@ -86,6 +86,8 @@ static nns_paddle_variable variable_of_type(const json_t *type, const char *name
     const json_t *data = json_object_get(type, "D"), *dims = json_array_get(data, 1);
     const char *element = tag_of(json_array_get(data, 0));
     variable.is_tensor = is(tag_of(type), "0.t_dtensor") && element && json_is_array(dims);
+    if (is(tag_of(type), "1.t_dense_tensor_array"))
+        nns_paddle_declare_array(&variable);
     if (!variable.is_tensor)
         return variable;
     variable.declared.dtype = nns_paddle_dtype_of_name(element);

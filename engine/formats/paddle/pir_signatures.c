@@ -19,6 +19,10 @@ static const signature SIGNATURES[] = {
     {"fetch", "X", "Out", ""},
     {"if", "Cond", "Results", ""},
     {"while", "Condition Initial", "Results", ""},
+    {"create_array array_length=lod_array_length", "X", "Out", ""},
+    {"array_write=write_to_array", "Array X I", "Out", ""},
+    {"array_read=read_from_array slice_array_dense=read_from_array", "X I", "Out", ""},
+    {"array_to_tensor=tensor_array_to_tensor", "X", "Out OutIndex", ""},
 
     {"conv2d depthwise_conv2d conv3d conv3d_transpose", "Input Filter", "Output", ""},
     {"conv2d_transpose depthwise_conv2d_transpose", "Input Filter @output_size", "Output", ""},

@@ -98,3 +98,10 @@ nns_dtype nns_paddle_dtype_of_name(const char *name)
             return DTYPES[i].dtype;
     return NNS_DTYPE_UNKNOWN;
 }
+
+void nns_paddle_declare_array(nns_paddle_variable *variable)
+{
+    variable->is_array = true;
+    variable->declared.dtype = NNS_INT64;
+    variable->declared.shape = (nns_shape){1, {-1}};
+}

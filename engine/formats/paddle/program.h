@@ -7,6 +7,7 @@
 typedef struct nns_paddle_variable {
     nns_tensor_info declared; /* no dimensions give rank 0, which may also mean "not known" */
     bool is_tensor;           /* a dense one, as against an array, a scope or strings */
+    bool is_array;            /* of tensors, packed as ops/array.h has it */
     bool is_stored;           /* in the parameter files */
     bool is_read;             /* by any operator */
     bool is_sequence;         /* its rows come with LoD offsets */
@@ -51,6 +52,8 @@ typedef struct nns_paddle_program {
 
 nns_status nns_paddle_add_variable(nns_region *region, nns_paddle_program *program,
                                    const nns_paddle_variable *variable, nns_error *err);
+
+void nns_paddle_declare_array(nns_paddle_variable *variable);
 
 /* NULL fills `err`. */
 nns_paddle_block *nns_paddle_add_block(nns_region *region, nns_paddle_program *program,

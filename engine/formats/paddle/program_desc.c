@@ -51,6 +51,7 @@ enum {
     KIND_DENSE = 7,
     KIND_FEED_LIST = 9,
     KIND_FETCH_LIST = 10,
+    KIND_ARRAY = 13,
     KIND_READER = 15,
     KIND_RAW = 17
 };
@@ -149,6 +150,8 @@ static void parse_variable(nns_proto message, nns_paddle_program *program)
     bool has_data = kind != KIND_FEED_LIST && kind != KIND_FETCH_LIST && kind != KIND_READER &&
                     kind != KIND_RAW;
     variable.is_tensor = kind == KIND_DENSE;
+    if (kind == KIND_ARRAY)
+        nns_paddle_declare_array(&variable);
     variable.is_stored = persistable && has_data && !is_inner;
     nns_paddle_add_variable(message.region, program, &variable, message.err);
 }

@@ -81,6 +81,9 @@ BAD_NODES = {
     "index 1 is outside axis 0": Node(
         "GroupedMatMul", [X, reals(1, 3, 2), i64([[0], [1]])], opset=29
     ),
+    "the group index -1 is below 0": Node(
+        "GroupedMatMul", [X, reals(1, 3, 2), i64([[0], [-1]])], opset=29
+    ),
     "expected square matrices": Node("Det", [X]),
     "has no axis 2": Node("CumSum", [X, i64(2)]),
     "cannot have the length 0": Node("DFT", [reals(1, 4, 1), i64(0)]),

@@ -133,6 +133,8 @@ BAD_NODES = {
     "the step is 0": Node("Range", [i64(0), i64(1), i64(0)]),
     "the step on axis 0 is 0": Node("Slice", [IMAGE, i64([0]), i64([1]), None, i64([0])]),
     "index 2 is outside axis 1": Node("Gather", [IMAGE, i64([2])], {"axis": 1}),
+    "the negative size -1": Node("Expand", [IMAGE, i64([-1, 1, 1, 1])]),
+    "the shape has the negative size": Node("ConstantOfShape", [i64([2, -1])]),
     "cannot squeeze axis 1": Node("Squeeze", [IMAGE, i64([1])]),
     "cannot be reshaped": Node("DepthToSpace", [IMAGE], {"blocksize": 2}),
     "expected 4 pads": Node("Pad", [IMAGE, i64([1, 1]), None, i64([0, 1])]),

@@ -160,6 +160,10 @@ BAD_NODES = {
     "does not fit images": Node("GridSample", [IMAGE, reals(1, 2, 2, 3)]),
     "do not fit images": Node("AffineGrid", [reals(1, 2, 3), i64([2, 1, 4, 4])]),
     "index 1 is outside axis 0": Node("RoiAlign", [IMAGE, BOX, i64([1])]),
+    "the batch index -1 is below 0": Node("RoiAlign", [IMAGE, BOX, i64([-1])]),
+    "the index -1 is below 0": Node(
+        "MaxUnpool", [IMAGE, np.full(IMAGE.shape, -1)], {"kernel_shape": [2, 2], "strides": [2, 2]}
+    ),
     "box 0 has the coordinate inf": Node("RoiAlign", [IMAGE, BOX + np.inf, i64([0])]),
     "a sampling ratio between": Node(
         "RoiAlign", [IMAGE, BOX, i64([0])], {"sampling_ratio": 1 << 40}

@@ -81,7 +81,8 @@ BAD_NODES = {
     "[3] cannot address": Node("GatherND", [X, i64([0, 0, 0])]),
     "index 2 is outside axis 0": Node("ScatterND", [X, i64([[2]]), X[:1]]),
     "expected updates of shape": Node("ScatterElements", [X, i64([[0]]), X]),
-    "is outside axis 0 of shape [2, 3]": Node("ReverseSequence", [X, i64([1, 9, 1])]),
+    "the length 9 is above 2": Node("ReverseSequence", [X, i64([1, 9, 1])]),
+    "the depth -2 is below 1": Node("OneHot", [i64([0]), i64(-2), f32([0, 1])]),
     "cannot take 4 elements": Node("TopK", [X, i64([4])], outputs=2),
     "overlap threshold between": Node(
         "NonMaxSuppression", [reals(1, 2, 4), reals(1, 1, 2), i64([1]), f32([2])]

@@ -59,4 +59,6 @@ NODES = [*layers(), *activations()]
 BAD_NODES = {
     "for the recurrent weights": Node("GRU", [reals(2, 1, 3), reals(1, 6, 3), reals(1, 6, 5)]),
     "for the lengths": layer("LSTM", lengths=LENGTHS[:2]),
+    "the length 6 is above 5": layer("GRU", lengths=LENGTHS + 1),
+    "the length -1 is below 0": layer("RNN", lengths=LENGTHS - 1),
 }

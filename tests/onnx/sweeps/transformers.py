@@ -42,6 +42,54 @@ def attentions():
         yield Node("Attention", inputs, attributes, opset=25, oracle=specification)
 
 
+def blind_and_poisoned_rows():
+    """A query that sees no key gets zeros, and one that holds NaN keeps it."""
+    heads = [reals(1, 2, length, 8) for length in (QUERIES, 7, 7)]
+    heads[0][0, 1, 2, 0] = np.nan
+    seen = flags(QUERIES, 7, dtype=bool)
+    seen[0] = False
+    for mask in (None, seen, np.where(seen, 0, -np.inf).astype(np.float32)):
+        yield Node("Attention", [*heads, mask], opset=23, oracle=specification)
+
+
+def microsoft_rotations():
+    for c in combinations(interleaved=(0, 1), rotary_embedding_dim=(0, 4)):
+        half = (c["rotary_embedding_dim"] or 8) // 2
+        attributes = {**c, "num_heads": HEADS if c["rotary_embedding_dim"] else 0}
+        for x, positions in [
+            (reals(BATCH, HEADS, QUERIES, 8), integers(0, 9, BATCH, QUERIES)),
+            (reals(BATCH, QUERIES, HEADS * 8), integers(0, 9, BATCH, QUERIES)),
+            (reals(BATCH, QUERIES, HEADS * 8), np.array([4])),
+        ]:
+            inputs = [x, positions, reals(9, half), reals(9, half)]
+            yield microsoft("RotaryEmbedding", inputs, attributes)
+
+
+def group_query(lengths, new, buffer, *, packed=False, turned=0, **attributes):
+    """Sequences that end at `lengths` after `new` tokens, with room for `buffer` in their past."""
+    batch, size = len(lengths), 32
+    heads = [reals(batch, new, count * size, spread=0.5) for count in (HEADS, 2, 2)]
+    past = [None if buffer is None else reals(batch, 2, buffer, size) for _ in range(2)]
+    inputs = [
+        *([np.concatenate(heads, axis=2), None, None] if packed else heads),
+        *past,
+        np.array(lengths, np.int32) - 1,
+        np.array(max(lengths), np.int32),
+        *([reals(12, turned // 2), reals(12, turned // 2)] if turned else []),
+    ]
+    attributes |= {"num_heads": HEADS, "kv_num_heads": 2, "do_rotary": int(turned > 0)}
+    return microsoft("GroupQueryAttention", inputs, attributes, outputs=3)
+
+
+def group_queries():
+    prompts = [([4, 4], 4, None), ([4, 4], 4, 0), ([4, 2], 4, 0)]
+    for step in (*prompts, ([6, 6], 1, 5), ([6, 3], 1, 5), ([8], 3, 5), ([4, 6], 1, 9)):
+        yield group_query(*step)
+        if min(step[0]) >= step[1]:
+            yield group_query(*step, packed=True, turned=32, local_window_size=2)
+            yield group_query(*step, turned=16, rotary_interleaved=1, softcap=1.5, scale=0.3)
+
+
 def rotations():
     for c in combinations(interleaved=(0, 1), rotary_embedding_dim=(0, 4)):
         half = (c["rotary_embedding_dim"] or 8) // 2
@@ -123,6 +171,8 @@ def products():
             yield microsoft("FusedGemm", [reals(3, 5), reals(4, 5), reals(4)], attributes)
     for c in combinations(transA=(0, 1), transB=(0, 1)):
         yield microsoft("FusedMatMul", [reals(2, 5, 5), reals(5, 5)], {**c, "alpha": 0.5})
+    for c in combinations(transA=(0, 1), transBatchA=(0, 1), transBatchB=(0, 1)):
+        yield microsoft("FusedMatMul", [reals(3, 3, 3, 3), reals(3, 3, 3, 2)], c)
 
 
 NODES = [
@@ -133,10 +183,14 @@ NODES = [
     *normalizations(),
     *activations(),
     *products(),
+    *blind_and_poisoned_rows(),
+    *microsoft_rotations(),
+    *group_queries(),
 ]
 
 SEQUENCE = reals(BATCH, QUERIES, 8)
 BAD_NODES = {
+    "the past length -1 is below 0": group_query([2, 8], 3, 5),
     "index 9 is outside": Node(
         "RotaryEmbedding",
         [SEQUENCE, reals(9, 4), reals(9, 4), np.full((BATCH, QUERIES), 9)],
