@@ -152,6 +152,7 @@ typedef struct nns_bias_use {
     const nns_operand *input, *weights;
     int64_t channels;
     nns_form input_form;
+    float output_scale; /* or 0, if the sums are not rescaled to an output */
 } nns_bias_use;
 
 nns_status nns_draft_provide_bias(nns_draft_subgraph *subgraph, const nns_bias_use *use,

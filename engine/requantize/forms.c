@@ -165,6 +165,17 @@ static nns_status describe_bias(nns_draft *draft, const nns_bias_use *use, nns_d
     return NNS_OK;
 }
 
+/* TFLite lets a rescaled sum wrap at 32 bits. Half of that saturates the output just as well. */
+static void limit_bias(const nns_bias_use *use, const nns_draft_tensor *bias)
+{
+    int64_t *values = (int64_t *)bias->data;
+    for (size_t i = 0; i < bias->size / sizeof *values; i++) {
+        double unit = bias->quantization.scales[i % bias->quantization.count];
+        double most = 0x1p30 * use->output_scale / unit;
+        values[i] = (int64_t)fmin(fmax((double)values[i], -most), most);
+    }
+}
+
 /* Kernels add a bias to the sums as it is, so its unit is theirs, whatever scale it declares. */
 nns_status nns_draft_provide_bias(nns_draft_subgraph *subgraph, const nns_bias_use *use,
                                   int32_t *index)
@@ -188,6 +199,8 @@ nns_status nns_draft_provide_bias(nns_draft_subgraph *subgraph, const nns_bias_u
     double input_scale = use->input->meaning->scales[0];
     NNS_TRY(rescale(draft, use->bias->constant, is_float ? &of_weights : &plain,
                     is_float ? input_scale : input_scale / use->input_form.scale, &tensor));
+    if (!is_float && use->output_scale)
+        limit_bias(use, &tensor);
     return place_constant(subgraph, use->bias, BIAS_OF_ONE_USE, tensor, index);
 }
 

@@ -165,6 +165,9 @@ static nns_status provide_bias(rewriting *r, size_t position, int32_t *index)
     use.input_form = is_wide ? use.input->wide : nns_form_in_file(use.input);
     if (in_float)
         use.input_form = NNS_FLOAT_FORM;
+    const nns_operand *output = nns_operand_at(r->subgraph, r->op->outputs, 0);
+    if (output && builtin != NNS_TFLITE_UNIDIRECTIONAL_SEQUENCE_LSTM)
+        use.output_scale = output->home.scale;
     return nns_draft_provide_bias(r->subgraph, &use, index);
 }
 
