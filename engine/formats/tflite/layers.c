@@ -81,6 +81,15 @@ static nns_value *read_tensor(nns_tflite_loader *loader, nns_tflite_frame *frame
     return *value;
 }
 
+/* Tools that shrink a model take away the data of an initializer that is all real 0. */
+static void refill_if_emptied(nns_tflite_loader *loader, nns_tflite_frame *frame, int32_t index)
+{
+    const nns_tflite_tensor *tensor = &frame->subgraph->tensors[index];
+    if (!frame->values[index] && !tensor->foreign && !tensor->is_variable && !is_stored(tensor) &&
+        nns_shape_is_concrete(&tensor->shape))
+        frame->values[index] = nns_tflite_real_zeros(loader, tensor);
+}
+
 static nns_value *read_operand(nns_tflite_loader *loader, nns_tflite_frame *frame, int32_t index)
 {
     nns_value **held = nns_tflite_variable_of(loader, &frame->subgraph->tensors[index]);
@@ -199,6 +208,9 @@ static void add_layer(nns_tflite_loader *loader, nns_tflite_frame *frame,
     const nns_tflite_rule *rule = choose_rule(&l);
     list_operands(&l, op->inputs, &draft.inputs);
     list_operands(&l, op->outputs, &draft.outputs);
+    if (op->code->builtin == NNS_TFLITE_ASSIGN_VARIABLE && l.input_count > 1 &&
+        op->inputs.items[1] != NNS_NONE)
+        refill_if_emptied(loader, frame, op->inputs.items[1]);
     for (size_t i = 0; i < l.input_count; i++)
         if (op->inputs.items[i] != NNS_NONE)
             l.inputs[i] = read_operand(loader, frame, op->inputs.items[i]);

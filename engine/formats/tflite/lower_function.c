@@ -121,8 +121,6 @@ const nns_tflite_rule nns_tflite_function_rules[] = {
     BINARY(SUB, NNS_SUBTRACT),
     BINARY(MUL, NNS_MULTIPLY),
     BINARY(DIV, NNS_DIVIDE),
-    BINARY(FLOOR_DIV, NNS_FLOOR_DIVIDE),
-    BINARY(FLOOR_MOD, NNS_MODULO),
     BINARY(POW, NNS_POWER),
     BINARY(MINIMUM, NNS_MINIMUM),
     BINARY(MAXIMUM, NNS_MAXIMUM),
@@ -176,5 +174,8 @@ const nns_tflite_rule nns_tflite_conversion_rules[] = {
     {NNS_TFLITE_DENSIFY, densify, 0, 1, 1, "0"},
     {NNS_TFLITE_CAST, cast, 0, 1, 1, "*"},
     {NNS_TFLITE_BITCAST, bit_cast, 0, 1, 1, "*"},
+    /* Like the casts, these work on the integers themselves, whatever their scales. */
+    BINARY(FLOOR_DIV, NNS_FLOOR_DIVIDE),
+    BINARY(FLOOR_MOD, NNS_MODULO),
     {0},
 };

@@ -71,7 +71,7 @@ void nns_tflite_begin_state(nns_tflite_loader *loader)
         find_variables(loader, &loader->model.subgraphs[i]);
 }
 
-static nns_value *real_zeros(nns_tflite_loader *loader, const nns_tflite_tensor *like)
+nns_value *nns_tflite_real_zeros(nns_tflite_loader *loader, const nns_tflite_tensor *like)
 {
     nns_builder *b = loader->b;
     nns_tflite_spend_on_weight(loader, like);
@@ -90,8 +90,8 @@ void nns_tflite_end_state(nns_tflite_loader *loader)
         const variable *ended = &loader->state->variables.items[i];
         ended->port->current = loader->variables.items[i];
         if (!ended->port->initial)
-            ended->port->initial =
-                ended->like ? real_zeros(loader, ended->like) : nns_emit_scalar(b, NNS_FP32, 0);
+            ended->port->initial = ended->like ? nns_tflite_real_zeros(loader, ended->like)
+                                               : nns_emit_scalar(b, NNS_FP32, 0);
     }
 }
 

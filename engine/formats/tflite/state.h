@@ -8,6 +8,9 @@
 void nns_tflite_begin_state(nns_tflite_loader *loader);
 void nns_tflite_end_state(nns_tflite_loader *loader);
 
+/* A constant of that tensor's type and shape, filled with its zero point. */
+nns_value *nns_tflite_real_zeros(nns_tflite_loader *loader, const nns_tflite_tensor *like);
+
 /* Where a variable tensor's value is held; NULL for any other. */
 nns_value **nns_tflite_variable_of(nns_tflite_loader *loader, const nns_tflite_tensor *tensor);
 
