@@ -222,7 +222,7 @@ def test_waiting_for_a_turn_takes_no_worker_and_a_timeout_changes_nothing(serve,
         return plain | {"inputs": plain["inputs"] + load}
 
     daemon.post(HISTORY, request(1, 1, start=True)).expect(200)
-    endless = [start_post(daemon, HISTORY, request(1, 2, rows=1024)) for _ in range(3)]
+    endless = [start_post(daemon, HISTORY, request(1, 2, rows=768)) for _ in range(3)]
     wait_until(lambda: metrics(daemon)[DEPTH] == 2)
     assert heard(daemon.post(HISTORY, request(2, 5, start=True))) == [5]
     assert all("deadline of 2 s" in error(finish(connection), 504) for connection in endless)
