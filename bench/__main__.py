@@ -8,22 +8,28 @@ from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench import new_lengths, onnx_runtime, paddle_inference
+from bench import litert, new_lengths, onnx_runtime, paddle_inference, requantized
 from bench.cases import Case, cases
 from bench.contender import Contender, Workload
 from bench.ours import Nnservd
 from bench.race import is_right, race
+from bench.tflite_reference import TfliteReference
 from tests.support.agreement import assert_agrees
 from tests.support.hub import EXPORTERS, HUB_MODELS
 from tests.support.onnx_oracle import OnnxOracle
 from tests.support.paddle_oracle import PaddleOracle
 
-ORACLES: dict[str, type[OnnxOracle | PaddleOracle]] = {"onnx": OnnxOracle, "paddle": PaddleOracle}
+ORACLES: dict[str, type[OnnxOracle | PaddleOracle | TfliteReference]] = {
+    "onnx": OnnxOracle,
+    "paddle": PaddleOracle,
+    "tflite": TfliteReference,
+}
 
 # By the format that they read. Each gives a contender for every setting that may be its best.
 PEERS: dict[str, list[Callable[[Workload], list[Contender]]]] = {
     "onnx": [onnx_runtime.contenders],
     "paddle": [paddle_inference.contenders],
+    "tflite": [litert.contenders],
 }
 
 
@@ -41,9 +47,11 @@ def measure(case: Case, options: argparse.Namespace, scratch: Path) -> Result:
     expected = oracle.run(workload.inputs)
 
     ours = Nnservd(workload)
-    assert_agrees(ours.answer(), expected, unlike=oracle.run(case.inputs(case.size, 1)))
+    # Quantized outputs are too coarse to tell two noises apart, and peers round in their own ways.
+    unlike = None if case.quantized else oracle.run(case.inputs(case.size, 1))
+    assert_agrees(ours.answer(), expected, unlike=unlike)
     peers = [peer for make in PEERS[case.format] for peer in make(workload)]
-    peers = [peer for peer in peers if is_right(peer, expected)]
+    peers = [peer for peer in peers if case.quantized or is_right(peer, expected)]
 
     times = race([ours, *peers], options.rounds, options.seconds)
     return Result(str(case), times.pop(ours.name), times, ours.vector_share())
@@ -57,7 +65,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def milliseconds(ns: float) -> str:
-    return f"{ns / 1e6:.3f}"
+    return f"{ns / 1e6:.{3 if ns >= 1e5 else 4}f}"
 
 
 def print_results(results: Sequence[Result]) -> None:
@@ -93,6 +101,18 @@ def print_new_lengths(minilms: Sequence[Path]) -> None:
             for file in minilms
         ],
     )
+
+
+def print_requantized(cases: Sequence[Case], options: argparse.Namespace) -> None:
+    rows = []
+    for case in cases:
+        with TemporaryDirectory() as scratch:
+            path = case.locate(Path(scratch))
+            ns = requantized.measure(path, options.rounds, options.seconds, Path(scratch))
+        rows.append(
+            [case.name, *map(milliseconds, ns.values()), f"{ns['int16'] / ns['int8']:.2f}x"]
+        )
+    print_table(["Requantized", "int8 ms", "int16 ms", "Cost"], rows)
 
 
 def cpu_name() -> str:
@@ -132,6 +152,8 @@ def main() -> None:
         with TemporaryDirectory() as scratch:
             results.append(measure(case, options, Path(scratch)))
     print_results(results)
+    if widened := [case for case in chosen if case.name in requantized.MODELS]:
+        print_requantized(widened, options)
     if any(case.name.startswith("minilm-") for case in chosen):
         print_new_lengths([HUB_MODELS["minilm"].file(options.hub, name) for name in EXPORTERS])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.litert import random_inputs
 from tests.support.catalog import MODELS
 from tests.support.hub import EXPORTERS, HUB_MODELS
 from tests.support.images import clouds, noise, text_line
@@ -20,6 +21,7 @@ class Case:
     format: str
     locate: Callable[[Path], Path]  # of an empty folder, in which it may make the model
     inputs: Callable[[Shape, int], Tensors]  # of the size and a seed
+    quantized: bool = False
 
     def __str__(self) -> str:
         return f"{self.name} {'x'.join(map(str, self.size))}"
@@ -68,6 +70,18 @@ def _at(path: Path) -> Callable[[Path], Path]:
     return lambda _: path
 
 
+def _tflite(path: Path) -> Case:
+    first = next(iter(random_inputs(path, 0).values()))
+    return Case(
+        path.stem,
+        first.shape,
+        "tflite",
+        _at(path),
+        lambda _, seed: random_inputs(path, seed),
+        quantized=first.dtype.kind != "f",
+    )
+
+
 def cases(models_dir: Path | None, hub_dir: Path | None) -> Iterator[Case]:
     """Those whose models are at hand."""
     for name, size in PADDLE.items():
@@ -77,6 +91,7 @@ def cases(models_dir: Path | None, hub_dir: Path | None) -> Iterator[Case]:
     if models_dir:
         for name, (size, inputs) in ONNX.items():
             yield Case(name, size, "onnx", _at(models_dir / "onnx" / f"{name}.onnx"), inputs)
+        yield from map(_tflite, sorted(models_dir.glob("tflite/*.tflite")))
     if hub_dir:
         for exported in HUB_MODELS.values():
             for exporter in EXPORTERS:

@@ -1,0 +1,48 @@
+"""LiteRT, with its XNNPACK delegate, as a peer."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from bench.contender import Contender, Workload, median_call_ns
+from tests.support.tensors import Tensors
+
+
+class LiteRt:
+    """Only the run is timed: the inputs are set ahead, and the outputs are not copied."""
+
+    name = f"LiteRT {version('ai-edge-litert')}"
+
+    def __init__(self, workload: Workload) -> None:
+        self._interpreter = Interpreter(str(workload.path), num_threads=1)
+        self._interpreter.allocate_tensors()
+        for tensor in self._interpreter.get_input_details():
+            self._interpreter.set_tensor(tensor["index"], workload.inputs[tensor["name"]])
+        # The public method scans for borrowed buffers first, which takes as long as a tiny model.
+        self._wrapper = self._interpreter._interpreter
+
+    def answer(self) -> Tensors:
+        self._interpreter.invoke()
+        outputs = self._interpreter.get_output_details()
+        return {y["name"]: self._interpreter.get_tensor(y["index"]) for y in outputs}
+
+    def median_ns(self, seconds: float) -> float:
+        call_ns = median_call_ns(self._wrapper.NumSubgraphs, seconds / 20)
+        return median_call_ns(self._wrapper.Invoke, seconds) - call_ns
+
+
+def contenders(workload: Workload) -> list[Contender]:
+    return [LiteRt(workload)]
+
+
+def random_inputs(path: Path, seed: int) -> Tensors:
+    """In the declared shapes: floats from 0 to 1, and integers over their type's range."""
+    numbers, inputs = np.random.default_rng(seed), {}
+    for tensor in Interpreter(str(path)).get_input_details():
+        dtype, fractions = tensor["dtype"], numbers.random(tensor["shape"])
+        if np.issubdtype(dtype, np.integer):
+            fractions = np.interp(fractions, [0, 1], [np.iinfo(dtype).min, np.iinfo(dtype).max])
+        inputs[tensor["name"]] = fractions.astype(dtype)
+    return inputs
