@@ -73,6 +73,7 @@ typedef struct nns_rescale {
     int64_t rows, columns;
     const int32_t *sums; /* parts of rows of whole vectors, dense */
     int64_t parts;       /* 0 if the sums are not long */
+    int64_t high_parts;  /* the first of them, which count 256 times */
     const int32_t *scales;
     nns_rescaling rule;
     nns_integer_output output; /* or FP32; only TWICE and NONE may give INT32 */

@@ -85,14 +85,14 @@ int64_t nns_integer_weight_words(const nns_kernels *kernels, int64_t depth, int6
 
 static int64_t part_count(const nns_integer_product *p)
 {
-    return p->long_sums ? nns_divide_up(p->depth, PART_DEPTH) : 1;
+    return p->long_sums ? nns_divide_up(p->depth, PART_DEPTH) << p->split_weights : 1;
 }
 
 void nns_integer_product_tile(nns_integer_product *p)
 {
     /* As for floats: rows stay near if the weights are cheap to read again, else they are many. */
     int64_t row_shorts = nns_round_up(p->depth, 2), panel = 2 * (int64_t)p->kernels->lanes;
-    int64_t most = nns_min(ROW_SHORTS / row_shorts, MOST_TILE_ROWS);
+    int64_t most = nns_max(nns_min(ROW_SHORTS / row_shorts, MOST_TILE_ROWS) >> p->split_weights, 1);
     if (4 * nns_integer_weight_words(p->kernels, p->depth, p->columns, p->short_weights) <=
         FAR_BYTES)
         most = nns_min(most, nns_max(NEAR_BYTES / (2 * row_shorts + p->columns), 2 * ROW_GRAIN));
@@ -113,10 +113,14 @@ void nns_integer_product_tile(nns_integer_product *p)
 static void sum_block(const nns_integer_product *p, nns_integer_gemm gemm)
 {
     int64_t part_pairs = p->long_sums ? PART_DEPTH / 2 : gemm.depth;
-    for (int64_t first = 0; first < gemm.depth; first += part_pairs) {
-        gemm.pairs = (nns_range){first, nns_min(first + part_pairs, gemm.depth)};
-        p->kernels->integers.gemm(&gemm);
-        gemm.sums += gemm.rows * gemm.vectors * p->kernels->lanes;
+    for (int matrix = 0; matrix <= p->split_weights; matrix++) {
+        if (matrix)
+            gemm.panels += 4 * nns_integer_weight_words(p->kernels, p->depth, p->columns, true);
+        for (int64_t first = 0; first < gemm.depth; first += part_pairs) {
+            gemm.pairs = (nns_range){first, nns_min(first + part_pairs, gemm.depth)};
+            p->kernels->integers.gemm(&gemm);
+            gemm.sums += gemm.rows * gemm.vectors * p->kernels->lanes;
+        }
     }
 }
 
@@ -147,6 +151,7 @@ static void compute_tile(const sums_call *call, const product_tile *tile, produc
     rescale.rows = tile->rows.end - tile->rows.first;
     rescale.sums = scratch->sums;
     rescale.parts = p->long_sums ? part_count(p) : 0;
+    rescale.high_parts = p->split_weights ? rescale.parts / 2 : 0;
     for (int64_t at = tile->columns.first; at < tile->columns.end; at += p->block_columns) {
         int64_t packed = tile->group * padded + at, column = tile->group * p->columns + at;
         rescale.columns = nns_min(p->block_columns, tile->columns.end - at);

@@ -29,6 +29,7 @@ typedef struct nns_integer_product {
     int32_t x_zero;
     nns_dtype x_zero_dtype, output_zero_dtype; /* unknown unless it is in the data */
     bool short_weights, long_sums;
+    bool split_weights; /* 16-bit ones, packed as a matrix of high bytes and one of low bytes */
     const int32_t *scales;
     nns_rescaling rule;
     nns_integer_output output;

@@ -77,6 +77,19 @@ void nns_pack_integer_matrix(const nns_kernels *kernels, const nns_integer_weigh
     }
 }
 
+void nns_pack_integer_split(const nns_kernels *kernels, const nns_integer_weights *w, int64_t first,
+                            void *packed)
+{
+    nns_integer_weights bytes = *w;
+    bytes.channel_stride *= 2;
+    bytes.column_stride *= 2;
+    bytes.tensor.dtype = NNS_INT8;
+    nns_pack_integer_matrix(kernels, &bytes, 2 * first + 1, 0, packed);
+    bytes.tensor.dtype = NNS_UINT8;
+    int64_t words = nns_integer_weight_words(kernels, w->channels, w->columns, true);
+    nns_pack_integer_matrix(kernels, &bytes, 2 * first, 0, (int32_t *)packed + words);
+}
+
 void nns_pack_integer_depthwise(const nns_kernels *kernels, const nns_integer_weights *w,
                                 const nns_window_axis *x, int16_t *packed)
 {

@@ -20,6 +20,10 @@ bool nns_integer_weights_fit(nns_dtype dtype, const nns_tensor *zeros, bool *sho
 void nns_pack_integer_matrix(const nns_kernels *kernels, const nns_integer_weights *weights,
                              int64_t first, int64_t first_zero, void *packed);
 
+/* INT16 weights with no zeros, as two matrices: see nns_integer_product. */
+void nns_pack_integer_split(const nns_kernels *kernels, const nns_integer_weights *weights,
+                            int64_t first, void *packed);
+
 void nns_pack_integer_depthwise(const nns_kernels *kernels, const nns_integer_weights *weights,
                                 const nns_window_axis *x, int16_t *packed);
 

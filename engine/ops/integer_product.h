@@ -29,8 +29,9 @@ typedef struct nns_integer_product_attributes {
     nns_matmul_attributes matmul;
     /*
      * Sums have 64 bits under SHORT, and under FLOAT with a 16-bit operand; others wrap to 32. NONE
-     * gives INT32, or those numbers as FP32. Only 8-bit weights with one zero for x, which is 8-bit
-     * or else INT16 with a zero of 0, have fast kernels.
+     * gives INT32, or those numbers as FP32. Fast kernels need one zero for x, which is 8-bit
+     * or else INT16 with a zero of 0; and 8-bit weights, or for a matrix product also INT16 with a
+     * zero of 0.
      */
     nns_rescaling rule;
     /* Of the result. FLOAT can give FP32, unrounded. If unknown, the output zero's, or UINT8. */

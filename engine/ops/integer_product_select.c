@@ -184,6 +184,22 @@ static bool is_computed(const nns_tensor *tensor)
     return is_given(tensor) && !tensor->data;
 }
 
+/*
+ * Long sums are scaled in doubles. Those of two 16-bit operands can outgrow them, but only where
+ * the result is clamped anyway, unless the multiplier is smaller than this.
+ */
+#define LEAST_SPLIT_MULTIPLIER 0x1p-22
+
+static bool splits_weights(const nns_call *call)
+{
+    const nns_tensor *zeros = operand(call, NNS_INTEGER_WEIGHT_ZERO);
+    const nns_tensor *multiplier = operand(call, NNS_INTEGER_MULTIPLIER);
+    return call->inputs[1]->dtype == NNS_INT16 && nns_integer_sums_are_long(call) &&
+           nns_shape_count(&zeros->shape) == 1 && !nns_tensor_integer(zeros, 0) &&
+           multiplier->data && nns_shape_count(&multiplier->shape) == 1 &&
+           nns_tensor_real(multiplier, 0) >= LEAST_SPLIT_MULTIPLIER;
+}
+
 /* Describes the arithmetic. False if it has no fast kernel. */
 static bool describe(const nns_call *call, nns_integer_product *p)
 {
@@ -202,7 +218,9 @@ static bool describe(const nns_call *call, nns_integer_product *p)
     p->x_zero = is_computed(x_zero) ? 0 : (int32_t)nns_tensor_integer(x_zero, 0);
     if (is_computed(output_zero) && p->rule != NNS_RESCALE_NONE)
         p->output_zero_dtype = output_zero->dtype;
-    return nns_integer_weights_fit(call->inputs[1]->dtype, zeros, &p->short_weights);
+    p->short_weights = p->split_weights = splits_weights(call);
+    return p->split_weights ||
+           nns_integer_weights_fit(call->inputs[1]->dtype, zeros, &p->short_weights);
 }
 
 static nns_status select_slowly(nns_selection *s, nns_error *err)
@@ -341,8 +359,11 @@ static void pack_batch(const void *context, int64_t batch, void *scratch)
     nns_batches_locate(&p->batches, batch, 2, offsets);
     nns_integer_weights weights = p->weights;
     weights.tensor.data = call->data[1];
-    nns_pack_integer_matrix(p->kernels, &weights, offsets[1], 0,
-                            (int32_t *)call->data[0] + offsets[0]);
+    int32_t *packed = (int32_t *)call->data[0] + offsets[0];
+    if (weights.tensor.dtype == NNS_INT16)
+        nns_pack_integer_split(p->kernels, &weights, offsets[1], packed);
+    else
+        nns_pack_integer_matrix(p->kernels, &weights, offsets[1], 0, packed);
 }
 
 static void run_weight_packing(const void *problem, void *const *data, nns_worker *worker)
@@ -364,7 +385,8 @@ static nns_status select_weights(nns_selection *s, const nns_matrices *m, bool s
                     views[1].strides[rows], m->columns, views[1].strides[rows + 1], shorts}};
     nns_shape shape = m->b;
     shape.dims[rows] = 1;
-    shape.dims[rows + 1] = nns_integer_weight_words(s->kernels, m->depth, m->columns, shorts);
+    shape.dims[rows + 1] = nns_integer_weight_words(s->kernels, m->depth, m->columns, shorts) *
+                           (int64_t)nns_dtype_size(views[1].dtype);
     NNS_TRY(nns_select_temporary(s, &shape, &views[0], err));
     NNS_TRY(nns_select_batches(s, views, 2, rows, NULL, &problem.batches, err));
     *packed = nns_over_batch(&views[0], &m->batch);

@@ -158,8 +158,17 @@ const value *integer_product_of_inputs(sketch *s, bool typical)
     nns_shape b =
         attributes.matmul.transpose_b ? SHAPE(2, columns, depth) : SHAPE(2, depth, columns);
     const value *x = spread(s, typed_input(s, activation_type(s), a));
-    return product(s, &nns_op_integer_matmul, attributes, x,
-                   spread(s, typed_input(s, byte_type(s), b)), columns);
+    if (x->tensor.dtype != NNS_INT16 || pick(s, 0, 1))
+        return product(s, &nns_op_integer_matmul, attributes, x,
+                       spread(s, typed_input(s, byte_type(s), b)), columns);
+    /* Attention with 16-bit activations. */
+    const value *multiplier = constant(s, NNS_FP64, SHAPE(1));
+    nns_tensor_set_real(&multiplier->tensor, 0,
+                        (double)pick(s, 500, 2000) * 3e-8 / sqrt((double)depth));
+    attributes.rule = NNS_RESCALE_SHORT;
+    attributes.dtype = NNS_INT16;
+    return OP(s, nns_op_integer_matmul, &attributes, x, spread(s, typed_input(s, NNS_INT16, b)),
+              NULL, NULL, NULL, multiplier);
 }
 
 static const value *convolve(sketch *s, int64_t groups, nns_shape filter)

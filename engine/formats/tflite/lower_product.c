@@ -1,8 +1,15 @@
 /* Convolutions, pools and matrix products. */
 #include "formats/positions.h"
 #include "formats/tflite/lowering.h"
-#include "ops/matmul.h"
+#include "ops/integer_product.h"
+#include "ops/quantize.h"
+#include "ops/reduce.h"
 #include "ops/stride.h"
+
+#include <float.h>
+
+/* Fewer weights than this are read from the cache as floats in less time than quantizing takes. */
+#define MANY_WEIGHTS 32768
 
 static nns_window read_window(nns_tflite_lowering *l, int rank)
 {
@@ -129,9 +136,51 @@ nns_value *nns_tflite_dense_input(nns_tflite_lowering *l)
     return nns_emit_reshape(b, x, nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
 }
 
+static bool has_many_byte_weights(const nns_tflite_lowering *l)
+{
+    const nns_tensor *weights = nns_tflite_constant(l, 1);
+    const nns_quantization *scales = nns_tflite_input_tensor(l, 1)->info.quantization;
+    if (!weights || !scales || weights->dtype != NNS_INT8 || weights->shape.rank != 2)
+        return false;
+    bool symmetric = scales->count == 1 || scales->axis == 0;
+    for (size_t i = 0; i < scales->count; i++)
+        symmetric &= scales->zero_points[i] == 0;
+    return symmetric && nns_tflite_input_type(l, 0) == NNS_FP32 &&
+           nns_shape_count(&weights->shape) >= MANY_WEIGHTS;
+}
+
+/* The weights stay bytes. Each row of x is rounded to 16 bits, where TFLite rounds it to 8. */
+static nns_value *dynamic_range_product(nns_tflite_lowering *l, nns_value *x)
+{
+    nns_builder *b = l->b;
+    const nns_quantization *quantization = nns_tflite_input_tensor(l, 1)->info.quantization;
+    nns_value *scales =
+        nns_builder_add_constant(b, NNS_FP32, &(nns_shape){1, {(int64_t)quantization->count}});
+    for (size_t i = 0; scales && i < quantization->count; i++)
+        nns_tensor_set_real(&scales->constant, (int64_t)i, quantization->scales[i]);
+
+    nns_value *largest =
+        NNS_EMIT(b, &nns_op_reduce, &((nns_reduce_attributes){NNS_REDUCE_MAX, true}),
+                 nns_emit_unary(b, NNS_ABS, x, 0, 0), NNS_INTEGERS(b, -1));
+    nns_value *step = nns_emit_affine(b, largest, 1.0 / INT16_MAX, FLT_MIN);
+    nns_value *rounded =
+        NNS_EMIT(b, &nns_op_quantize, &(nns_quantize_attributes){.dtype = NNS_INT16},
+                 nns_emit_binary(b, NNS_DIVIDE, x, step), nns_emit_scalar(b, NNS_FP32, 1));
+    nns_integer_product_attributes attributes = {
+        .matmul.transpose_b = true, .rule = NNS_RESCALE_FLOAT, .dtype = NNS_FP32};
+    nns_value *y = NNS_EMIT(b, &nns_op_integer_matmul, &attributes, rounded, l->inputs[1], NULL,
+                            NULL, NULL, scales);
+    y = nns_emit_binary(b, NNS_MULTIPLY, y, step);
+    nns_value *bias = nns_tflite_input(l, 2);
+    return bias ? nns_emit_binary(b, NNS_ADD, y, nns_emit_as_vector(b, bias)) : y;
+}
+
 static nns_value *dense(nns_tflite_lowering *l)
 {
-    nns_value *x = nns_tflite_dense_input(l), *weights = nns_tflite_input(l, 1);
+    nns_value *x = nns_tflite_dense_input(l);
+    if (has_many_byte_weights(l))
+        return nns_tflite_activate(l, dynamic_range_product(l, x));
+    nns_value *weights = nns_tflite_input(l, 1);
     nns_matmul_attributes attributes = {.transpose_b = true};
     return nns_tflite_activate(
         l, NNS_EMIT(l->b, &nns_op_matmul, &attributes, x, weights, nns_tflite_input(l, 2)));

@@ -17,13 +17,18 @@ typedef struct strip {
     int64_t count;
 } strip;
 
-INLINE void add_parts(const int32_t *sums, int64_t parts, int64_t part_stride, dvec *halves)
+INLINE void add_parts(const int32_t *sums, int64_t parts, int64_t high_parts, int64_t part_stride,
+                      dvec *halves)
 {
     halves[0] = halves[1] = (dvec){0};
     for (int64_t part = 0; part < parts; part++) {
         ivec x = iv_load(sums + part * part_stride);
         halves[0] += dv_of_integers(x, 0);
         halves[1] += dv_of_integers(x, 1);
+        if (part + 1 == high_parts) {
+            halves[0] *= 256;
+            halves[1] *= 256;
+        }
     }
 }
 
@@ -38,14 +43,14 @@ INLINE void rescale_strip(const nns_rescale *p, strip s, method how, int64_t byt
     const dvec factors[] = {dv_of_floats((vec)second, 0), dv_of_floats((vec)second, 1)};
     const dvec wholes[] = {dv_of_integers(first, 0), dv_of_integers(first, 1)};
     const int64_t stride = nns_round_up(p->columns, LANES), out_stride = p->out_stride * bytes;
-    const int64_t rows = p->rows, parts = p->parts;
+    const int64_t rows = p->rows, parts = p->parts, high_parts = p->high_parts;
     for (int64_t row = 0; row < rows; row++) {
         const int32_t *sums = s.sums + row * stride;
         ivec x = iv_add_wrapping(iv_load(sums), first);
         vec real = v_of_integers(x) * (vec)second;
         if (how == LONG_FLOATS || how == LONG_SHORT) {
             dvec halves[2];
-            add_parts(sums, parts, rows * stride, halves);
+            add_parts(sums, parts, high_parts, rows * stride, halves);
             NNS_UNROLL
             for (int i = 0; i < 2; i++)
                 halves[i] = how == LONG_FLOATS
