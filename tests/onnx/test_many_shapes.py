@@ -5,13 +5,15 @@ from itertools import product
 
 import numpy as np
 import onnx
+import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from tests.support.agreement import assert_agrees
+from tests.support.hub import HUB_MODELS
 from tests.support.onnx_oracle import OnnxOracle
 
 WIDTH, VOCABULARY, LONGEST = 16, 50, 200
-SHAPES_TO_SETTLE, SHAPES_TO_WATCH = 2000, 1000
+SHAPES_TO_SETTLE = 2000
 SLACK_BYTES = 2 << 20
 
 
@@ -46,18 +48,32 @@ def small_encoder():
     return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 
-def test_memory_stops_growing(serve, tmp_path):
-    onnx.save(small_encoder(), tmp_path / "model.onnx")
-    daemon = serve(f"model={tmp_path}", "--threads", 1)
-    random = np.random.default_rng(0)
-    shapes = random.permutation(list(product(range(1, 16), range(1, LONGEST + 1))))
-    assert len(shapes) == SHAPES_TO_SETTLE + SHAPES_TO_WATCH
+def assert_memory_settles(serve, file, shapes, inputs_of):
+    daemon = serve(f"model={file}", "--threads", 1)
+    assert len(set(shapes)) > SHAPES_TO_SETTLE
 
-    for done, shape in enumerate(shapes):
+    for done, shape in enumerate(np.random.default_rng(0).permutation(shapes).tolist()):
         if done == SHAPES_TO_SETTLE:
             settled = daemon.resident_bytes()
-        inputs = {"ids": random.integers(0, VOCABULARY, shape, np.int32)}
+        inputs = inputs_of(tuple(shape))
         answer = daemon.infer("model", inputs)
 
     assert daemon.resident_bytes() <= settled + SLACK_BYTES
-    assert_agrees(answer, OnnxOracle(tmp_path / "model.onnx").run(inputs))
+    assert_agrees(answer, OnnxOracle(file).run(inputs))
+
+
+def test_memory_stops_growing(serve, tmp_path):
+    def inputs_of(shape):
+        return {"ids": np.random.default_rng(0).integers(0, VOCABULARY, shape, np.int32)}
+
+    onnx.save(small_encoder(), tmp_path / "model.onnx")
+    shapes = list(product(range(1, 16), range(1, LONGEST + 1)))
+    assert_memory_settles(serve, tmp_path / "model.onnx", shapes, inputs_of)
+
+
+@pytest.mark.full
+def test_memory_stops_growing_with_minilm(serve, hub_dir):
+    minilm = HUB_MODELS["minilm"]
+    shapes = [(b, n) for b, n in product(range(1, 400), repeat=2) if b * n <= 370]
+    file = minilm.file(hub_dir, "torchscript")
+    assert_memory_settles(serve, file, shapes, lambda shape: minilm.inputs(shape, 0))

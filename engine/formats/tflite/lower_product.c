@@ -153,12 +153,7 @@ static bool has_many_byte_weights(const nns_tflite_lowering *l)
 static nns_value *dynamic_range_product(nns_tflite_lowering *l, nns_value *x)
 {
     nns_builder *b = l->b;
-    const nns_quantization *quantization = nns_tflite_input_tensor(l, 1)->info.quantization;
-    nns_value *scales =
-        nns_builder_add_constant(b, NNS_FP32, &(nns_shape){1, {(int64_t)quantization->count}});
-    for (size_t i = 0; scales && i < quantization->count; i++)
-        nns_tensor_set_real(&scales->constant, (int64_t)i, quantization->scales[i]);
-
+    nns_value *scales = nns_tflite_emit_scales(b, nns_tflite_input_tensor(l, 1)->info.quantization);
     nns_value *largest =
         NNS_EMIT(b, &nns_op_reduce, &((nns_reduce_attributes){NNS_REDUCE_MAX, true}),
                  nns_emit_unary(b, NNS_ABS, x, 0, 0), NNS_INTEGERS(b, -1));
