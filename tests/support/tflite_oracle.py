@@ -54,7 +54,7 @@ class Oracle:
 
     @staticmethod
     def _by_name(details: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        return {tensor["name"]: tensor for tensor in details}
+        return {tensor["name"] or f"tensor_{tensor['index']}": tensor for tensor in details}
 
 
 class Micro:

@@ -26,6 +26,8 @@ static scaling scaling_of(nns_tflite_lowering *l, const nns_tflite_tensor *tenso
         NNS_TFLITE_REJECT(l, "tensor '%s' has no scale", tensor->info.name);
     else if (quantization->count > 1)
         NNS_TFLITE_REFUSE(l, "scales by channel");
+    else if (!nns_tflite_is_quantized(tensor))
+        NNS_TFLITE_REFUSE(l, "tensor '%s' in more than 16 bits", tensor->info.name);
     else
         return (scaling){quantization->scales[0], (int32_t)quantization->zero_points[0]};
     return (scaling){1, 0};
