@@ -6,10 +6,13 @@
 #ifndef NNS_KERNELS_INTEGER_KERNELS_H
 #define NNS_KERNELS_INTEGER_KERNELS_H
 
-#include "base/fixed_point.h"
+#include "base/functions.h"
+#include "base/integer_resize.h"
+#include "base/integer_softmax.h"
 #include "base/window_axis.h"
 
 struct nns_image_window;
+struct nns_pool_span;
 
 typedef struct nns_integer_source {
     const char *data, *end;
@@ -94,8 +97,12 @@ typedef struct nns_integer_map {
         NNS_MAP_QUANTIZE,
         NNS_MAP_DEQUANTIZE,
         NNS_MAP_REQUANTIZE,
+        NNS_MAP_LOOKUP, /* by `look_up`, not `map` */
         NNS_MAP_MULTIPLY,
         NNS_MAP_ADD,
+        NNS_MAP_PRELU,
+        NNS_MAP_MINIMUM,
+        NNS_MAP_MAXIMUM,
     } function;
     nns_rescaling rule;
     bool ties_away, subtracts;
@@ -106,6 +113,46 @@ typedef struct nns_integer_map {
     nns_integer_output output; /* only TWICE may give INT32 */
 } nns_integer_map;
 
+/* Rows of 8 or 16 bits. Only a reduction's terms may lie apart, and then its rows are neighbours.
+ */
+typedef struct nns_integer_rows {
+    int64_t count, length;
+    nns_typed_plane in, out;
+} nns_integer_rows;
+
+typedef struct nns_integer_reduction {
+    nns_function function; /* NNS_ADD, which wraps, NNS_MINIMUM or NNS_MAXIMUM */
+    int32_t offset;
+    nns_multiplier multiplier;
+    nns_integer_output output;
+} nns_integer_reduction;
+
+static inline int32_t nns_integer_reduction_result(const nns_integer_reduction *how, int32_t total)
+{
+    int32_t centred = (int32_t)((int64_t)total + how->offset);
+    return nns_integer_result(&how->output, nns_rescale_twice(centred, how->multiplier));
+}
+
+/* One row of a pooled image, channels last. No window has more than INT16_MAX cells. */
+typedef struct nns_integer_pool_row {
+    const struct nns_image_window *window;
+    const struct nns_pool_span *y, *xs;
+    bool average;
+    nns_integer_output output;
+    const char *in; /* the whole image */
+    char *out;
+} nns_integer_pool_row;
+
+/* Row `at` of a resized image, channels last. */
+typedef struct nns_integer_resize_row {
+    nns_integer_resizing how;
+    nns_resized_axis y, x;
+    nns_dtype dtype;
+    int64_t channels, in_stride, out_stride, at;
+    const char *in; /* the whole image */
+    char *out;
+} nns_integer_resize_row;
+
 typedef struct nns_integer_kernels {
     void (*widen)(const nns_widening *problem);
     void (*gemm)(const nns_integer_gemm *problem);
@@ -114,6 +161,13 @@ typedef struct nns_integer_kernels {
     /* The planes are the output, and then the operands. */
     void (*map)(const nns_integer_map *map, const nns_typed_plane *planes, int64_t rows,
                 int64_t columns);
+    void (*look_up)(const void *table, const nns_typed_plane *planes, int64_t rows,
+                    int64_t columns);
+    void (*pool)(const nns_integer_pool_row *row);
+    void (*softmax)(const nns_integer_softmax *how, const nns_integer_rows *rows,
+                    const int32_t *exponentials, const void *extra);
+    void (*reduce)(const nns_integer_reduction *how, const nns_integer_rows *rows);
+    void (*resize)(const nns_integer_resize_row *row);
 } nns_integer_kernels;
 
 #endif

@@ -21,7 +21,10 @@ static void map_tile(const void *context, int64_t index, void *scratch)
         planes[i] = (nns_typed_plane){(char *)call->data[i] + offset, p->dtypes[i],
                                       p->grid.rows.strides[i], p->grid.columns.strides[i] != 0};
     }
-    p->kernels->integers.map(&p->map, planes, tile.rows, tile.columns);
+    if (p->map.function == NNS_MAP_LOOKUP)
+        p->kernels->integers.look_up(call->data[2], planes, tile.rows, tile.columns);
+    else
+        p->kernels->integers.map(&p->map, planes, tile.rows, tile.columns);
 }
 
 void nns_run_integer_map(const void *problem, void *const *data, nns_worker *worker)

@@ -6,7 +6,8 @@
 
 /*
  * Data and strides: the output, then one or two operands. If `scale_in_data`, there is one, and
- * then an FP32 scale and the zero of whichever side has integers.
+ * then an FP32 scale and the zero of whichever side has integers. A lookup has one, and then its
+ * table.
  */
 typedef struct nns_integer_map_problem {
     const nns_kernels *kernels;

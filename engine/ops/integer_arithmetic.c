@@ -53,6 +53,23 @@ static int64_t add(const arithmetic *how, int32_t a, int32_t b)
     return nns_round_real(sum * (float)attributes->multiplier, false);
 }
 
+static int64_t prelu(const arithmetic *how, int32_t a, int32_t b)
+{
+    return a < 0 ? multiply(how, a, b) : nns_rescale_twice(a, how->operands[0]);
+}
+
+static int64_t minimum(const arithmetic *how, int32_t a, int32_t b)
+{
+    (void)how;
+    return nns_min(a, b);
+}
+
+static int64_t maximum(const arithmetic *how, int32_t a, int32_t b)
+{
+    (void)how;
+    return nns_max(a, b);
+}
+
 static nns_status compute(const nns_call *call, formula *function)
 {
     const nns_integer_arithmetic_attributes *attributes = call->attributes;
@@ -77,13 +94,11 @@ static nns_status compute(const nns_call *call, formula *function)
     return NNS_OK;
 }
 
-static nns_status arithmetic_select(nns_selection *s, nns_error *err)
+static nns_status arithmetic_select(nns_selection *s, int function, nns_error *err)
 {
     const nns_integer_arithmetic_attributes *attributes = s->call->attributes;
     nns_integer_map map = {
-        .function = s->node->type == &nns_op_requantize    ? NNS_MAP_REQUANTIZE
-                    : s->node->type == &nns_op_integer_add ? NNS_MAP_ADD
-                                                           : NNS_MAP_MULTIPLY,
+        .function = function,
         .rule = attributes->rule,
         .subtracts = attributes->operand_multipliers[1] < 0,
         .headroom = attributes->headroom,
@@ -99,11 +114,15 @@ static nns_status arithmetic_select(nns_selection *s, nns_error *err)
     return nns_select_integer_map(s, &(nns_integer_map_problem){.map = map}, err);
 }
 
-#define ARITHMETIC(its_name, inputs, function)                                                     \
+#define ARITHMETIC(its_name, inputs, function, mapped)                                             \
     static nns_status function##_reference(const nns_call *call, nns_error *err)                   \
     {                                                                                              \
         (void)err;                                                                                 \
         return compute(call, function);                                                            \
+    }                                                                                              \
+    static nns_status function##_select(nns_selection *s, nns_error *err)                          \
+    {                                                                                              \
+        return arithmetic_select(s, mapped, err);                                                  \
     }                                                                                              \
     const nns_op_type nns_op_##its_name = {                                                        \
         .name = #its_name,                                                                         \
@@ -113,10 +132,13 @@ static nns_status arithmetic_select(nns_selection *s, nns_error *err)
         .outputs = 1,                                                                              \
         .shape = arithmetic_shape,                                                                 \
         .cost = nns_cost_of_output,                                                                \
-        .select = arithmetic_select,                                                               \
+        .select = function##_select,                                                               \
         .reference = function##_reference,                                                         \
     }
 
-ARITHMETIC(requantize, 1, requantize);
-ARITHMETIC(integer_multiply, 2, multiply);
-ARITHMETIC(integer_add, 2, add);
+ARITHMETIC(requantize, 1, requantize, NNS_MAP_REQUANTIZE);
+ARITHMETIC(integer_multiply, 2, multiply, NNS_MAP_MULTIPLY);
+ARITHMETIC(integer_add, 2, add, NNS_MAP_ADD);
+ARITHMETIC(integer_prelu, 2, prelu, NNS_MAP_PRELU);
+ARITHMETIC(integer_minimum, 2, minimum, NNS_MAP_MINIMUM);
+ARITHMETIC(integer_maximum, 2, maximum, NNS_MAP_MAXIMUM);

@@ -12,10 +12,13 @@
  *   requantize (a)       R(a, m)
  *   integer_multiply     R(a b, m)
  *   integer_add (a, b)   R(R(a 2^headroom, ma) + R(b 2^headroom, mb), m); a negative mb subtracts
+ *   integer_prelu        R(a, ma), or R(a b, m) where a is negative
+ *   integer_minimum      the less of a and b, and integer_maximum the greater
  *
- * Under NNS_RESCALE_FLOAT only the last R rounds to an integer.
+ * Under NNS_RESCALE_FLOAT only the last R rounds to an integer. The last three take only TWICE.
  */
 extern const nns_op_type nns_op_requantize, nns_op_integer_multiply, nns_op_integer_add;
+extern const nns_op_type nns_op_integer_prelu, nns_op_integer_minimum, nns_op_integer_maximum;
 
 typedef struct nns_integer_arithmetic_attributes {
     nns_rescaling rule; /* FLOAT or TWICE */

@@ -3,7 +3,8 @@
 /* Vector rounding of floats needs small results. */
 static bool can_round(const nns_integer_map *map)
 {
-    return map->function == NNS_MAP_DEQUANTIZE || map->rule == NNS_RESCALE_TWICE ||
+    return map->function == NNS_MAP_DEQUANTIZE || map->function == NNS_MAP_LOOKUP ||
+           map->rule == NNS_RESCALE_TWICE ||
            (map->output.dtype != NNS_INT32 && map->output.zero >= INT16_MIN &&
             map->output.zero <= UINT16_MAX);
 }
@@ -55,13 +56,16 @@ nns_status nns_select_integer_map(nns_selection *s, nns_integer_map_problem *pro
     NNS_TRY(select_grid(s, views, problem->plane_count, &problem->grid, err));
     for (int i = 0; i < problem->plane_count; i++)
         problem->dtypes[i] = views[i].dtype;
-    for (int i = 1; i <= 2 && problem->scale_in_data; i++)
-        NNS_TRY(nns_select_input(s, i, NNS_ANY_LAYOUT, &views[1 + i], err));
+    bool looks_up = problem->map.function == NNS_MAP_LOOKUP;
+    int extras = problem->scale_in_data ? 2 : looks_up;
+    for (int i = 1; i <= extras; i++)
+        NNS_TRY(nns_select_input(s, i, looks_up ? (nns_layout){.packed = true} : NNS_ANY_LAYOUT,
+                                 &views[1 + i], err));
     nns_kernel_choice choice = {
-        .implementation = nns_select_name(s, "int_map", err),
+        .implementation = nns_select_name(s, looks_up ? "int_lookup" : "int_map", err),
         NNS_KERNEL(nns_run_integer_map, *problem),
         .operands = views,
-        .operand_count = problem->scale_in_data ? 4 : problem->plane_count,
+        .operand_count = problem->plane_count + extras,
     };
     return nns_select_kernel(s, &choice, err);
 }

@@ -1,6 +1,8 @@
 #include "ops/pool.h"
 
-#include "kernels/image.h"
+#include "kernels/integer_rows.h"
+#include "ops/integer_pool.h"
+#include "ops/quantize.h"
 #include "ops/rules.h"
 #include "ops/select.h"
 
@@ -125,7 +127,7 @@ static int64_t column_major(const nns_window_axes *axes, int64_t place)
     return place * cells + within;
 }
 
-static void pool_cells(const nns_call *call, bool gives_places)
+static void pool_cells(const nns_call *call, bool gives_places, const nns_integer_output *rounded)
 {
     bool transposes = ((const nns_pool_attributes *)call->attributes)->column_major;
     const nns_tensor *out = call->outputs[0];
@@ -139,6 +141,9 @@ static void pool_cells(const nns_call *call, bool gives_places)
             found.place = column_major(&axes, found.place);
         if (gives_places)
             nns_tensor_set_integer(out, index++, found.place);
+        else if (rounded)
+            nns_tensor_set_integer(out, index++,
+                                   nns_integer_result(rounded, nns_round_real(found.value, true)));
         else
             nns_tensor_set_real(out, index++, found.value);
     } while (nns_index_next(at, dims, 4));
@@ -147,7 +152,7 @@ static void pool_cells(const nns_call *call, bool gives_places)
 static nns_status pool_reference(const nns_call *call, nns_error *err)
 {
     (void)err;
-    pool_cells(call, false);
+    pool_cells(call, false, NULL);
     return NNS_OK;
 }
 
@@ -159,23 +164,32 @@ static const nns_pool_span *spans_of(nns_selection *s, const nns_window_axis *ax
     return spans;
 }
 
+static nns_status select_spans(nns_selection *s, nns_pool_problem *problem, nns_view *views,
+                               nns_error *err)
+{
+    nns_window_axes axes = place(s->call);
+    *problem = (nns_pool_problem){
+        .images = {s->kernels,
+                   s->call->inputs[0]->shape.dims[0],
+                   {.y = axes.at[1], .x = axes.at[2]}},
+        .average = ((const nns_pool_attributes *)s->call->attributes)->average,
+    };
+    NNS_TRY(nns_select_images(s, views, &problem->images.window, err));
+    problem->ys = spans_of(s, &axes.at[1], err);
+    NNS_NEED(problem->ys, err);
+    problem->xs = spans_of(s, &axes.at[2], err);
+    NNS_NEED(problem->xs, err);
+    return NNS_OK;
+}
+
 static nns_status pool_select(nns_selection *s, nns_error *err)
 {
-    const nns_pool_attributes *attributes = s->call->attributes;
     const nns_tensor *x = s->call->inputs[0];
     if (x->dtype != NNS_FP32 || x->shape.rank > 4)
         return nns_select_reference(s, err);
-    nns_window_axes axes = place(s->call);
-    nns_pool_problem problem = {
-        .images = {s->kernels, x->shape.dims[0], {.y = axes.at[1], .x = axes.at[2]}},
-        .average = attributes->average,
-    };
+    nns_pool_problem problem;
     nns_view views[2];
-    NNS_TRY(nns_select_images(s, views, &problem.images.window, err));
-    problem.ys = spans_of(s, &axes.at[1], err);
-    NNS_NEED(problem.ys, err);
-    problem.xs = spans_of(s, &axes.at[2], err);
-    NNS_NEED(problem.xs, err);
+    NNS_TRY(select_spans(s, &problem, views, err));
     nns_kernel_choice choice = {
         .implementation = nns_select_name(s, problem.average ? "f32_average" : "f32_max", err),
         NNS_KERNEL(nns_run_pool, problem),
@@ -207,7 +221,7 @@ static nns_status places_shape(const nns_call *call, nns_error *err)
 static nns_status places_reference(const nns_call *call, nns_error *err)
 {
     (void)err;
-    pool_cells(call, true);
+    pool_cells(call, true, NULL);
     return NNS_OK;
 }
 
@@ -220,4 +234,57 @@ const nns_op_type nns_op_pool_places = {
     .shape = places_shape,
     .cost = pool_cost,
     .reference = places_reference,
+};
+
+/* ---- Of quantized tensors. Their attributes begin with a pool's, so the rules above read them.
+ * ---- */
+
+static nns_status integer_shape(const nns_call *call, nns_error *err)
+{
+    NNS_TRY(nns_check_activations(call->inputs[0]->dtype, err));
+    return pool_shape(call, err);
+}
+
+static nns_integer_output bounds_of(const nns_call *call)
+{
+    const nns_integer_pool_attributes *attributes = call->attributes;
+    return (nns_integer_output){call->inputs[0]->dtype, 0, attributes->low, attributes->high};
+}
+
+static nns_status integer_reference(const nns_call *call, nns_error *err)
+{
+    (void)err;
+    nns_integer_output bounds = bounds_of(call);
+    pool_cells(call, false, &bounds);
+    return NNS_OK;
+}
+
+static nns_status integer_select(nns_selection *s, nns_error *err)
+{
+    const nns_pool_attributes *attributes = s->call->attributes;
+    if (s->call->inputs[0]->shape.rank != 4 || attributes->adaptive ||
+        nns_multiply_saturating(attributes->size[0], attributes->size[1]) > INT16_MAX)
+        return nns_select_reference(s, err);
+    nns_integer_pool_problem problem = {.output = bounds_of(s->call)};
+    nns_view views[2];
+    NNS_TRY(select_spans(s, &problem.pool, views, err));
+    nns_kernel_choice choice = {
+        .implementation = nns_select_name(s, attributes->average ? "int_average" : "int_max", err),
+        NNS_KERNEL(nns_run_integer_pool, problem),
+        .operands = views,
+        .operand_count = 2,
+    };
+    return nns_select_kernel(s, &choice, err);
+}
+
+const nns_op_type nns_op_integer_pool = {
+    .name = "integer_pool",
+    .attributes_size = sizeof(nns_integer_pool_attributes),
+    .min_inputs = 1,
+    .max_inputs = 1,
+    .outputs = 1,
+    .shape = integer_shape,
+    .cost = pool_cost,
+    .reference = integer_reference,
+    .select = integer_select,
 };

@@ -20,6 +20,14 @@ nns_status nns_check_quantized(nns_dtype dtype, const char *what, nns_error *err
                     what, nns_dtype_name(dtype));
 }
 
+nns_status nns_check_activations(nns_dtype dtype, nns_error *err)
+{
+    if (dtype == NNS_INT8 || dtype == NNS_UINT8 || dtype == NNS_INT16)
+        return NNS_OK;
+    return nns_fail(err, NNS_BAD_INPUT, "expected INT8, UINT8 or INT16, but got %s",
+                    nns_dtype_name(dtype));
+}
+
 /* x as blocks around the axis, and how far apart the scales of its neighbours lie. */
 typedef struct scale_places {
     nns_axis_split x;

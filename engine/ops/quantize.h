@@ -26,4 +26,7 @@ nns_integer_output nns_integer_output_of(nns_dtype dtype, int32_t zero);
  */
 nns_status nns_check_quantized(nns_dtype dtype, const char *what, nns_error *err);
 
+/* Refuses all but INT8, UINT8 and INT16. */
+nns_status nns_check_activations(nns_dtype dtype, nns_error *err);
+
 #endif

@@ -1,12 +1,11 @@
 #include "ops/reduce.h"
 
-#include "kernels/reduce.h"
+#include "ops/reduce_rules.h"
 #include "ops/rules.h"
-#include "ops/select.h"
 
 #include <math.h>
 
-static void drop_axes(nns_shape *shape, unsigned axes, bool keep_dims)
+void nns_drop_axes(nns_shape *shape, unsigned axes, bool keep_dims)
 {
     int rank = 0;
     for (int i = 0; i < shape->rank; i++)
@@ -30,8 +29,8 @@ static nns_status reduce_shape(const nns_call *call, nns_error *err)
 {
     unsigned axes;
     NNS_TRY(reduced_axes(call, &axes, err));
-    drop_axes(&nns_output_like_input(call)->shape, axes,
-              ((const nns_reduce_attributes *)call->attributes)->keep_dims);
+    nns_drop_axes(&nns_output_like_input(call)->shape, axes,
+                  ((const nns_reduce_attributes *)call->attributes)->keep_dims);
     return NNS_OK;
 }
 
@@ -77,8 +76,8 @@ static nns_status reduce_reference(const nns_call *call, nns_error *err)
     unsigned axes;
     NNS_TRY(reduced_axes(call, &axes, err));
     nns_shape kept = x->shape, reduced = x->shape;
-    drop_axes(&kept, axes, true);
-    drop_axes(&reduced, ~axes, true);
+    nns_drop_axes(&kept, axes, true);
+    nns_drop_axes(&reduced, ~axes, true);
     int rank = x->shape.rank;
     int64_t count = nns_shape_count(&reduced), strides[NNS_MAX_RANK];
     nns_shape_strides(&x->shape, strides);
@@ -125,30 +124,22 @@ static bool find_terms(const nns_view *x, unsigned axes, nns_reduce_problem *pro
 static nns_view first_terms(const nns_view *x, unsigned axes, const nns_shape *output)
 {
     nns_view first = *x;
-    drop_axes(&first.shape, axes, true);
+    nns_drop_axes(&first.shape, axes, true);
     nns_view_reshape(&first, output);
     return first;
 }
 
-static nns_status reduce_select(nns_selection *s, nns_error *err)
+nns_status nns_select_terms(nns_selection *s, unsigned axes, nns_reduce_problem *problem,
+                            nns_view *views, nns_error *err)
 {
-    nns_reduction reduction = ((const nns_reduce_attributes *)s->call->attributes)->reduction;
-    const nns_tensor *x = s->call->inputs[0];
-    nns_reduce_problem problem = {.kernels = s->kernels, .function = NNS_ADD};
-    if (reduction == NNS_REDUCE_MIN || reduction == NNS_REDUCE_MAX)
-        problem.function = reduction == NNS_REDUCE_MIN ? NNS_MINIMUM : NNS_MAXIMUM;
-    if (x->dtype != NNS_FP32 || reduction == NNS_REDUCE_PRODUCT)
-        return nns_select_reference(s, err);
-    unsigned axes;
-    NNS_TRY(reduced_axes(s->call, &axes, err));
-    nns_view views[2], whole;
+    nns_view whole;
     NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &whole, err));
-    if (!find_terms(&whole, axes, &problem))
-        NNS_TRY(nns_select_input(s, 0, nns_row_major(&x->shape), &whole, err));
-    if (!find_terms(&whole, axes, &problem))
+    if (!find_terms(&whole, axes, problem))
+        NNS_TRY(nns_select_input(s, 0, nns_row_major(&s->call->inputs[0]->shape), &whole, err));
+    if (!find_terms(&whole, axes, problem)) {
+        problem->terms = 0;
         return nns_select_reference(s, err);
-    problem.divisor = reduction == NNS_REDUCE_MEAN ? (float)problem.terms : 1;
-
+    }
     views[1] = first_terms(&whole, axes, &s->call->outputs[0]->shape);
     nns_layout layout = {.inner_axis = nns_view_inner_axis(&views[1])};
     NNS_TRY(nns_select_output(s, 0, layout, &views[0], err));
@@ -156,8 +147,26 @@ static nns_status reduce_select(nns_selection *s, nns_error *err)
     nns_view_order(&views[0], order);
     nns_batches results;
     NNS_TRY(nns_select_batches(s, views, 2, views[0].shape.rank, order, &results, err));
-    nns_reduce_tile(&problem, results);
+    nns_reduce_tile(problem, results);
     views[1] = whole;
+    return NNS_OK;
+}
+
+static nns_status reduce_select(nns_selection *s, nns_error *err)
+{
+    nns_reduction reduction = ((const nns_reduce_attributes *)s->call->attributes)->reduction;
+    nns_reduce_problem problem = {.kernels = s->kernels, .function = NNS_ADD};
+    if (reduction == NNS_REDUCE_MIN || reduction == NNS_REDUCE_MAX)
+        problem.function = reduction == NNS_REDUCE_MIN ? NNS_MINIMUM : NNS_MAXIMUM;
+    if (s->call->inputs[0]->dtype != NNS_FP32 || reduction == NNS_REDUCE_PRODUCT)
+        return nns_select_reference(s, err);
+    unsigned axes;
+    nns_view views[2];
+    NNS_TRY(reduced_axes(s->call, &axes, err));
+    NNS_TRY(nns_select_terms(s, axes, &problem, views, err));
+    if (!problem.terms)
+        return NNS_OK;
+    problem.divisor = reduction == NNS_REDUCE_MEAN ? (float)problem.terms : 1;
     nns_kernel_choice choice = {
         .implementation = nns_select_name(s, "f32_reduce", err),
         NNS_KERNEL(nns_run_reduce, problem),
@@ -192,7 +201,7 @@ static nns_status arg_extreme_shape(const nns_call *call, nns_error *err)
         return nns_fail(err, NNS_BAD_INPUT, "axis %d of shape %s has no element to choose", axis,
                         nns_shape_format(&out->shape).text);
     out->dtype = NNS_INT64;
-    drop_axes(&out->shape, 1U << axis, attributes->keep_dims);
+    nns_drop_axes(&out->shape, 1U << axis, attributes->keep_dims);
     return NNS_OK;
 }
 

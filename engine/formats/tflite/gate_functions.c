@@ -110,18 +110,23 @@ static int32_t interpolate(const int32_t *knots, bool is_tanh, int32_t place)
     return is_tanh ? (from_half + (1 << 7)) >> 8 : (half + from_half + (1 << 9)) >> 10;
 }
 
-static void tabulate_knots(nns_tflite_gate_function function, int16_t *table)
+void nns_tflite_tabulate_knots(bool is_tanh, int32_t multiplier, int shift, int16_t *table)
 {
     int32_t knots[KNOTS];
     place_knots(knots);
-    int spare = function.bits - NNS_TFLITE_GATE_BITS;
-    for (int32_t x = INT16_MIN; x <= INT16_MAX; x++) {
-        int32_t place = spare > 0 ? (3 * x + (1 << (spare - 1))) >> spare : 3 * x * (1 << -spare);
-        *table++ = (int16_t)interpolate(knots, function.is_tanh, place);
+    for (int64_t x = INT16_MIN; x <= INT16_MAX; x++) {
+        int64_t place = (x * multiplier + ((int64_t)1 << shift >> 1)) >> shift;
+        *table++ =
+            (int16_t)interpolate(knots, is_tanh, (int32_t)nns_clamp(place, -INT32_MAX, INT32_MAX));
     }
 }
 
 void nns_tflite_tabulate(nns_tflite_gate_function function, int16_t *table)
 {
-    (function.interpolates ? tabulate_knots : tabulate_series)(function, table);
+    int spare = function.bits - NNS_TFLITE_GATE_BITS;
+    if (function.interpolates)
+        nns_tflite_tabulate_knots(function.is_tanh, 3 << nns_max(-spare, 0), (int)nns_max(spare, 0),
+                                  table);
+    else
+        tabulate_series(function, table);
 }

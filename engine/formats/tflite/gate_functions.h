@@ -17,4 +17,8 @@ typedef struct nns_tflite_gate_function {
 /* Writes the result for every INT16, from the least up. */
 void nns_tflite_tabulate(nns_tflite_gate_function function, int16_t *table);
 
+/* The same by interpolation, for an input of which x multiplier / 2^shift is 3 times, in 12 bits.
+ */
+void nns_tflite_tabulate_knots(bool is_tanh, int32_t multiplier, int shift, int16_t *table);
+
 #endif

@@ -14,6 +14,10 @@ extern const nns_tflite_rule nns_tflite_control_rules[];
 extern const nns_tflite_rule nns_tflite_state_rules[];
 extern const nns_tflite_rule nns_tflite_recurrent_rules[];
 extern const nns_tflite_rule nns_tflite_integer_recurrent_rules[];
+extern const nns_tflite_rule nns_tflite_integer_product_rules[];
+extern const nns_tflite_rule nns_tflite_integer_arithmetic_rules[];
+extern const nns_tflite_rule nns_tflite_integer_table_rules[];
+extern const nns_tflite_rule nns_tflite_integer_row_rules[];
 
 /* clang-format off */
 const nns_tflite_family nns_tflite_families[] = {
@@ -31,6 +35,10 @@ const nns_tflite_family nns_tflite_families[] = {
     {nns_tflite_state_rules, NNS_TFLITE_ANY},
     {nns_tflite_recurrent_rules, NNS_TFLITE_PLAIN},
     {nns_tflite_integer_recurrent_rules, NNS_TFLITE_QUANTIZED},
+    {nns_tflite_integer_product_rules, NNS_TFLITE_QUANTIZED},
+    {nns_tflite_integer_arithmetic_rules, NNS_TFLITE_QUANTIZED},
+    {nns_tflite_integer_table_rules, NNS_TFLITE_QUANTIZED},
+    {nns_tflite_integer_row_rules, NNS_TFLITE_QUANTIZED},
     {0},
 };
 /* clang-format on */

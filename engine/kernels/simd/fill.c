@@ -52,6 +52,10 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
     ISA_SYMBOL(nns_fill_integer_depthwise)(kernels);
     ISA_SYMBOL(nns_fill_integer_rescale)(kernels);
     ISA_SYMBOL(nns_fill_integer_map)(kernels);
+    ISA_SYMBOL(nns_fill_integer_rows)(kernels);
+    ISA_SYMBOL(nns_fill_integer_resize)(kernels);
+    ISA_SYMBOL(nns_fill_integer_lookup)(kernels);
+    ISA_SYMBOL(nns_fill_integer_pool)(kernels);
     ISA_SYMBOL(nns_fill_narrow_transpose)(kernels);
     ISA_SYMBOL(nns_fill_map)(kernels);
 }

@@ -35,6 +35,23 @@ INLINE ivec add(const constants *c, variant v, ivec a, ivec b)
     return scale(c, v, iv_add_wrapping(iv_rescale_twice(a, &c->multipliers[0]), b));
 }
 
+INLINE ivec either(ivec mask, ivec set, ivec clear)
+{
+    return clear ^ ((set ^ clear) & mask);
+}
+
+/* Each lane picks its multiplier, so that there is one rescaling. */
+INLINE ivec prelu(const constants *c, ivec a, ivec b)
+{
+    const iv_multiplier *below = &c->multipliers[2], *above = &c->multipliers[0];
+    ivec negative = a >> 31;
+    iv_multiplier m = {either(negative, below->fraction, above->fraction),
+                       either(negative, below->left, above->left),
+                       either(negative, below->right, above->right)};
+    ivec x = either(negative, (ivec)((uvec)a * (uvec)b), a);
+    return iv_result(&c->output, iv_rescale_twice(x, &m));
+}
+
 INLINE ivec compute(const constants *c, variant v, ivec a, ivec b)
 {
     if (v.function == NNS_MAP_QUANTIZE)
@@ -45,6 +62,10 @@ INLINE ivec compute(const constants *c, variant v, ivec a, ivec b)
         return (ivec)(v_of_integers(a) * c->factors[2]);
     if (v.function == NNS_MAP_ADD)
         return add(c, v, a, b);
+    if (v.function == NNS_MAP_PRELU)
+        return prelu(c, a, b);
+    if (v.function == NNS_MAP_MINIMUM || v.function == NNS_MAP_MAXIMUM)
+        return iv_result(&c->output, v.function == NNS_MAP_MINIMUM ? iv_min(a, b) : iv_max(a, b));
     return scale(c, v, v.function == NNS_MAP_MULTIPLY ? (ivec)((uvec)a * (uvec)b) : a);
 }
 
@@ -75,7 +96,7 @@ INLINE ivec read_next(reader *r, int64_t count)
 INLINE void map_rows(const constants *c, variant v, const nns_typed_plane *planes, int64_t rows,
                      int64_t columns)
 {
-    const bool binary = v.function == NNS_MAP_MULTIPLY || v.function == NNS_MAP_ADD;
+    const bool binary = v.function >= NNS_MAP_MULTIPLY;
     const int64_t bytes = v.function == NNS_MAP_DEQUANTIZE ? 4 : bytes_of(planes[0].dtype);
     for (int64_t row = 0; row < rows; row++) {
         char *out = planes[0].data + row * planes[0].row_stride * bytes;
@@ -117,6 +138,9 @@ static void map(const nns_integer_map *m, const nns_typed_plane *planes, int64_t
     RUN_IF(NNS_MAP_MULTIPLY, true, false);
     RUN_IF(NNS_MAP_ADD, false, false);
     RUN_IF(NNS_MAP_ADD, true, false);
+    RUN_IF(NNS_MAP_PRELU, true, false);
+    RUN_IF(NNS_MAP_MINIMUM, true, false);
+    RUN_IF(NNS_MAP_MAXIMUM, true, false);
 #undef RUN_IF
 }
 

@@ -61,6 +61,27 @@ INLINE void iv_store_as(void *to, ivec x, int64_t bytes)
         iv_store(to, x);
 }
 
+/* These three are for INT8, UINT8 and INT16. This makes a function's loops once for each. */
+#define FOR_ACTIVATIONS(dtype, function, ...)                                                      \
+    ((dtype) == NNS_INT8    ? function(NNS_INT8, __VA_ARGS__)                                      \
+     : (dtype) == NNS_UINT8 ? function(NNS_UINT8, __VA_ARGS__)                                     \
+                            : function(NNS_INT16, __VA_ARGS__))
+
+INLINE int32_t integer_at(const void *from, nns_dtype dtype, int64_t index)
+{
+    if (dtype == NNS_INT16)
+        return ((const int16_t *)from)[index];
+    return dtype == NNS_INT8 ? ((const int8_t *)from)[index] : ((const uint8_t *)from)[index];
+}
+
+INLINE void set_integer(void *to, int64_t bytes, int64_t index, int32_t x)
+{
+    if (bytes == 1)
+        ((uint8_t *)to)[index] = (uint8_t)x;
+    else
+        ((int16_t *)to)[index] = (int16_t)x;
+}
+
 /* Less than a vector's bytes, without a call. */
 INLINE void copy_few(char *to, const char *from, int64_t bytes)
 {

@@ -49,6 +49,10 @@ void ISA_SYMBOL(nns_fill_integer_gemm)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_integer_depthwise)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_integer_rescale)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_integer_map)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_rows)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_resize)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_lookup)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_integer_pool)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_narrow_transpose)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_map)(nns_kernels *kernels);
 
