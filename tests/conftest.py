@@ -17,7 +17,9 @@ def pytest_addoption(parser):
     parser.addoption("--models", type=Path, help="folder of published models, by format")
     parser.addoption("--hub", type=Path, help="folder that tests/hub/export.py has filled")
     parser.addoption("--full", action="store_true", help="every size and model, and long soaks")
-    parser.addoption("--seeds", type=seed_range, help="random graphs to try: N, or FIRST-LAST")
+    parser.addoption(
+        "--seeds", type=seed_range, help="random graphs or networks to try: N, or FIRST-LAST"
+    )
 
 
 def pytest_configure(config):
