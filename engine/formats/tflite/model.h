@@ -42,6 +42,7 @@ typedef struct nns_tflite_tensor {
     const uint8_t *data; /* the buffer's, which is large enough; NULL unless it is a constant */
     bool is_variable;
     bool is_used;      /* as an input or output of an operator or of its subgraph */
+    bool holds_zeros;  /* it is the value or the result of a FILL with 0 */
     bool is_described; /* the loader's: the quantization has moved to the model's own region */
 } nns_tflite_tensor;
 

@@ -1,6 +1,7 @@
 /* A tensor's name, type, shape and quantization, and whether its buffer fits them. */
 #include "formats/tflite/parser.h"
 
+#include <float.h>
 #include <math.h>
 
 #define MOST_RENAMINGS 8
@@ -166,6 +167,9 @@ static void parse_quantization(nns_tflite_parser *p, nns_tflite_tensor *tensor)
     for (size_t i = 0; i < listed.count; i++) {
         scales[i] = nns_flat_float_at(listed, i);
         zero_points[i] = nns_flat_integer_at(zeros, i % zeros.count);
+        /* The 16x8 converter gives zeros a scale of 0. They mean the same at any other. */
+        if (tensor->holds_zeros && scales[i] == 0 && zero_points[i] == 0)
+            scales[i] = FLT_MIN;
     }
     *q = (nns_quantization){listed.count, 0, scales, zero_points};
     /* Old converters gave a bias the axis of its weights. */
@@ -189,11 +193,29 @@ static void parse_tensor(nns_tflite_parser *p, nns_tflite_tensor *tensor)
         check_size(p->model, tensor, p->file->err);
 }
 
+static void mark_zero_fill(nns_tflite_parser *p, nns_tflite_tensor *tensors,
+                           const nns_tflite_operator *op)
+{
+    if (nns_flat_failed(p->file) || op->code->builtin != NNS_TFLITE_FILL || op->inputs.count != 2 ||
+        op->outputs.count != 1 || op->inputs.items[1] == NNS_NONE ||
+        op->outputs.items[0] == NNS_NONE)
+        return;
+    nns_tflite_tensor *value = &tensors[op->inputs.items[1]];
+    size_t index = (size_t)nns_flat_integer(value->table, NNS_TFLITE_TENSOR_BUFFER, NNS_UINT32, 0);
+    if (!index || index >= p->model->buffer_count)
+        return;
+    const nns_tflite_buffer *buffer = &p->model->buffers[index];
+    if (buffer->size == sizeof(int16_t) && !buffer->data[0] && !buffer->data[1])
+        value->holds_zeros = tensors[op->outputs.items[0]].holds_zeros = true;
+}
+
 void nns_tflite_parse_tensors(nns_tflite_parser *p, nns_tflite_subgraph *subgraph,
                               nns_flat_vector tables)
 {
     for (size_t i = 0; i < tables.count; i++)
         subgraph->tensors[i].table = nns_flat_table_at(tables, i);
+    for (size_t i = 0; i < subgraph->operator_count; i++)
+        mark_zero_fill(p, subgraph->tensors, &subgraph->operators[i]);
     /* The interface has the first claim on a name. */
     for (size_t i = 0; i < subgraph->inputs.count; i++)
         name_tensor(p, subgraph, (size_t)subgraph->inputs.items[i]);
