@@ -3,7 +3,10 @@
 `--seeds 17` replays one. What TensorFlow itself cannot convert or run is counted and printed.
 """
 
+import faulthandler
+import multiprocessing
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +18,7 @@ from tests.support.daemon import Daemon
 from tests.support.paths import PATHS
 from tests.support.tflite_oracle import Oracle
 from tests.support.tflite_writer import Model, schema, unpack
-from tests.tflite.keras_cache import FORMS, converted
+from tests.tflite.keras_cache import CALIBRATED, FORMS, converted
 
 QUICK, FULL = range(12), range(500)
 NETWORKS_PER_DAEMON = 50
@@ -176,6 +179,20 @@ class DynamicRange:
         assert error <= most, f"the mean error is {error:.3g}, and TFLite's {self.their_error:.3g}"
 
 
+def aborts_tflite(folder, form):
+    """Some of TFLite's checks on scales end the process, so a child tries the model first."""
+
+    def attempt():
+        faulthandler.disable()
+        with suppress(RuntimeError, ValueError):
+            Exact(folder, form)
+
+    child = multiprocessing.get_context("fork").Process(target=attempt)
+    child.start()
+    child.join()
+    return child.exitcode < 0
+
+
 def gather(seeds, form, served, left_out):
     """The trial of each seed whose model TensorFlow makes and runs. Those are put in `served`."""
     trials = {}
@@ -184,10 +201,15 @@ def gather(seeds, form, served, left_out):
         if (folder / f"{form}.refused").exists():
             left_out["the converter refuses"].append(seed)
             continue
+        if form in CALIBRATED and aborts_tflite(folder, form):
+            left_out["TFLite aborts"].append(seed)
+            continue
         try:
             trials[seed] = (DynamicRange if form == "dynamic" else Exact)(folder, form)
         except (RuntimeError, ValueError) as error:
-            left_out[f"TFLite refuses: {str(error).partition('.')[0]}"].append(seed)
+            left_out[
+                f"TFLite refuses: {str(error).splitlines()[0].partition('Node')[0][:120]}"
+            ].append(seed)
             continue
         (served / f"{seed}.tflite").write_bytes((folder / f"{form}.tflite").read_bytes())
     return trials
