@@ -193,6 +193,11 @@ def aborts_tflite(folder, form):
     return child.exitcode < 0
 
 
+def has_finite_scales(path):
+    described = [tensor.quantization for tensor in unpack(path.read_bytes()).subgraphs[0].tensors]
+    return all(np.isfinite(q.scale).all() for q in described if q and q.scale is not None)
+
+
 def gather(seeds, form, served, left_out):
     """The trial of each seed whose model TensorFlow makes and runs. Those are put in `served`."""
     trials = {}
@@ -200,6 +205,9 @@ def gather(seeds, form, served, left_out):
         folder = converted(seed)
         if (folder / f"{form}.refused").exists():
             left_out["the converter refuses"].append(seed)
+            continue
+        if not has_finite_scales(folder / f"{form}.tflite"):
+            left_out["the converter writes scales that are not finite"].append(seed)
             continue
         if form in CALIBRATED and aborts_tflite(folder, form):
             left_out["TFLite aborts"].append(seed)
