@@ -95,14 +95,9 @@ static nns_shape read_block(nns_tflite_lowering *l)
     return block;
 }
 
-/* Pads the axes after the batch, or crops them if `sign` is -1. */
-static nns_value *change_edges(nns_tflite_lowering *l, nns_value *x, int axes, int sign)
+static nns_value *block_axes(nns_builder *b, int count)
 {
-    nns_builder *b = l->b;
-    nns_pad_attributes attributes = {NNS_PAD_CONSTANT, nns_tflite_stored_zero(l)};
-    nns_value *edges = nns_emit_affine(b, nns_tflite_edges(l, 2), sign, 0);
-    return NNS_EMIT(b, &nns_op_pad, &attributes, x, edges, NULL,
-                    nns_emit_integers(b, (int64_t[MOST_BLOCK_AXES]){1, 2, 3}, (size_t)axes));
+    return nns_emit_integers(b, (int64_t[MOST_BLOCK_AXES]){1, 2, 3}, (size_t)count);
 }
 
 /* From [batch, rows, a block's rows, ..., channels] to [a block's rows, ..., batch, rows, ...]. */
@@ -120,10 +115,21 @@ static nns_value *move_blocks(nns_builder *b, nns_value *x, int axes, bool back)
 static nns_value *space_to_batch(nns_tflite_lowering *l)
 {
     nns_shape block = read_block(l);
-    nns_value *x = change_edges(l, l->inputs[0], block.rank, 1);
+    nns_pad_attributes zeros = {NNS_PAD_CONSTANT, nns_tflite_stored_zero(l)};
+    nns_value *x = NNS_EMIT(l->b, &nns_op_pad, &zeros, l->inputs[0], nns_tflite_edges(l, 2), NULL,
+                            block_axes(l->b, block.rank));
     for (int i = 0; i < block.rank; i++)
         x = split_axis(l->b, x, block.rank + 2 + i, 1 + 2 * i, -1, block.dims[i]);
     return nns_emit_flatten(l->b, move_blocks(l->b, x, block.rank, false), 0, block.rank);
+}
+
+static nns_value *crop(nns_builder *b, nns_value *x, nns_value *edges, int axes)
+{
+    nns_value *sizes = nns_emit_range_of(b, nns_emit_shape(b, x), 1, 1 + axes);
+    nns_value *ends =
+        nns_emit_binary(b, NNS_SUBTRACT, sizes, nns_emit_range_of(b, edges, axes, INT64_MAX));
+    return NNS_EMIT(b, &nns_op_slice, NULL, x, nns_emit_range_of(b, edges, 0, axes), ends,
+                    block_axes(b, axes));
 }
 
 static nns_value *batch_to_space(nns_tflite_lowering *l)
@@ -135,7 +141,7 @@ static nns_value *batch_to_space(nns_tflite_lowering *l)
     x = move_blocks(l->b, x, block.rank, true);
     for (int i = 0; i < block.rank; i++)
         x = nns_emit_flatten(l->b, x, 1 + i, 2 + i);
-    return change_edges(l, x, block.rank, -1);
+    return crop(l->b, x, nns_tflite_edges(l, 2), block.rank);
 }
 
 const nns_tflite_rule nns_tflite_blend_rules[] = {

@@ -11,6 +11,9 @@
 /* Fewer weights than this are read from the cache as floats in less time than quantizing takes. */
 #define MANY_WEIGHTS 32768
 
+/* Up to this depth multiplier, repeating the channels is faster than as many narrow products. */
+#define MOST_REPEATS 8
+
 static nns_window read_window(nns_tflite_lowering *l, int rank)
 {
     static const char *const STRIDES[] = {"stride_d", "stride_h", "stride_w"};
@@ -68,6 +71,20 @@ static void size_transposed(nns_tflite_lowering *l, nns_conv_attributes *attribu
     }
 }
 
+/* A depthwise input with a channel for each of the output's, where that pays. */
+static nns_value *repeat_channels(nns_tflite_lowering *l, nns_value *x, int64_t *groups)
+{
+    nns_builder *b = l->b;
+    int64_t outputs = declared_size(nns_tflite_input_tensor(l, 1), 4, 3);
+    int64_t repeats = *groups > 1 && outputs % *groups == 0 ? outputs / *groups : 1;
+    if (repeats < 2 || repeats > MOST_REPEATS)
+        return x;
+    *groups = outputs;
+    x = nns_emit_unsqueeze(b, x, -1);
+    return nns_emit_flatten(b, NNS_EMIT(b, &nns_op_expand, NULL, x, NNS_INTEGERS(b, repeats)), -2,
+                            -1);
+}
+
 static bool is_transposed(const nns_tflite_lowering *l)
 {
     int builtin = l->op->code->builtin;
@@ -85,7 +102,10 @@ nns_tflite_conv nns_tflite_conv_operands(nns_tflite_lowering *l)
     nns_value *order = rank == 3                       ? NNS_INTEGERS(b, 4, 3, 0, 1, 2)
                        : builtin == NNS_TFLITE_CONV_2D ? NNS_INTEGERS(b, 0, 3, 1, 2)
                                                        : NNS_INTEGERS(b, 3, 0, 1, 2);
-    conv.x = nns_emit_channels_first(b, nns_tflite_input(l, is_transposed(l) ? 2 : 0), rank);
+    nns_value *x = nns_tflite_input(l, is_transposed(l) ? 2 : 0);
+    if (builtin == NNS_TFLITE_DEPTHWISE_CONV_2D)
+        x = repeat_channels(l, x, &conv.attributes.groups);
+    conv.x = nns_emit_channels_first(b, x, rank);
     conv.weights = NNS_EMIT(b, &nns_op_transpose, NULL, nns_tflite_input(l, 1), order);
     conv.bias = nns_tflite_input(l, is_transposed(l) ? 3 : 2);
     return conv;

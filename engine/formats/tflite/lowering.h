@@ -53,6 +53,7 @@ typedef struct nns_tflite_lowering {
     const char *refusal;
 } nns_tflite_lowering;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads best in this order. */
 typedef struct nns_tflite_rule {
     nns_tflite_builtin builtin;
     nns_value *(*lower)(nns_tflite_lowering *l);
