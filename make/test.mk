@@ -51,7 +51,7 @@ test-tflite: $(BUILD)/nnservd $(TFLITE_VENV_READY)
 THREADED_SUITES = tests/server tests/soak
 SANITIZED_SUITES = $(THREADED_SUITES) tests/paddle tests/random_graphs \
     $(addprefix tests/onnx/test_,bad_models.py graphs.py storage.py)
-SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py)
+SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py operators.py)
 SANITIZED = test-unit test-python CFLAGS='-O2 -g1' HUB=
 test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)' \

@@ -106,6 +106,7 @@ def products():
         yield case("CONV_3D", x(1, 4, 5, 6, 2), w(2, 3, 2, 2, 3), w(3), stride_d=2, **options)
         for pool in "AVERAGE", "MAX", "L2":
             yield case(f"{pool}_POOL_2D", x(2, 7, 8, 3), filter_height=3, filter_width=2, **options)
+    yield case("DEPTHWISE_CONV_2D", x(1, 4, 4, 2), w(1, 2, 2, 18), w(18), **window("SAME", 1, 1))
     yield case("CONV_2D", x(1, 4, 4, 2), x(3, 2, 2, 2), x(3), **window("SAME", 1, 1))
     for padding, stride, taps, size in [
         ("SAME", 2, 3, 8),
