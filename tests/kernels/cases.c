@@ -469,6 +469,11 @@ const kernel_case kernel_cases[] = {
     {"integer product to FP32", "_gemm", integer_float_result, 100, 1e-5},
     {"quantize and dequantize", "quantize:int_map", quantization, 300, 0},
     {"integer arithmetic", ":int_map", integer_arithmetic, 500, 0},
+    {"quantized lookup", ":int_lookup", lookup, 60, 0},
+    {"quantized pool", "integer_pool:int_", integer_pool, 200, 0},
+    {"quantized softmax", ":int_softmax", integer_softmax, 100, 0},
+    {"quantized reduction", ":int_reduce", integer_reduction, 200, 0},
+    {"quantized resize", ":int_resize", integer_resize, 100, 0},
     {"whole net", ":f32_", random_net, 1500, 1e-4},
     {0},
 };

@@ -44,6 +44,17 @@ case_builder integer_lstm, integer_filter;
 case_builder integer_dense, integer_product_of_inputs, integer_conv, integer_depthwise;
 case_builder integer_float_result, quantization, integer_arithmetic;
 
+/* Over the type's whole range; at times all at one end of it, where a kernel would saturate. */
+const value *spread(sketch *s, const value *v);
+
+const value *stored(sketch *s, nns_dtype dtype, nns_shape shape);
+nns_dtype activation_type(sketch *s);
+const value *integer_images(sketch *s, nns_dtype dtype, nns_shape shape, int64_t extra);
+const value *random_integer_images(sketch *s, nns_dtype dtype, int64_t channels);
+
+/* In integer_rows.c. */
+case_builder lookup, integer_pool, integer_softmax, integer_reduction, integer_resize;
+
 /* Whole nets, for what the planner does between kernels: views, joins, fusion and reuse. */
 case_builder random_net;
 

@@ -5,8 +5,7 @@
 #include "ops/integer_product.h"
 #include "ops/stride.h"
 
-/* Over the type's whole range; at times all at one end of it, where a kernel would saturate. */
-static const value *spread(sketch *s, const value *v)
+const value *spread(sketch *s, const value *v)
 {
     nns_integer_output range = nns_integer_output_of(v->tensor.dtype, 0);
     int64_t style = pick(s, 0, 9);
@@ -17,7 +16,7 @@ static const value *spread(sketch *s, const value *v)
     return v;
 }
 
-static const value *constant(sketch *s, nns_dtype dtype, nns_shape shape)
+const value *stored(sketch *s, nns_dtype dtype, nns_shape shape)
 {
     value *v = NNS_NEW(&s->region, value, 1, &s->err);
     must(v ? NNS_OK : NNS_NO_MEMORY, &s->err);
@@ -29,7 +28,7 @@ static const value *constant(sketch *s, nns_dtype dtype, nns_shape shape)
 /* Mostly a constant. */
 static const value *parameter(sketch *s, nns_dtype dtype, nns_shape shape)
 {
-    return pick(s, 0, 5) ? constant(s, dtype, shape) : typed_input(s, dtype, shape);
+    return pick(s, 0, 5) ? stored(s, dtype, shape) : typed_input(s, dtype, shape);
 }
 
 static nns_dtype byte_type(sketch *s)
@@ -37,12 +36,12 @@ static nns_dtype byte_type(sketch *s)
     return pick(s, 0, 1) ? NNS_INT8 : NNS_UINT8;
 }
 
-static nns_dtype activation_type(sketch *s)
+nns_dtype activation_type(sketch *s)
 {
     return pick(s, 0, 2) ? byte_type(s) : NNS_INT16;
 }
 
-static const value *integer_images(sketch *s, nns_dtype dtype, nns_shape shape, int64_t extra)
+const value *integer_images(sketch *s, nns_dtype dtype, nns_shape shape, int64_t extra)
 {
     const int64_t *dims = shape.dims;
     const value *x =
@@ -52,7 +51,7 @@ static const value *integer_images(sketch *s, nns_dtype dtype, nns_shape shape, 
               integers(s, SHAPE(extra + dims[1])), integers(s, SHAPE(1)));
 }
 
-static const value *random_integer_images(sketch *s, nns_dtype dtype, int64_t channels)
+const value *random_integer_images(sketch *s, nns_dtype dtype, int64_t channels)
 {
     int64_t batch = pick(s, 1, 2), height = pick(s, 1, 14), width = size_up_to(s, 90);
     return integer_images(s, dtype, SHAPE(batch, channels, height, width),
@@ -101,7 +100,7 @@ static const value *product(sketch *s, const nns_op_type *type,
         in[NNS_INTEGER_X_ZERO] = spread(s, parameter(s, x->tensor.dtype, (nns_shape){0}));
     if (pick(s, 0, 1))
         in[NNS_INTEGER_WEIGHT_ZERO] =
-            spread(s, constant(s, w->tensor.dtype, SHAPE(pick(s, 0, 1) ? channels : 1)));
+            spread(s, stored(s, w->tensor.dtype, SHAPE(pick(s, 0, 1) ? channels : 1)));
     double depth = (double)nns_shape_count(&w->tensor.shape) / (double)channels;
     add_scales(s, in, channels, sqrt(depth) * (is_short ? 2e6 : 1e4), attributes.dtype, is_short);
     return add_op(s, type, &attributes, in, NNS_INTEGER_OPERANDS, 1);
@@ -112,11 +111,11 @@ static const value *typical_product(sketch *s, const nns_op_type *type,
                                     nns_integer_product_attributes attributes, const value *x,
                                     nns_shape filter)
 {
-    const value *multiplier = constant(s, NNS_FP64, SHAPE(1));
+    const value *multiplier = stored(s, NNS_FP64, SHAPE(1));
     nns_tensor_set_real(&multiplier->tensor, 0, 3e-4);
     attributes.rule = NNS_RESCALE_TWICE;
     attributes.dtype = NNS_INT8;
-    const value *y = OP(s, *type, &attributes, x, spread(s, constant(s, NNS_INT8, filter)), NULL,
+    const value *y = OP(s, *type, &attributes, x, spread(s, stored(s, NNS_INT8, filter)), NULL,
                         NULL, NULL, multiplier);
     return filter.rank == 2 ? y : OP(s, nns_op_transpose, NULL, y, integers(s, SHAPE(0, 2, 3, 1)));
 }
@@ -128,7 +127,7 @@ static const value *dense(sketch *s, nns_integer_product_attributes attributes)
     bool transposed = attributes.matmul.transpose_b = pick(s, 0, 1);
     const value *x = spread(s, typed_input(s, activation_type(s), SHAPE(rows, depth)));
     const value *w = spread(
-        s, constant(s, byte_type(s), transposed ? SHAPE(columns, depth) : SHAPE(depth, columns)));
+        s, stored(s, byte_type(s), transposed ? SHAPE(columns, depth) : SHAPE(depth, columns)));
     return product(s, &nns_op_integer_matmul, attributes, x, w, columns);
 }
 
@@ -162,7 +161,7 @@ const value *integer_product_of_inputs(sketch *s, bool typical)
         return product(s, &nns_op_integer_matmul, attributes, x,
                        spread(s, typed_input(s, byte_type(s), b)), columns);
     /* Attention with 16-bit activations. */
-    const value *multiplier = constant(s, NNS_FP64, SHAPE(1));
+    const value *multiplier = stored(s, NNS_FP64, SHAPE(1));
     nns_tensor_set_real(&multiplier->tensor, 0,
                         (double)pick(s, 500, 2000) * 3e-8 / sqrt((double)depth));
     attributes.rule = NNS_RESCALE_SHORT;
@@ -178,7 +177,7 @@ static const value *convolve(sketch *s, int64_t groups, nns_shape filter)
         .conv = {pointwise ? square_window(1, 0) : random_window(s), .groups = groups}};
     const value *x = random_integer_images(s, activation_type(s), groups * filter.dims[1]);
     return product(s, &nns_op_integer_conv, attributes, x,
-                   spread(s, constant(s, byte_type(s), filter)), filter.dims[0]);
+                   spread(s, stored(s, byte_type(s), filter)), filter.dims[0]);
 }
 
 static const value *typical_conv(sketch *s, int64_t channels, int64_t groups)
@@ -243,7 +242,14 @@ const value *integer_arithmetic(sketch *s, bool typical)
         .multiplier = (double)pick(s, 1, 4096) / 2048,
         .output = nns_integer_output_of(dtype, (int32_t)pick(s, 0, 127)),
     };
-    int64_t kind = typical ? 0 : pick(s, 0, 2);
+    int64_t kind = typical ? 0 : pick(s, 0, 5);
+    if (kind > 2) {
+        const nns_op_type *types[] = {&nns_op_integer_prelu, &nns_op_integer_minimum,
+                                      &nns_op_integer_maximum};
+        attributes.rule = NNS_RESCALE_TWICE;
+        attributes.multiplier /= attributes.output.high;
+        return OP(s, *types[kind - 3], &attributes, a, b);
+    }
     if (kind == 2) {
         attributes.output =
             nns_integer_output_of(pick(s, 0, 3) ? activation_type(s) : NNS_INT32, 3);

@@ -66,11 +66,17 @@ bool nns_tflite_is_power_of_two(float scale, int *exponent)
     return fabsf(logarithm - (float)*exponent) < TOLERANCE;
 }
 
+void nns_tflite_charge(nns_tflite_lowering *l, int64_t bytes)
+{
+    if (bytes > l->loader->weight_bytes_left)
+        NNS_TFLITE_REJECT(l, "it makes the weights far larger than the file");
+    else
+        l->loader->weight_bytes_left -= bytes;
+}
+
 nns_value *nns_tflite_new_table(nns_tflite_lowering *l, nns_dtype dtype, int64_t count)
 {
-    l->loader->weight_bytes_left -= count * (int64_t)nns_dtype_size(dtype);
-    if (l->loader->weight_bytes_left < 0)
-        NNS_TFLITE_REJECT(l, "its table makes the weights far larger than the file");
+    nns_tflite_charge(l, count * (int64_t)nns_dtype_size(dtype));
     if (nns_tflite_stopped(l))
         return NULL;
     return nns_builder_add_constant(l->b, dtype, &(nns_shape){1, {count}});

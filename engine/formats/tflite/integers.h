@@ -31,6 +31,9 @@ void nns_tflite_expect_output(nns_tflite_lowering *l, double scale, int32_t zero
 /* The nearest power of two, and whether TFLite takes the scale for that. */
 bool nns_tflite_is_power_of_two(float scale, int *exponent);
 
+/* Counts constants that a lowering makes against the limit on the model's weights. */
+void nns_tflite_charge(nns_tflite_lowering *l, int64_t bytes);
+
 /* A constant vector for the caller to fill. NULL once the lowering has stopped. */
 nns_value *nns_tflite_new_table(nns_tflite_lowering *l, nns_dtype dtype, int64_t count);
 

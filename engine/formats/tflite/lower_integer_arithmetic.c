@@ -78,7 +78,6 @@ static nns_value *lower_relu(nns_tflite_lowering *l)
     return requantize(l, x.zero, x.scale / nns_tflite_output_coding(l).scale, bounds);
 }
 
-/* Without a table of slopes, `p` has one that stands for 1 at the slope's own scale. */
 static nns_value *emit_prelu(nns_tflite_lowering *l, const pair *p, nns_value *slopes)
 {
     float scale = nns_tflite_output_coding(l).scale;
@@ -172,17 +171,26 @@ static nns_value *lower_extreme(nns_tflite_lowering *l)
     return emit_pair(l, l->variant ? &nns_op_integer_maximum : &nns_op_integer_minimum, &how);
 }
 
-/* Real numbers are compared with 8 bits after the point. */
+/*
+ * TFLite compares the real numbers of bytes, with 8 bits after the point. Its three kernels for
+ * INT16 compare the integers, whatever their scales. The other three compare real numbers here.
+ */
 static nns_value *lower_comparison(nns_tflite_lowering *l)
 {
     pair p = read_pair(l);
-    arithmetic how = arithmetic_of(&p, 1, nns_integer_output_of(NNS_INT8, 0));
-    how.headroom = 8;
-    how.operand_multipliers[0] = p.a.scale;
-    how.operand_multipliers[1] = -p.b.scale;
+    nns_function function = (nns_function)l->variant;
+    arithmetic how = common_scale(&p, p.a.dtype == NNS_INT16 ? 15 : 8, -1);
+    how.multiplier = 1;
+    how.output = nns_integer_output_of(NNS_INT8, 0);
+    if (p.a.dtype != NNS_INT16) {
+        how.operand_multipliers[0] = p.a.scale;
+        how.operand_multipliers[1] = -p.b.scale;
+    } else if (function == NNS_EQUAL || function == NNS_LESS || function == NNS_GREATER_EQUAL) {
+        how.operand_multipliers[0] = 0.5;
+        how.operand_multipliers[1] = -0.5;
+    }
     nns_value *difference = emit_pair(l, &nns_op_integer_add, &how);
-    return nns_emit_binary(l->b, (nns_function)l->variant, difference,
-                           nns_emit_scalar(l->b, NNS_INT8, 0));
+    return nns_emit_binary(l->b, function, difference, nns_emit_scalar(l->b, NNS_INT8, 0));
 }
 
 /* A division by 0 saturates. */

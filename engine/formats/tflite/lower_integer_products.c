@@ -128,6 +128,8 @@ static nns_value *lower_matmul(nns_tflite_lowering *l)
  * convolution, and all of them together are one with more channels.
  */
 
+#define SCALING_BYTES 16 /* of one channel's bias and multiplier */
+
 typedef struct phases {
     int64_t channels, inputs;
     int64_t sizes[2], strides[2];
@@ -145,8 +147,15 @@ static nns_value *weights_by_phase(nns_tflite_lowering *l, const phases *p)
 {
     nns_builder *b = l->b;
     const int64_t *s = p->strides, *t = p->taps;
-    nns_pad_attributes nothing = {
-        .value = (double)nns_tflite_input_tensor(l, 1)->info.quantization->zero_points[0]};
+    const nns_quantization *q = nns_tflite_input_tensor(l, 1)->info.quantization;
+    for (size_t i = 1; i < q->count; i++)
+        if (q->zero_points[i] != q->zero_points[0])
+            NNS_TFLITE_REFUSE(l, "weights with several zero points");
+    int64_t of_one = nns_multiply_saturating(p->inputs, nns_multiply_saturating(t[0], t[1]));
+    int64_t outputs = nns_multiply_saturating(p->channels, s[0] * s[1]);
+    nns_tflite_charge(l,
+                      nns_multiply_saturating(outputs, nns_add_saturating(of_one, SCALING_BYTES)));
+    nns_pad_attributes nothing = {.value = (double)q->zero_points[0]};
     nns_value *pads =
         NNS_INTEGERS(b, 0, 0, 0, 0, 0, t[0] * s[0] - p->sizes[0], t[1] * s[1] - p->sizes[1], 0);
     nns_value *w = NNS_EMIT(b, &nns_op_pad, &nothing, nns_tflite_input(l, 1), pads);
