@@ -3,7 +3,7 @@
 #include "formats/tflite/tflite.h"
 
 /* What calls and shared or sparse buffers may expand to: this much, and a multiple of the file. */
-#define LEAST_WORK (1 << 20)
+#define LEAST_WORK (1 << 17)
 #define WORK_PER_BYTE 4
 #define LEAST_WEIGHT_BYTES (64 << 20)
 #define WEIGHT_BYTES_PER_BYTE 32
