@@ -182,9 +182,30 @@ static nns_status select_spans(nns_selection *s, nns_pool_problem *problem, nns_
     return NNS_OK;
 }
 
+static nns_status select_integers(nns_selection *s, nns_integer_output bounds, nns_error *err)
+{
+    const nns_pool_attributes *attributes = s->call->attributes;
+    if (s->call->inputs[0]->shape.rank != 4 || attributes->adaptive ||
+        nns_multiply_saturating(attributes->size[0], attributes->size[1]) > INT16_MAX)
+        return nns_select_reference(s, err);
+    nns_integer_pool_problem problem = {.output = bounds};
+    nns_view views[2];
+    NNS_TRY(select_spans(s, &problem.pool, views, err));
+    nns_kernel_choice choice = {
+        .implementation = nns_select_name(s, attributes->average ? "int_average" : "int_max", err),
+        NNS_KERNEL(nns_run_integer_pool, problem),
+        .operands = views,
+        .operand_count = 2,
+    };
+    return nns_select_kernel(s, &choice, err);
+}
+
 static nns_status pool_select(nns_selection *s, nns_error *err)
 {
     const nns_tensor *x = s->call->inputs[0];
+    bool average = ((const nns_pool_attributes *)s->call->attributes)->average;
+    if (!average && (x->dtype == NNS_INT8 || x->dtype == NNS_UINT8 || x->dtype == NNS_INT16))
+        return select_integers(s, nns_integer_output_of(x->dtype, 0), err);
     if (x->dtype != NNS_FP32 || x->shape.rank > 4)
         return nns_select_reference(s, err);
     nns_pool_problem problem;
@@ -261,20 +282,7 @@ static nns_status integer_reference(const nns_call *call, nns_error *err)
 
 static nns_status integer_select(nns_selection *s, nns_error *err)
 {
-    const nns_pool_attributes *attributes = s->call->attributes;
-    if (s->call->inputs[0]->shape.rank != 4 || attributes->adaptive ||
-        nns_multiply_saturating(attributes->size[0], attributes->size[1]) > INT16_MAX)
-        return nns_select_reference(s, err);
-    nns_integer_pool_problem problem = {.output = bounds_of(s->call)};
-    nns_view views[2];
-    NNS_TRY(select_spans(s, &problem.pool, views, err));
-    nns_kernel_choice choice = {
-        .implementation = nns_select_name(s, attributes->average ? "int_average" : "int_max", err),
-        NNS_KERNEL(nns_run_integer_pool, problem),
-        .operands = views,
-        .operand_count = 2,
-    };
-    return nns_select_kernel(s, &choice, err);
+    return select_integers(s, bounds_of(s->call), err);
 }
 
 const nns_op_type nns_op_integer_pool = {

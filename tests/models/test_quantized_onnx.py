@@ -44,5 +44,6 @@ def test_shufflenet_shuffles_bytes(models_dir):
     profile = cli.run_json("profile", models_dir / SHUFFLENET, "--runs", 1, "--format", "json")
 
     names = [kernel["name"] for kernel in profile["kernels"]]
+    assert "reference" not in [kernel["implementation"] for kernel in profile["kernels"]]
     # At the input and the output, and around the mean.
     assert (names.count("quantize"), names.count("dequantize")) == (2, 2)
