@@ -31,6 +31,15 @@ static inline int64_t nns_round_up(int64_t value, int64_t multiple)
     return nns_divide_up(value, multiple) * multiple;
 }
 
+/* Divides `number` by `base`, and gives the rest. A tiny tensor has only tile 0, and no division.
+ */
+static inline int64_t nns_take_digit(int64_t *number, int64_t base)
+{
+    int64_t digit = *number;
+    *number = digit < base ? 0 : digit / base;
+    return digit - *number * base;
+}
+
 /* For counts that are not negative. They stop at INT64_MAX, which no size check accepts. */
 static inline int64_t nns_multiply_saturating(int64_t a, int64_t b)
 {

@@ -27,33 +27,38 @@ static nns_batch_axis take_innermost(nns_batches *axes)
     return axes->rank ? axes->axes[--axes->rank] : (nns_batch_axis){.size = 1};
 }
 
+void nns_grid_cut(nns_grid *grid, int64_t tile_rows, int64_t tile_columns)
+{
+    grid->tile_rows = tile_rows;
+    grid->tile_columns = tile_columns;
+    grid->down = nns_divide_up(grid->rows.size, tile_rows);
+    grid->across = nns_divide_up(grid->columns.size, tile_columns);
+}
+
 nns_grid nns_grid_over(nns_batches axes, int64_t least_rows)
 {
     nns_grid grid = {.columns = take_innermost(&axes)};
     grid.rows = take_innermost(&axes);
     grid.batches = axes;
-    grid.tile_columns = nns_min(grid.columns.size, NNS_TILE_ELEMENTS / least_rows);
-    grid.tile_rows = NNS_TILE_ELEMENTS / grid.tile_columns / least_rows * least_rows;
+    int64_t columns = nns_min(grid.columns.size, NNS_TILE_ELEMENTS / least_rows);
+    nns_grid_cut(&grid, NNS_TILE_ELEMENTS / columns / least_rows * least_rows, columns);
     return grid;
 }
 
 int64_t nns_grid_tile_count(const nns_grid *grid)
 {
-    return nns_batches_count(&grid->batches) * nns_divide_up(grid->rows.size, grid->tile_rows) *
-           nns_divide_up(grid->columns.size, grid->tile_columns);
+    return nns_batches_count(&grid->batches) * grid->down * grid->across;
 }
 
 nns_grid_tile nns_grid_tile_at(const nns_grid *grid, int64_t tile, int operands)
 {
-    int64_t across = nns_divide_up(grid->columns.size, grid->tile_columns);
-    int64_t down = nns_divide_up(grid->rows.size, grid->tile_rows);
-    int64_t column = tile % across * grid->tile_columns;
-    int64_t row = tile / across % down * grid->tile_rows;
+    int64_t column = nns_take_digit(&tile, grid->across) * grid->tile_columns;
+    int64_t row = nns_take_digit(&tile, grid->down) * grid->tile_rows;
     nns_grid_tile found = {
         .rows = nns_min(grid->tile_rows, grid->rows.size - row),
         .columns = nns_min(grid->tile_columns, grid->columns.size - column),
     };
-    nns_batches_locate(&grid->batches, tile / across / down, operands, found.offsets);
+    nns_batches_locate(&grid->batches, tile, operands, found.offsets);
     for (int j = 0; j < operands; j++)
         found.offsets[j] += row * grid->rows.strides[j] + column * grid->columns.strides[j];
     return found;

@@ -43,6 +43,7 @@ typedef struct nns_grid {
     nns_batches batches;
     nns_batch_axis rows, columns;
     int64_t tile_rows, tile_columns;
+    int64_t down, across; /* tiles of one batch */
 } nns_grid;
 
 typedef struct nns_grid_tile {
@@ -55,6 +56,7 @@ void nns_batches_simplify(nns_batches *batches);
 
 /* Takes the two innermost axes as the matrix. A tile is at least `least_rows` high if it can be. */
 nns_grid nns_grid_over(nns_batches axes, int64_t least_rows);
+void nns_grid_cut(nns_grid *grid, int64_t tile_rows, int64_t tile_columns);
 int64_t nns_grid_tile_count(const nns_grid *grid);
 nns_grid_tile nns_grid_tile_at(const nns_grid *grid, int64_t tile, int operands);
 

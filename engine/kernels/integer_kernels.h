@@ -46,15 +46,15 @@ typedef struct nns_integer_gemm {
     int32_t *sums;      /* dense */
 } nns_integer_gemm;
 
-/* Some output cells of one vector of channels. */
+/* Some output cells of up to a vector of channels; or with no multiplier, one cell of any count. */
 typedef struct nns_integer_depthwise {
     nns_integer_source image;
     const struct nns_image_window *window; /* with the output's channels */
-    int64_t channel, multiplier;           /* output channel c reads c / multiplier */
+    int64_t channel, count, multiplier;    /* output channel c reads c / multiplier */
     nns_range ys, xs;
     const int16_t *weights; /* for each row of taps, and each pair in it, a vector of pairs */
     int32_t *patch;         /* room for a vector for each cell under these windows, and one more */
-    int32_t *sums;          /* a vector for each cell */
+    int32_t *sums;          /* whole vectors for each cell */
 } nns_integer_depthwise;
 
 /* Two taps of a row share a multiplication if they are neighbours. Else each has a pair's room. */

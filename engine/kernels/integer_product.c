@@ -157,7 +157,8 @@ static void compute_tile(const sums_call *call, const product_tile *tile, produc
         rescale.columns = nns_min(p->block_columns, tile->columns.end - at);
         sum_block(p,
                   (nns_integer_gemm){.rows = rescale.rows,
-                                     .vectors = nns_divide_up(rescale.columns, lanes),
+                                     .vectors = (rescale.columns + lanes - 1) >>
+                                                __builtin_ctzll((uint64_t)lanes),
                                      .depth = pairs,
                                      .a = scratch->rows,
                                      .a_stride = 2 * pairs,
@@ -177,10 +178,11 @@ static void run_product_tile(const void *context, int64_t index, void *scratch)
 {
     const sums_call *call = context;
     const nns_integer_product *p = call->product;
-    int64_t column = index % p->across * p->tile_columns, band = index / p->across / p->groups;
-    int64_t row = band % p->down * p->tile_rows;
-    product_tile tile = {band / p->down,
-                         index / p->across % p->groups,
+    int64_t column = nns_take_digit(&index, p->across) * p->tile_columns;
+    int64_t group = nns_take_digit(&index, p->groups);
+    int64_t row = nns_take_digit(&index, p->down) * p->tile_rows;
+    product_tile tile = {index,
+                         group,
                          {row, nns_min(row + p->tile_rows, p->rows)},
                          {column, nns_min(column + p->tile_columns, p->columns)}};
     compute_tile(call, &tile, scratch);
@@ -226,12 +228,14 @@ void nns_integer_depthwise_tile(nns_integer_product *p)
     /* A tile takes whole cache lines of its pixels. */
     int64_t channels = nns_max(NNS_TILE_ELEMENTS / (p->tile_rows * p->tile_width), 1);
     p->tile_columns = nns_round_up(channels, 64);
+    bool is_one_cell = y->output * x->output == 1 && p->multiplier == 1;
+    p->block_columns = is_one_cell ? p->tile_columns : p->kernels->lanes;
     p->down = nns_divide_up(y->output, p->tile_rows);
     p->sideways = nns_divide_up(x->output, p->tile_width);
     p->across = nns_divide_up(p->window.channels, p->tile_columns);
 }
 
-/* The vector of channels that `cells` names. Whole rows of the output are one run of pixels. */
+/* Whole rows of the output are one run of pixels. */
 static void finish_cells(const sums_call *call, const nns_integer_depthwise *cells, int64_t image)
 {
     const nns_integer_product *p = call->product;
@@ -240,7 +244,7 @@ static void finish_cells(const sums_call *call, const nns_integer_depthwise *cel
     int64_t lines = width == w->x.output ? cells->ys.end - cells->ys.first : 1;
     nns_rescale rescale = call->rescale;
     rescale.rows = lines * width;
-    rescale.columns = nns_min(lanes, w->channels - cells->channel);
+    rescale.columns = cells->count;
     rescale.parts = p->long_sums;
     rescale.scales += cells->channel * NNS_SCALE_VECTORS;
     rescale.sums = cells->sums;
@@ -260,9 +264,9 @@ static void run_depthwise_tile(const void *context, int64_t index, void *scratch
     const sums_call *call = context;
     const nns_integer_product *p = call->product;
     const nns_image_window *w = &p->window;
-    int64_t first = index % p->across * p->tile_columns, place = index / p->across;
-    int64_t x = place % p->sideways * p->tile_width, band = place / p->sideways;
-    int64_t y = band % p->down * p->tile_rows, image = band / p->down;
+    int64_t first = nns_take_digit(&index, p->across) * p->tile_columns;
+    int64_t x = nns_take_digit(&index, p->sideways) * p->tile_width;
+    int64_t y = nns_take_digit(&index, p->down) * p->tile_rows, image = index;
     nns_integer_depthwise cells = {
         .image = call->x,
         .window = w,
@@ -275,7 +279,8 @@ static void run_depthwise_tile(const void *context, int64_t index, void *scratch
     cells.image.data += image * w->y.input * w->x.input * w->in_stride * call->x_bytes;
     int64_t end = nns_min(first + p->tile_columns, w->channels);
     int64_t channel_weights = 2 * nns_depthwise_pairs(&w->y, &w->x);
-    for (cells.channel = first; cells.channel < end; cells.channel += p->kernels->lanes) {
+    for (cells.channel = first; cells.channel < end; cells.channel += p->block_columns) {
+        cells.count = nns_min(p->block_columns, end - cells.channel);
         cells.weights = (int16_t *)call->data[NNS_SUMS_WEIGHTS] + cells.channel * channel_weights;
         p->kernels->integers.depthwise(&cells);
         finish_cells(call, &cells, image);
@@ -286,7 +291,6 @@ void nns_run_integer_depthwise(const void *problem, void *const *data, nns_worke
 {
     const nns_integer_product *p = problem;
     sums_call call = start_call(p, data);
-    int64_t images = p->rows / (p->window.y.output * p->window.x.output);
-    nns_worker_run_tiles(worker, images * p->down * p->sideways * p->across, run_depthwise_tile,
+    nns_worker_run_tiles(worker, p->images * p->down * p->sideways * p->across, run_depthwise_tile,
                          &call);
 }

@@ -22,8 +22,8 @@ typedef struct nns_integer_product {
     int64_t x_extent; /* of one batch, from its first element to past its last */
     nns_batches batches;
     bool windowed;
-    nns_image_window window; /* with the channels of one group; if depthwise, of the output */
-    int64_t multiplier;      /* if depthwise */
+    nns_image_window window;    /* with the channels of one group; if depthwise, of the output */
+    int64_t multiplier, images; /* if depthwise */
 
     nns_dtype x_dtype;
     int32_t x_zero;
@@ -51,7 +51,7 @@ int64_t nns_integer_weight_words(const nns_kernels *kernels, int64_t depth, int6
 /* For each vector of channels. */
 static inline int64_t nns_depthwise_pairs(const nns_window_axis *y, const nns_window_axis *x)
 {
-    return y->size * nns_divide_up(x->size, nns_taps_in_pair(x));
+    return y->size * (nns_taps_in_pair(x) == 2 ? (x->size + 1) / 2 : x->size);
 }
 
 void nns_integer_product_tile(nns_integer_product *product);

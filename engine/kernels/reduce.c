@@ -10,8 +10,8 @@ void nns_reduce_tile(nns_reduce_problem *p, nns_batches axes)
     nns_batches_simplify(&axes);
     p->grid = nns_grid_over(axes, 1);
     int64_t results = nns_divide_up(NNS_TILE_ELEMENTS, p->terms);
-    p->grid.tile_columns = p->term_stride == 1 ? results : nns_round_up(results, COLUMN_MULTIPLE);
-    p->grid.tile_rows = nns_divide_up(results, p->grid.columns.size);
+    nns_grid_cut(&p->grid, nns_divide_up(results, p->grid.columns.size),
+                 p->term_stride == 1 ? results : nns_round_up(results, COLUMN_MULTIPLE));
 }
 
 static void reduce_tile(const void *context, int64_t index, void *scratch)

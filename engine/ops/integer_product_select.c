@@ -333,6 +333,7 @@ nns_status nns_integer_conv_select(nns_selection *s, nns_error *err)
     bool depthwise = is_depthwise(s->kernels, &attributes->conv, weights, unplaced);
     p.groups = depthwise ? 1 : attributes->conv.groups;
     p.multiplier = depthwise ? weights->dims[0] / attributes->conv.groups : 0;
+    p.images = x->dims[0];
     p.rows = x->dims[0] * axes.at[1].output * axes.at[2].output;
     p.depth = nns_shape_product(weights, 1, weights->rank);
     p.columns = weights->dims[0] / p.groups;

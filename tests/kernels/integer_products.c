@@ -176,6 +176,9 @@ static const value *convolve(sketch *s, int64_t groups, nns_shape filter)
     nns_integer_product_attributes attributes = {
         .conv = {pointwise ? square_window(1, 0) : random_window(s), .groups = groups}};
     const value *x = random_integer_images(s, activation_type(s), groups * filter.dims[1]);
+    /* One output cell, as a streaming model has. */
+    if (!pick(s, 0, 4))
+        attributes.conv.window.strides[0] = attributes.conv.window.strides[1] = 99;
     return product(s, &nns_op_integer_conv, attributes, x,
                    spread(s, stored(s, byte_type(s), filter)), filter.dims[0]);
 }

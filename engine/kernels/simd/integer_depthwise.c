@@ -21,7 +21,7 @@ static ivec gather_lanes(const nns_integer_depthwise *p, const char *pixel)
     const int64_t bytes = bytes_of(p->image.dtype);
     char lanes[sizeof(vec)] = {0};
     int64_t source = p->channel / p->multiplier, repeat = p->channel % p->multiplier;
-    for (int64_t i = 0; i < nns_min(LANES, p->window->channels - p->channel); i++) {
+    for (int64_t i = 0; i < p->count; i++) {
         lanes[i * bytes] = pixel[source * bytes];
         lanes[i * bytes + bytes - 1] = pixel[source * bytes + bytes - 1];
         source += ++repeat == p->multiplier;
@@ -132,22 +132,83 @@ static void sum_windows(const nns_integer_depthwise *p, const int32_t *patch, in
     }
 }
 
-static void depthwise(const nns_integer_depthwise *p)
+/* A column of taps, each of which is the first or the second of its pair. */
+typedef struct tap_column {
+    const char *from;
+    const int16_t *weights;
+    int64_t taps, step, weight_step;
+    bool second;
+} tap_column;
+
+INLINE void add_column(tap_column c, nns_dtype dtype, ivec zero, int64_t count, int32_t *sums)
+{
+    const uvec shift = (uvec)iv_splat(c.second ? 0 : 16);
+    ivec sum = iv_load(sums);
+    for (int64_t k = 0; k < c.taps; k++) {
+        ivec x = iv_load_up_to(c.from + k * c.step, dtype, count) - zero;
+        /* Alone in the upper half, the cell meets only the weight that is moved there. */
+        svec weights = (svec)((uvec)iv_load(c.weights + k * c.weight_step) << shift);
+        sum += iv_pair_products((svec)((uvec)x << 16), weights);
+    }
+    iv_store(sums, sum);
+}
+
+/* One cell, as a streaming model has, reads each input once, and so needs no patch. */
+INLINE void sum_cell(const nns_integer_depthwise *p, nns_dtype dtype)
 {
     const nns_image_window *w = p->window;
+    const nns_range ys = nns_window_taps(&w->y, p->ys.first);
+    const nns_range xs = nns_window_taps(&w->x, p->xs.first);
+    const int64_t bytes = bytes_of(dtype), pixel = w->in_stride * bytes, line = w->x.input * pixel;
+    const int64_t paired = nns_taps_in_pair(&w->x) - 1, row_pairs = (w->x.size + paired) >> paired;
+    const int64_t top = nns_window_origin(&w->y, p->ys.first) + ys.first * w->y.dilation;
+    const ivec zero = iv_splat(p->image.zero);
+    for (int64_t at = 0; at < p->count; at += LANES)
+        iv_store(p->sums + at, iv_splat(0));
+    for (int64_t i = xs.first; i < xs.end && ys.first < ys.end; i++) {
+        int64_t x = nns_window_origin(&w->x, p->xs.first) + i * w->x.dilation;
+        tap_column c = {p->image.data + top * line + x * pixel + p->channel * bytes,
+                        p->weights + (ys.first * row_pairs + (i >> paired)) * 2 * LANES,
+                        ys.end - ys.first,
+                        w->y.dilation * line,
+                        row_pairs * 2 * LANES,
+                        i & paired};
+        int64_t at = 0;
+        for (; at + LANES <= p->count; at += LANES) {
+            add_column(c, dtype, zero, LANES, p->sums + at);
+            c.from += LANES * bytes;
+            c.weights += w->y.size * c.weight_step;
+        }
+        if (at < p->count)
+            add_column(c, dtype, zero, p->count - at, p->sums + at);
+    }
+}
+
+INLINE void depthwise_typed(const nns_integer_depthwise *p, nns_dtype dtype)
+{
+    const nns_image_window *w = p->window;
+    if (p->count > LANES) {
+        sum_cell(p, dtype);
+        return;
+    }
     extent e = {nns_window_origin(&w->y, p->ys.first), nns_window_origin(&w->x, p->xs.first),
                 cells_under(&w->y, p->ys), cells_under(&w->x, p->xs)};
     int32_t *patch = p->patch + LANES;
-    if (p->image.dtype == NNS_INT8)
-        fill_patch(p, e, NNS_INT8, patch);
-    else if (p->image.dtype == NNS_UINT8)
-        fill_patch(p, e, NNS_UINT8, patch);
-    else
-        fill_patch(p, e, NNS_INT16, patch);
+    fill_patch(p, e, dtype, patch);
     if (w->y.size == 3 && w->x.size == 3 && w->x.dilation == 1)
         sum_3x3(p, patch, e.width * LANES);
     else
         sum_windows(p, patch, e.width * LANES);
+}
+
+static void depthwise(const nns_integer_depthwise *p)
+{
+    if (p->image.dtype == NNS_INT8)
+        depthwise_typed(p, NNS_INT8);
+    else if (p->image.dtype == NNS_UINT8)
+        depthwise_typed(p, NNS_UINT8);
+    else
+        depthwise_typed(p, NNS_INT16);
 }
 
 void ISA_SYMBOL(nns_fill_integer_depthwise)(nns_kernels *kernels)

@@ -2,12 +2,12 @@
 #include "kernels/simd/integers.h"
 
 typedef enum method {
-    PLAIN,
     TWICE,
+    TWICE_CLIPPED, /* every negative result is clamped, so its halves may round either way */
     FLOATS,
+    PLAIN,
     LONG_FLOATS,
     LONG_SHORT,
-    TWICE_CLIPPED, /* every negative result is clamped, so its halves may round either way */
 } method;
 
 /* One vector of columns. */
@@ -66,25 +66,52 @@ INLINE void rescale_strip(const nns_rescale *p, strip s, method how, int64_t byt
     }
 }
 
-/* The common case, four rows at a time. The last bit is rounded off once they are narrow. */
-INLINE void rescale_bytes(const nns_rescale *p, strip s, method how)
+/* ---- The common case: 8-bit results, four vectors at a time ---- */
+
+/* It takes finite factors, and multipliers below a quarter. */
+INLINE bool takes_bytes(const nns_rescale *p, const int32_t *scales, int vectors, method how)
+{
+    ivec unfit = iv_splat(0);
+    NNS_UNROLL
+    for (int i = 0; i < vectors; i++, scales += NNS_SCALE_VECTORS * LANES)
+        unfit |= how == FLOATS ? (iv_load(scales + LANES) & INT32_MAX) >= 0x7f800000
+                               : iv_load(scales + 3 * LANES) < 2;
+    return p->output.zero >= INT8_MIN && p->output.zero <= UINT8_MAX && !iv_any(unfit);
+}
+
+typedef struct byte_scales {
+    ivec bias, second, shift;
+} byte_scales;
+
+INLINE byte_scales byte_scales_at(const int32_t *scales, method how)
+{
+    return (byte_scales){iv_load(scales), iv_load(scales + LANES),
+                         iv_load(scales + 3 * LANES) - (how == TWICE_CLIPPED ? 2 : 1)};
+}
+
+/* TWICE leaves a last bit, which is rounded off once the results are narrow. */
+INLINE ivec scale_for_bytes(const int32_t *sums, byte_scales s, method how)
+{
+    ivec x = iv_add_wrapping(iv_load(sums), s.bias);
+    if (how == FLOATS)
+        return iv_round(v_of_integers(x) * (vec)s.second);
+    x = iv_high_product(x, s.second, how == TWICE_CLIPPED);
+    return (how == TWICE ? x + (x >> 31) : x) >> s.shift;
+}
+
+/* For at least four rows. The last four overlap those before them. */
+INLINE void rescale_bytes_down(const nns_rescale *p, strip s, method how)
 {
     const nns_integer_output output = p->output;
-    const ivec bias = iv_load(s.scales), second = iv_load(s.scales + LANES);
-    const ivec shift = iv_load(s.scales + 3 * LANES) - (how == TWICE_CLIPPED ? 2 : 1);
+    const byte_scales scales = byte_scales_at(s.scales, how);
     const int64_t stride = nns_round_up(p->columns, LANES), out_stride = p->out_stride;
     const int64_t rows = p->rows;
     for (int64_t next = 0; next < rows; next += 4) {
         int64_t row = nns_min(next, rows - 4);
         ivec four[4];
         NNS_UNROLL
-        for (int i = 0; i < 4; i++) {
-            ivec x = iv_add_wrapping(iv_load(s.sums + (row + i) * stride), bias);
-            ivec y = iv_high_product(x, second, how == TWICE_CLIPPED);
-            four[i] = how == FLOATS  ? iv_round(v_of_integers(x) * (vec)second)
-                      : how == TWICE ? (y + (y >> 31)) >> shift
-                                     : y >> shift;
-        }
+        for (int i = 0; i < 4; i++)
+            four[i] = scale_for_bytes(s.sums + (row + i) * stride, scales, how);
         char *out = s.out + row * out_stride, whole[4][LANES];
         iv_store_byte_rows(s.count < LANES ? whole[0] : out, s.count < LANES ? LANES : out_stride,
                            four, how != FLOATS, output);
@@ -93,28 +120,44 @@ INLINE void rescale_bytes(const nns_rescale *p, strip s, method how)
     }
 }
 
-/* It takes finite factors, and multipliers below a quarter. */
-INLINE bool takes_bytes(const nns_rescale *p, const int32_t *scales, method how)
+/* For fewer rows. Returns how many columns are done. */
+INLINE int64_t rescale_bytes_across(const nns_rescale *p, method how)
 {
-    if (p->rows < 4 || p->output.zero < INT8_MIN || p->output.zero > UINT8_MAX)
-        return false;
-    return how == FLOATS ? !iv_any((iv_load(scales + LANES) & INT32_MAX) >= 0x7f800000)
-                         : how == TWICE && !iv_any(iv_load(scales + 3 * LANES) < 2);
+    const nns_integer_output output = p->output;
+    const int64_t stride = nns_round_up(p->columns, LANES);
+    int64_t at = 0;
+    for (; at + 4 * LANES <= p->columns; at += 4 * LANES) {
+        const int32_t *scales = p->scales + at * NNS_SCALE_VECTORS;
+        if (!takes_bytes(p, scales, 4, how))
+            break;
+        for (int64_t row = 0; row < p->rows; row++) {
+            ivec four[4];
+            NNS_UNROLL
+            for (int i = 0; i < 4; i++)
+                four[i] = scale_for_bytes(
+                    p->sums + row * stride + at + i * LANES,
+                    byte_scales_at(scales + i * NNS_SCALE_VECTORS * LANES, how), how);
+            iv_store_byte_rows(p->out + row * p->out_stride + at, LANES, four, how != FLOATS,
+                               output);
+        }
+    }
+    return at;
 }
+
+/* ---- Choosing ---- */
 
 INLINE void rescale_any(const nns_rescale *p, strip s, method how, int64_t bytes)
 {
-    if (bytes > 1 || !takes_bytes(p, s.scales, how))
-        rescale_strip(p, s, how, bytes);
-    else if (how == TWICE && p->output.low >= p->output.zero)
-        rescale_bytes(p, s, TWICE_CLIPPED);
+    if (bytes == 1 && how <= FLOATS && p->rows >= 4 && takes_bytes(p, s.scales, 1, how))
+        rescale_bytes_down(p, s, how);
     else
-        rescale_bytes(p, s, how);
+        rescale_strip(p, s, how == TWICE_CLIPPED ? TWICE : how, bytes);
 }
 
 INLINE void rescale_strips(const nns_rescale *p, method how, int64_t bytes)
 {
-    for (int64_t at = 0; at < p->columns; at += LANES) {
+    int64_t at = bytes == 1 && how <= FLOATS && p->rows < 4 ? rescale_bytes_across(p, how) : 0;
+    for (; at < p->columns; at += LANES) {
         strip s = {p->sums + at, p->scales + at * NNS_SCALE_VECTORS, p->out + at * bytes, LANES};
         if (at + LANES <= p->columns) {
             rescale_any(p, s, how, bytes);
@@ -137,7 +180,10 @@ INLINE void rescale_by(const nns_rescale *p, method how)
 
 static void rescale(const nns_rescale *p)
 {
-    if (p->rule == NNS_RESCALE_TWICE)
+    if (p->rule == NNS_RESCALE_TWICE && bytes_of(p->output.dtype) == 1 &&
+        p->output.low >= p->output.zero)
+        rescale_strips(p, TWICE_CLIPPED, 1);
+    else if (p->rule == NNS_RESCALE_TWICE)
         rescale_by(p, TWICE);
     else if (p->rule == NNS_RESCALE_SHORT)
         rescale_by(p, LONG_SHORT);

@@ -149,7 +149,9 @@ INLINE dvec dv_of_floats(vec x, int half)
 
 INLINE vec v_of_doubles(const dvec *halves)
 {
-    EACH_LANE(vec, LANES, (float)halves[i / (LANES / 2)][i % (LANES / 2)]);
+    double all[LANES];
+    memcpy(all, halves, sizeof all);
+    EACH_LANE(vec, LANES, (float)all[i]);
 }
 
 INLINE dvec dv_floor(dvec x)
