@@ -36,7 +36,8 @@ static nns_status reduce_shape(const nns_call *call, nns_error *err)
 static nns_multiplier divided(nns_multiplier m, int64_t count)
 {
     int shift = (int)nns_min(nns_min(nns_highest_bit(count), 32), 31 + m.exponent);
-    return (nns_multiplier){(int32_t)(((int64_t)m.fraction << shift) / count), m.exponent - shift};
+    return (nns_multiplier){(int32_t)(m.fraction * ((int64_t)1 << shift) / count),
+                            m.exponent - shift};
 }
 
 static nns_integer_reduction describe(const nns_call *call, int64_t terms)
