@@ -36,6 +36,21 @@ static nns_value *emit_pair(nns_tflite_lowering *l, const nns_op_type *type, con
 
 /* ---- Of one input ---- */
 
+/* Bytes are quicker to look up than to rescale, so the operator makes a table, which folds. */
+static nns_value *emit_single(nns_tflite_lowering *l, const nns_op_type *type,
+                              const arithmetic *how, nns_value *constant)
+{
+    nns_dtype dtype = nns_tflite_input_type(l, 0);
+    nns_value *operands[] = {nns_tflite_input(l, 0), constant}, *x = operands[0];
+    size_t count = (size_t)type->min_inputs;
+    if (nns_dtype_size(dtype) > 1 || nns_dtype_size(how->output.dtype) > 1)
+        return nns_emit(l->b, type, how, operands, count);
+    operands[0] = nns_tflite_new_table(l, dtype, nns_tflite_value_count(dtype));
+    for (int i = 0; operands[0] && i <= UINT8_MAX; i++)
+        nns_tensor_set_integer(&operands[0]->constant, i, nns_integer_output_of(dtype, 0).low + i);
+    return NNS_EMIT(l->b, &nns_op_lookup, NULL, x, nns_emit(l->b, type, how, operands, count));
+}
+
 static nns_value *requantize(nns_tflite_lowering *l, int32_t zero, double multiplier,
                              nns_tflite_bounds bounds)
 {
@@ -43,7 +58,7 @@ static nns_value *requantize(nns_tflite_lowering *l, int32_t zero, double multip
                       {zero},
                       .multiplier = multiplier,
                       .output = nns_tflite_output_within(l, bounds)};
-    return NNS_EMIT(l->b, &nns_op_requantize, &how, nns_tflite_input(l, 0));
+    return emit_single(l, &nns_op_requantize, &how, NULL);
 }
 
 static nns_value *quantize_floats(nns_tflite_lowering *l)
@@ -78,13 +93,13 @@ static nns_value *lower_relu(nns_tflite_lowering *l)
     return requantize(l, x.zero, x.scale / nns_tflite_output_coding(l).scale, bounds);
 }
 
-static nns_value *emit_prelu(nns_tflite_lowering *l, const pair *p, nns_value *slopes)
+static arithmetic describe_prelu(nns_tflite_lowering *l, const pair *p)
 {
     float scale = nns_tflite_output_coding(l).scale;
     arithmetic how = arithmetic_of(p, p->a.scale * p->b.scale / scale,
                                    nns_tflite_output_within(l, NNS_TFLITE_UNBOUNDED));
     how.operand_multipliers[0] = p->a.scale / scale;
-    return NNS_EMIT(l->b, &nns_op_integer_prelu, &how, nns_tflite_input(l, 0), slopes);
+    return how;
 }
 
 /* The variant is the slope below 0, unless an option gives that. */
@@ -92,7 +107,9 @@ static nns_value *lower_leaky(nns_tflite_lowering *l)
 {
     float slope = l->variant ? (float)l->variant : (float)nns_tflite_real(l, "alpha");
     pair p = {nns_tflite_input_coding(l, 0), {.scale = fabsf(slope)}};
-    return emit_prelu(l, &p, nns_emit_scalar(l->b, NNS_INT8, slope < 0 ? -1 : 1));
+    arithmetic how = describe_prelu(l, &p);
+    return emit_single(l, &nns_op_integer_prelu, &how,
+                       nns_emit_scalar(l->b, NNS_INT8, slope < 0 ? -1 : 1));
 }
 
 /* ---- Of two ---- */
@@ -100,7 +117,8 @@ static nns_value *lower_leaky(nns_tflite_lowering *l)
 static nns_value *lower_prelu(nns_tflite_lowering *l)
 {
     pair p = read_pair(l);
-    return emit_prelu(l, &p, nns_tflite_input(l, 1));
+    arithmetic how = describe_prelu(l, &p);
+    return emit_pair(l, &nns_op_integer_prelu, &how);
 }
 
 /* a + sign b, at a scale that leaves room for the sum, which is returned as the multiplier. */

@@ -3,11 +3,13 @@
 
 #define RUN 8
 
-/* `table` points at the entry for 0. */
 INLINE void look_up_row(nns_dtype dtype, int64_t bytes, const char *table, const char *in,
                         int64_t in_stride, char *restrict out, int64_t columns)
 {
     int64_t at = 0;
+    if (bytes == 1 && dtype != NNS_INT16 && in_stride)
+        at = look_up_byte_vectors(table, dtype == NNS_INT8, in, out, columns);
+    table += (dtype == NNS_UINT8 ? 0 : dtype == NNS_INT8 ? -INT8_MIN : -INT16_MIN) * bytes;
     for (; in_stride && at + RUN <= columns; at += RUN) {
         NNS_UNROLL
         for (int64_t i = 0; i < RUN; i++)
@@ -23,7 +25,6 @@ INLINE void look_up_of(nns_dtype dtype, const char *table, const nns_typed_plane
                        int64_t rows, int64_t columns)
 {
     const int64_t bytes = (int64_t)nns_dtype_size(planes[0].dtype), step = planes[1].column_stride;
-    table += (dtype == NNS_UINT8 ? 0 : dtype == NNS_INT8 ? -INT8_MIN : -INT16_MIN) * bytes;
     for (int64_t row = 0; row < rows; row++) {
         const char *in = planes[1].data + row * planes[1].row_stride * bytes_of(dtype);
         char *out = planes[0].data + row * planes[0].row_stride * bytes;

@@ -136,6 +136,33 @@ INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool 
     }
 }
 
+/*
+ * Each shuffle reads a row of 16 entries, or gives 0 once the index has been counted below 0. So a
+ * byte meets every row up to its own, in its half of the table, and rows are kept as differences.
+ */
+INLINE int64_t look_up_byte_vectors(const char *table, bool is_signed, const char *in, char *out,
+                                    int64_t count)
+{
+    __m256i rows[16], before = _mm256_setzero_si256();
+    for (int64_t i = 0; i < 16 && count >= 32; i++) {
+        __m256i row = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + 16 * i)));
+        rows[is_signed ? i ^ 8 : i] = i % 8 ? _mm256_xor_si256(row, before) : row;
+        before = row;
+    }
+    int64_t at = 0;
+    for (; at + 32 <= count; at += 32) {
+        __m256i x = _mm256_loadu_si256((const void *)(in + at)), y = _mm256_setzero_si256();
+        __m256i indices[] = {x, x ^ _mm256_set1_epi8(INT8_MIN)};
+        NNS_UNROLL
+        for (int i = 0; i < 16; i++) {
+            y ^= _mm256_shuffle_epi8(rows[i % 2 * 8 + i / 2], indices[i % 2]);
+            indices[i % 2] = _mm256_subs_epi8(indices[i % 2], _mm256_set1_epi8(16));
+        }
+        _mm256_storeu_si256((void *)(out + at), y);
+    }
+    return at;
+}
+
 INLINE dvec dv_of_integers(ivec x, int half)
 {
     return _mm256_cvtepi32_pd(half ? _mm256_extracti128_si256((__m256i)x, 1)

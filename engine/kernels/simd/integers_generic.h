@@ -136,6 +136,19 @@ INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool 
     }
 }
 
+/* Looks up some leading bytes in a table of 256 that starts at the least, and says how many. */
+INLINE int64_t look_up_byte_vectors(const char *table, bool is_signed, const char *in, char *out,
+                                    int64_t count)
+{
+    int64_t whole = count - count % LANES;
+    for (int64_t at = 0; at < whole; at += LANES) {
+        NNS_UNROLL
+        for (int64_t i = at; i < at + LANES; i++)
+            out[i] = table[(uint8_t)in[i] ^ (is_signed ? 128 : 0)];
+    }
+    return whole;
+}
+
 /* The first or the second half of the lanes. */
 INLINE dvec dv_of_integers(ivec x, int half)
 {
