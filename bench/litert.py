@@ -2,12 +2,17 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from bench.contender import Contender, Workload, median_call_ns
 from tests.support.tensors import Tensors
+
+
+def _name(tensor: dict[str, Any]) -> str:
+    return str(tensor["name"] or f"tensor_{tensor['index']}")
 
 
 class LiteRt:
@@ -19,18 +24,17 @@ class LiteRt:
         self._interpreter = Interpreter(str(workload.path), num_threads=1)
         self._interpreter.allocate_tensors()
         for tensor in self._interpreter.get_input_details():
-            self._interpreter.set_tensor(tensor["index"], workload.inputs[tensor["name"]])
-        # The public method scans for borrowed buffers first, which takes as long as a tiny model.
-        self._wrapper = self._interpreter._interpreter
+            self._interpreter.set_tensor(tensor["index"], workload.inputs[_name(tensor)])
 
     def answer(self) -> Tensors:
         self._interpreter.invoke()
         outputs = self._interpreter.get_output_details()
-        return {y["name"]: self._interpreter.get_tensor(y["index"]) for y in outputs}
+        return {_name(y): self._interpreter.get_tensor(y["index"]) for y in outputs}
 
     def median_ns(self, seconds: float) -> float:
-        call_ns = median_call_ns(self._wrapper.NumSubgraphs, seconds / 20)
-        return median_call_ns(self._wrapper.Invoke, seconds) - call_ns
+        wrapper = self._interpreter._interpreter  # without the public method's checks in Python
+        call_ns = median_call_ns(wrapper.NumSubgraphs, seconds / 20)
+        return median_call_ns(wrapper.Invoke, seconds) - call_ns
 
 
 def contenders(workload: Workload) -> list[Contender]:
@@ -44,5 +48,5 @@ def random_inputs(path: Path, seed: int) -> Tensors:
         dtype, fractions = tensor["dtype"], numbers.random(tensor["shape"])
         if np.issubdtype(dtype, np.integer):
             fractions = np.interp(fractions, [0, 1], [np.iinfo(dtype).min, np.iinfo(dtype).max])
-        inputs[tensor["name"]] = fractions.astype(dtype)
+        inputs[_name(tensor)] = fractions.astype(dtype)
     return inputs
