@@ -152,12 +152,12 @@ INLINE int64_t look_up_byte_vectors(const char *table, bool is_signed, const cha
 /* The first or the second half of the lanes. */
 INLINE dvec dv_of_integers(ivec x, int half)
 {
-    EACH_LANE(dvec, LANES / 2, x[half * LANES / 2 + i]);
+    EACH_LANE(dvec, LANES / 2, x[half * (LANES >> 1) + i]);
 }
 
 INLINE dvec dv_of_floats(vec x, int half)
 {
-    EACH_LANE(dvec, LANES / 2, x[half * LANES / 2 + i]);
+    EACH_LANE(dvec, LANES / 2, x[half * (LANES >> 1) + i]);
 }
 
 INLINE vec v_of_doubles(const dvec *halves)
