@@ -42,10 +42,10 @@ def contenders(workload: Workload) -> list[Contender]:
 
 
 def random_inputs(path: Path, seed: int) -> Tensors:
-    """In the declared shapes: floats from 0 to 1, and integers over their type's range."""
+    """Floats from 0 to 1, and integers over their range. Each later seed is ten times fainter."""
     numbers, inputs = np.random.default_rng(seed), {}
     for tensor in Interpreter(str(path)).get_input_details():
-        dtype, fractions = tensor["dtype"], numbers.random(tensor["shape"])
+        dtype, fractions = tensor["dtype"], numbers.random(tensor["shape"]) / 10**seed
         if np.issubdtype(dtype, np.integer):
             fractions = np.interp(fractions, [0, 1], [np.iinfo(dtype).min, np.iinfo(dtype).max])
         inputs[_name(tensor)] = fractions.astype(dtype)

@@ -1,7 +1,9 @@
 #include "ops/reduce.h"
 
+#include "kernels/extremes.h"
 #include "ops/reduce_rules.h"
 #include "ops/rules.h"
+#include "ops/select.h"
 
 #include <math.h>
 
@@ -230,6 +232,28 @@ static nns_status arg_extreme_reference(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+static nns_status arg_extreme_select(nns_selection *s, nns_error *err)
+{
+    const nns_arg_extreme_attributes *attributes = s->call->attributes;
+    const nns_shape *shape = &s->call->inputs[0]->shape, *result = &s->call->outputs[0]->shape;
+    if (!nns_extremes_take(s->call->inputs[0]->dtype))
+        return nns_select_reference(s, err);
+    int axis = nns_axis_of(attributes->axis, shape->rank);
+    nns_view views[2];
+    NNS_TRY(nns_select_input(s, 0, (nns_layout){.inner_axis = axis}, &views[1], err));
+    NNS_TRY(nns_select_output(s, 0, nns_row_major(result), &views[0], err));
+    nns_extremes_problem problem = {views[1].dtype,       nns_shape_count(result),
+                                    shape->dims[axis],    nns_view_row_stride(&views[1], axis),
+                                    attributes->smallest, attributes->last};
+    nns_kernel_choice choice = {
+        .implementation = "scan",
+        NNS_KERNEL(nns_run_extremes, problem),
+        .operands = views,
+        .operand_count = 2,
+    };
+    return nns_select_kernel(s, &choice, err);
+}
+
 const nns_op_type nns_op_arg_extreme = {
     .name = "arg_extreme",
     .attributes_size = sizeof(nns_arg_extreme_attributes),
@@ -239,4 +263,5 @@ const nns_op_type nns_op_arg_extreme = {
     .shape = arg_extreme_shape,
     .cost = nns_cost_of_input,
     .reference = arg_extreme_reference,
+    .select = arg_extreme_select,
 };

@@ -4,6 +4,7 @@
 #include "ops/matmul.h"
 #include "ops/normalize.h"
 #include "ops/recurrent.h"
+#include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/softmax.h"
 #include "ops/stride.h"
@@ -414,6 +415,17 @@ static const value *transpose(sketch *s, bool typical)
     return channels_last(s, x);
 }
 
+static const value *arg_extreme(sketch *s, bool typical)
+{
+    static const nns_dtype types[] = {NNS_INT8, NNS_UINT8, NNS_INT16, NNS_FP32};
+    nns_shape shape = typical ? SHAPE(64, 64, 21) : random_shape(s, 1);
+    const value *x = typed_input(s, types[pick(s, 0, 3)], shape);
+    nns_tensor_set_real(&x->tensor, pick(s, 0, nns_shape_count(&shape) - 1), NAN);
+    nns_arg_extreme_attributes attributes = {typical ? 2 : pick(s, 0, shape.rank - 1),
+                                             pick(s, 0, 1), pick(s, 0, 1), pick(s, 0, 1)};
+    return OP(s, nns_op_arg_extreme, &attributes, x);
+}
+
 /* Elements of every size, read backwards and with gaps. */
 static const value *copy(sketch *s, bool typical)
 {
@@ -456,6 +468,7 @@ const kernel_case kernel_cases[] = {
     {"where", "where:map", where, 100, 0},
     {"square and cube", "elementwise:f32_chain", power, 50, 1e-6},
     {"reduction", "reduce:f32_reduce", reduction, 400, 1e-5},
+    {"place of an extreme", "arg_extreme:scan", arg_extreme, 200, 0},
     {"gather of one index", "elementwise:f32_chain", single_index, 50, 0},
     {"pad", "pad:copy", pad, 200, 0},
     {"spelled layer norm", "layer_norm:f32_layer_norm", spelled_layer_norm, 100, 1e-5},

@@ -48,6 +48,29 @@ INLINE void pool_vectors(nns_dtype dtype, bool average, const cells *c, const iv
                        iv_result(output, average ? divide(totals[v], c) : totals[v]), bytes, count);
 }
 
+/* A maximum of bytes needs no wider lanes. Compilers make one instruction of each inner loop. */
+#define LINE 16
+
+INLINE void max_of_bytes(nns_dtype dtype, const cells *c, nns_integer_output output, char *out,
+                         int64_t channel)
+{
+    const uint8_t flip = dtype == NNS_INT8 ? 128 : 0, high = (uint8_t)output.high ^ flip;
+    uint8_t largest[LINE], x[LINE];
+    memset(largest, (uint8_t)output.low ^ flip, LINE);
+    for (int64_t i = 0; i < c->rows; i++) {
+        for (int64_t j = 0; j < c->columns; j++) {
+            memcpy(x, c->first + i * c->row_step + j * c->column_step + channel, LINE);
+            for (int k = 0; k < LINE; k++) {
+                uint8_t next = x[k] ^ flip;
+                largest[k] = next > largest[k] ? next : largest[k];
+            }
+        }
+    }
+    for (int k = 0; k < LINE; k++)
+        largest[k] = (uint8_t)(largest[k] < high ? largest[k] : high) ^ flip;
+    memcpy(out + channel, largest, LINE);
+}
+
 INLINE void pool_of(nns_dtype dtype, bool average, nns_integer_pool_row row)
 {
     const nns_image_window w = *row.window;
@@ -64,6 +87,9 @@ INLINE void pool_of(nns_dtype dtype, bool average, nns_integer_pool_row row)
                          average ? 1.0 / divisor : 1};
         char *out = row.out + x * w.out_stride * bytes_of(dtype);
         int64_t at = 0;
+        for (; !average && bytes_of(dtype) == 1 && w.channels >= LINE && at < w.channels;
+             at += LINE)
+            max_of_bytes(dtype, &c, row.output, out, nns_min(at, w.channels - LINE));
         for (; at + MOST_VECTORS * LANES <= w.channels; at += MOST_VECTORS * LANES)
             pool_vectors(dtype, average, &c, &output, out, at, MOST_VECTORS, LANES);
         for (; at < w.channels && w.channels >= LANES; at += LANES)

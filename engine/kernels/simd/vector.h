@@ -18,7 +18,7 @@
  * apply it before the sizes are constants. With every access checked, unrolled tiles take minutes
  * to compile.
  */
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define NNS_UNROLL
 #elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed" /* for loops that it has already replaced */
