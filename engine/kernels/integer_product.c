@@ -73,7 +73,7 @@ static int64_t even_part(int64_t whole, int64_t most)
 
 bool nns_integer_product_takes(int64_t depth)
 {
-    return depth <= ROW_SHORTS;
+    return depth > 0 && depth <= ROW_SHORTS;
 }
 
 int64_t nns_integer_weight_words(const nns_kernels *kernels, int64_t depth, int64_t columns,

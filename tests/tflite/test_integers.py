@@ -102,6 +102,17 @@ def test_int16_comparisons_that_tflite_lacks_are_of_real_numbers(serve, tmp_path
     assert np.array_equal(answer, getattr(np, operator.lower())(a, 4 * b))
 
 
+@pytest.mark.parametrize("dtype", [I8, I16])
+def test_a_product_of_no_terms_is_real_zero(serve, tmp_path, dtype):
+    sweep = Sweep("empty", dtype)
+    operands = [sweep.input(shape, sweep.coding()) for shape in ([2, 3, 0], [2, 0, 5])]
+    out = sweep.coding()
+    sweep.op("BATCH_MATMUL", operands, out)
+    sweep.model.save(tmp_path / "empty.tflite")
+    (answer,) = serve("--models", tmp_path).infer("empty", sweep.inputs).values()
+    assert np.array_equal(answer, np.full([2, 3, 5], out["zero"]))
+
+
 def dense_with(s, **weights):
     w = s.graph.constant(s.integers([3, 4]), "culprit", **weights)
     s.op("FULLY_CONNECTED", [s.input([1, 4], s.coding()), w], s.coding())
