@@ -129,6 +129,13 @@ def transposed(s, size, stride):
     s.op("TRANSPOSE_CONV", operands, s.coding(), stride_w=stride, stride_h=stride)
 
 
+def transposed_by_unsized_filters(s):
+    w = s.graph.input("culprit", [1, 2, 2, 1], **s.coding(zero=0))
+    s.graph.table.tensors[w].shape = [-1, 2, 2, 1]
+    operands = [s.graph.constant([1, 4, 4, 1]), w, s.input([1, 2, 2, 1], s.coding())]
+    s.op("TRANSPOSE_CONV", operands, s.coding(), stride_w=2, stride_h=2)
+
+
 def mixed_sum(s):
     s.op("ADD", [s.input([4], s.coding()), s.input([4], s.coding(dtype=I16))], s.coding())
 
@@ -144,6 +151,7 @@ REFUSALS = {
     ),
     "must have scale 0.00390625 and zero point -128": partial(function_of, operator="SOFTMAX"),
     "must have one type, but have INT8 and INT16": mixed_sum,
+    "'culprit' must be filters with 4 axes": transposed_by_unsized_filters,
     "far larger than the file": partial(transposed, size=4, stride=30000),
     "[1, 40, 40, 1]": partial(transposed, size=40, stride=2),
 }

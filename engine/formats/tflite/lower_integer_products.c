@@ -207,7 +207,7 @@ static nns_value *lower_transposed(nns_tflite_lowering *l)
 {
     const nns_tflite_tensor *filter = nns_tflite_input_tensor(l, 1);
     const int64_t *dims = filter->shape.dims;
-    if (filter->shape.rank != 4 || dims[1] < 1 || dims[2] < 1)
+    if (filter->shape.rank != 4 || dims[0] < 1 || dims[1] < 1 || dims[2] < 1 || dims[3] < 1)
         NNS_TFLITE_REJECT(l, "tensor '%s' must be filters with 4 axes, but has shape %s",
                           filter->info.name, nns_shape_format(&filter->shape).text);
     product p = scale_product(l, (roles){2, 3, 0}, nns_tflite_input_type(l, 2) == NNS_UINT8);
