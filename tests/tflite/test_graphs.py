@@ -40,6 +40,21 @@ def test_a_loop_may_grow_a_value_or_not_run(check):
     check(samples.looping(), *({"n": np.array(n, np.int32), "x": w(2)} for n in (4, 0, 1)))
 
 
+def test_a_composite_runs_as_its_decomposition(check):
+    model = Model()
+    graph, inner = model.main, model.subgraph()
+    a, b = inner.input("a", [3]), inner.input("b", [3])
+    inner.output(apply(inner, "SUB", [a, b], [3]), apply(inner, "MUL", [a, b], [3]))
+    outputs = [graph.tensor(name, [3]) for name in ("difference", "product")]
+    op = graph.op("STABLEHLO_COMPOSITE", [graph.input("x", [3]), graph.constant(w(3) + 1)], outputs)
+    op.builtinOptions2Type = samples.schema.BuiltinOptions2.StableHLOCompositeOptions
+    options = op.builtinOptions2 = samples.schema.StableHLOCompositeOptionsT()
+    options.name, options.compositeAttributes = "test.both", [0]
+    options.decompositionSubgraphIndex = inner.index
+    graph.output(*outputs)
+    check(model, {"x": w(3)})
+
+
 @pytest.mark.parametrize("outputs", [(), ("inner", "y")])
 def test_elementwise_work_after_convolutions(check, outputs):
     check(samples.residual_blocks(), {"x": w(1, 5, 5, 3)}, {"x": w(5, 5, 5, 3)}, outputs=outputs)
@@ -108,6 +123,16 @@ def test_harmless_oddities_load(daemons):
     for daemon in daemons(**odd):
         for name in odd:
             assert_near(daemon.infer(name, DENSE_INPUTS), expected)
+
+
+def test_entries_that_lead_nowhere_are_passed_over(check):
+    model, schema = dense(), samples.schema
+    note, signature, end = schema.MetadataT(), schema.SignatureDefT(), schema.TensorMapT()
+    note.name, note.buffer = "note", 99
+    end.name, end.tensorIndex = "end", 99
+    signature.signatureKey, signature.inputs, signature.outputs = "serve", [end], [end]
+    model.table.metadata, model.table.signatureDefs = [note], [signature]
+    check(model, DENSE_INPUTS)
 
 
 def test_an_output_may_be_an_input_or_a_constant(check):
