@@ -3,6 +3,7 @@
 #include "ir/control.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A scanned output: one step's type and shape, and the data of all the steps so far. */
@@ -26,14 +27,18 @@ typedef struct loop {
     alignas(16) char region_starts[2][2048];
 } loop;
 
+static int by_value(const void *left, const void *right)
+{
+    return ((const nns_port *)left)->value - ((const nns_port *)right)->value;
+}
+
 static nns_tensor find_input(const nns_graph *graph, int value, const nns_port *ports, size_t count)
 {
     if (value == NNS_NONE)
         return (nns_tensor){0};
-    for (size_t i = 0; i < count; i++)
-        if (ports[i].value == value)
-            return ports[i].tensor;
-    return graph->values.items[value].constant;
+    const nns_port *port =
+        bsearch(&(nns_port){.value = value}, ports, count, sizeof *ports, by_value);
+    return port ? port->tensor : graph->values.items[value].constant;
 }
 
 /* Takes the trip count and the condition from the arguments, and puts the body's in their place. */
@@ -189,6 +194,7 @@ nns_status nns_run_loop(nns_runner *runner, nns_program *program, const nns_node
     l.stacks = NNS_NEW(region, stack, l.stack_count, err);
     NNS_NEED(l.stacks, err);
     const nns_graph *body = &l.body->graph;
+    qsort(ports, count, sizeof *ports, by_value);
     for (int i = 0; i < node->input_count; i++)
         l.arguments[i] =
             (nns_port){body->inputs[i], find_input(&program->graph, node->inputs[i], ports, count)};
