@@ -221,11 +221,8 @@ static nns_status make_summary(nns_model *model, const nns_named_shape *shapes, 
                     .summary = made,
                     .region = nns_report_region(made),
                     .scratch.budget = &model->engine->budget};
-    s.survey = (nns_survey){.model = model,
-                            .notes = s.region,
-                            .scratch = &s.scratch,
-                            .seen = seen,
-                            .state = state ? state : model->initial_state};
+    s.survey = (nns_survey){
+        .model = model, .notes = s.region, .scratch = &s.scratch, .seen = seen, .state = state};
     nns_status status = summarize(&s, shapes, shape_count, err);
     nns_region_free(&s.scratch);
     if (status == NNS_OK)

@@ -312,8 +312,10 @@ nns_status nns_survey_run(nns_survey *survey, const nns_named_tensor *inputs, nn
     NNS_TRY(start(&w, err));
     for (size_t i = 0; i < model->info.input_count; i++)
         w.shapes.tensors[w.graph->inputs[i]] = inputs[i].tensor;
-    for (size_t i = 0; survey->state && i < model->info.variable_count; i++)
-        w.shapes.tensors[survey->state->variables[i].value] = survey->state->variables[i].tensor;
+    /* A model that lacks operators may lack an initial state too. */
+    const nns_state *state = survey->state ? survey->state : model->initial_state;
+    for (size_t i = 0; state && i < model->info.variable_count; i++)
+        w.shapes.tensors[state->variables[i].value] = state->variables[i].tensor;
     survey->tensors = w.shapes.tensors;
     return walk_graph(&w, &survey->macs, err);
 }

@@ -20,7 +20,7 @@ typedef struct nns_survey {
     const nns_model *model;
     nns_region *notes, *scratch;
     const nns_seen_value *seen; /* by value, if a request was run */
-    const nns_state *state;     /* NULL if even the initial one is unknown */
+    const nns_state *state;     /* NULL for the initial one */
     bool strict; /* the caller gave every shape, so a rule that fails is its error, not a trial's */
 
     nns_surveyed_layer *layers; /* by index */

@@ -19,6 +19,12 @@ CODES = {
     "READ_VARIABLE": 143,
     "ASSIGN_VARIABLE": 144,
 }
+HANDLE = ("VAR_HANDLE", [], ["handle"], 111, {1: "history"})
+READ_BEFORE = [
+    ("CALL_ONCE", [], [], 103, {0: 1}),
+    HANDLE,
+    ("READ_VARIABLE", ["handle"], ["before"]),
+]
 
 
 def write(builder, value):
@@ -74,11 +80,8 @@ def history(products=0):
     numbers = (INT32, [-1])
     tensors = {"handle": (RESOURCE, []), "fatal": (INT32, [1], 2)}
     tensors |= dict.fromkeys(["x", "before", "all", "gap", "quotient"], numbers)
-    handle = ("VAR_HANDLE", [], ["handle"], 111, {1: "history"})
     operators = [
-        ("CALL_ONCE", [], [], 103, {0: 1}),
-        handle,
-        ("READ_VARIABLE", ["handle"], ["before"]),
+        *READ_BEFORE,
         ("CONCATENATION", ["before", "x"], ["all"], 10, {}),
         ("ASSIGN_VARIABLE", ["handle", "all"], []),
         ("SUB", ["all", "fatal"], ["gap"], 28, {}),
@@ -95,17 +98,30 @@ def history(products=0):
         inputs.append(names[0])
         outputs.append(names[-1])
 
+    return model_of(subgraph(tensors, inputs, outputs, operators), [FIRST], [FATAL])
+
+
+def difference(length):
+    """`x` is declared with any length, but is subtracted from a variable of this one."""
+    tensors = {"handle": (RESOURCE, []), "before": (INT32, [-1])}
+    tensors |= dict.fromkeys(["x", "gap"], (INT32, [-1, -1]))
+    operators = [*READ_BEFORE, ("SUB", ["before", "x"], ["gap"], 28, {})]
+    return model_of(subgraph(tensors, ["x"], ["gap"], operators), [FIRST] * length)
+
+
+def model_of(main, initial, *weights):
+    """The variable's initial numbers are buffer 1, and the weights follow."""
     initializer = subgraph(
-        {"handle": (RESOURCE, []), "first": (INT32, [1], 1)},
+        {"handle": (RESOURCE, []), "first": (INT32, [len(initial)], 1)},
         [],
         [],
-        [handle, ("ASSIGN_VARIABLE", ["handle", "first"], [])],
+        [HANDLE, ("ASSIGN_VARIABLE", ["handle", "first"], [])],
     )
-    stored = [np.array([FIRST], np.int32), np.array([FATAL], np.int32)]
+    stored = [np.array(numbers, np.int32) for numbers in (initial, *weights)]
     model = {
         0: 3,
         1: [{0: bytes([min(code, 127)]), 3: code} for code in CODES.values()],
-        2: [subgraph(tensors, inputs, outputs, operators), initializer],
+        2: [main, initializer],
         4: [{}, *({0: elements.view(np.uint8)} for elements in stored)],
     }
     builder = flatbuffers.Builder()

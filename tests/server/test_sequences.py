@@ -144,6 +144,13 @@ def test_variables_show_only_as_being_there(server, model):
     assert json.loads(run("bench", model, "--seconds=0.01", "--json").stdout)["runs"] > 0
 
 
+def test_made_up_inputs_fit_the_initial_state(tmp_path):
+    path = tmp_path / "difference.tflite"
+    path.write_bytes(stateful.difference(256))
+    assert json.loads(run("summary", path, "--json").stdout)["inputs"][0]["shape"] == [1, 256]
+    run("profile", path, "--runs=1")
+
+
 def test_the_limit_on_sequences(serve, model):
     daemon = serve(model, f"twin={model}", "--max-sequences=2")
     tell(daemon, 1, 1, start=True)
