@@ -21,12 +21,11 @@ MODELS = {
 }
 
 
-def _contender(name: str, path: Path, micro: bool, scratch: Path) -> Nnservd:
-    (scratch / name).mkdir()
-    workload = Workload(path, random_inputs(path, 0), scratch / name)
+def _contender(name: str, workload: Workload, micro: bool) -> Nnservd:
+    workload.scratch.mkdir()
     ours = Nnservd(workload)
     ours.name = name
-    assert_agrees(ours.answer(), TfliteReference(path, micro).run(workload.inputs))
+    assert_agrees(ours.answer(), TfliteReference(workload.path, micro).run(workload.inputs))
     return ours
 
 
@@ -34,5 +33,10 @@ def measure(path: Path, rounds: int, seconds: float, scratch: Path) -> dict[str,
     """The nanoseconds of "int8" and of "int16"."""
     widened = scratch / path.name
     run("requantize", path, widened)
-    forms = [("int8", path, False), ("int16", widened, MODELS[path.stem])]
-    return race([_contender(*form, scratch) for form in forms], rounds, seconds)
+    inputs = random_inputs(path, 0)
+    shorts = {name: x.astype("int16") * 256 for name, x in inputs.items()}
+    contenders = [
+        _contender("int8", Workload(path, inputs, scratch / "8"), micro=False),
+        _contender("int16", Workload(widened, shorts, scratch / "16"), MODELS[path.stem]),
+    ]
+    return race(contenders, rounds, seconds)

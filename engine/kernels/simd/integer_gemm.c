@@ -181,9 +181,35 @@ INLINE void run_panel(const nns_integer_gemm *p, const char *panel, int32_t *out
     run_tiles(p, panel, out, row, 1, vectors, short_weights);
 }
 
+#define ROW_PANELS 4
+#define ROW_VECTORS (2 * (int64_t)ROW_PANELS)
+
+/* A single row takes several panels at once, which share its broadcasts. Returns the next vector.
+ */
+INLINE int64_t run_row(const nns_integer_gemm *p, bool short_weights)
+{
+    const int64_t step = 2 * SHORTS << short_weights, panel_bytes = step * p->depth;
+    const int16_t *a = p->a;
+    int64_t v = 0;
+    for (; v + ROW_VECTORS <= p->vectors; v += ROW_VECTORS) {
+        ivec sums[ROW_PANELS][2] = {0};
+        const char *weights = p->panels + v / 2 * panel_bytes + p->pairs.first * step;
+        for (int64_t pair = p->pairs.first, end = p->pairs.end; pair < end;
+             pair++, weights += step) {
+            NNS_UNROLL
+            for (int64_t i = 0; i < ROW_PANELS; i++)
+                add_pair(&sums[i], &a, pair, weights + i * panel_bytes, 1, 2, short_weights);
+        }
+        NNS_UNROLL
+        for (int64_t i = 0; i < ROW_VECTORS; i++)
+            iv_store(p->sums + (v + i) * LANES, sums[i / 2][i % 2]);
+    }
+    return v;
+}
+
 INLINE void run_panels(const nns_integer_gemm *p, bool short_weights)
 {
-    for (int64_t v = 0; v < p->vectors; v += 2) {
+    for (int64_t v = p->rows == 1 ? run_row(p, short_weights) : 0; v < p->vectors; v += 2) {
         const char *panel = p->panels + (v * SHORTS * p->depth << short_weights);
         if (v + 1 < p->vectors)
             run_panel(p, panel, p->sums + v * LANES, 2, short_weights);
