@@ -89,7 +89,7 @@ static nns_status find_in_folder(nns_region *region, const char *path, const cha
         return nns_fail(err, NNS_NOT_FOUND, "the folder holds no model: %s",
                         found.has_training_state
                             ? "a .pdparams file is training state; export with paddle.jit.save"
-                            : "expected a .onnx or .pdmodel file, __model__ or model");
+                            : "expected a .onnx, .tflite or .pdmodel file, __model__ or model");
     *file = nns_region_format(region, err, "%s/%s", path, found.programs);
     NNS_NEED(*file, err);
     return NNS_OK;
