@@ -39,7 +39,7 @@ typedef struct nns_integer_gemm {
     int64_t rows, vectors; /* of columns */
     int64_t depth;         /* of a panel, in pairs */
     nns_range pairs;       /* those to sum */
-    const int16_t *a;
+    const int16_t *a;      /* from the first of those on */
     int64_t a_stride;
     const char *panels;
     bool short_weights; /* they have 16 bits, not 8 */

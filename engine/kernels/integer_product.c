@@ -20,6 +20,10 @@
 #define CLOBBERED_SHORTS 64
 #define SUM_WORDS (19 * 1024)
 
+/* A longer row is taken in pieces. The sum of one, less its lowest byte, fits 32 bits. */
+#define PIECE_DEPTH ((int64_t)256 * PART_DEPTH)
+#define MOST_PIECES 64
+
 typedef struct product_scratch {
     int16_t rows[ROW_SHORTS + CLOBBERED_SHORTS];
     int32_t sums[SUM_WORDS];
@@ -27,6 +31,8 @@ typedef struct product_scratch {
 
 _Static_assert(sizeof(product_scratch) <= NNS_SCRATCH_BYTES, "it fits");
 _Static_assert((ROW_SHORTS / PART_DEPTH + MOST_TILE_ROWS) * 32 <= SUM_WORDS, "a panel's sums fit");
+_Static_assert((PIECE_DEPTH / PART_DEPTH + MOST_PIECES + MOST_PIECES) * 32 <= SUM_WORDS,
+               "likewise");
 
 /* What both drivers know once the data is there. */
 typedef struct sums_call {
@@ -76,6 +82,11 @@ bool nns_integer_product_takes(int64_t depth)
     return depth > 0 && depth <= ROW_SHORTS;
 }
 
+bool nns_integer_product_takes_pieces(int64_t depth)
+{
+    return depth > ROW_SHORTS && depth <= MOST_PIECES * PIECE_DEPTH;
+}
+
 int64_t nns_integer_weight_words(const nns_kernels *kernels, int64_t depth, int64_t columns,
                                  bool short_weights)
 {
@@ -85,6 +96,8 @@ int64_t nns_integer_weight_words(const nns_kernels *kernels, int64_t depth, int6
 
 static int64_t part_count(const nns_integer_product *p)
 {
+    if (p->long_sums && p->depth > ROW_SHORTS)
+        return 2 * nns_divide_up(p->depth, PIECE_DEPTH);
     return p->long_sums ? nns_divide_up(p->depth, PART_DEPTH) << p->split_weights : 1;
 }
 
@@ -101,7 +114,7 @@ void nns_integer_product_tile(nns_integer_product *p)
     p->down = nns_divide_up(p->rows, p->tile_rows);
 
     int64_t near_columns = NEAR_BYTES / 4 / p->tile_rows / part_count(p);
-    p->block_columns = nns_max(near_columns / panel, 1) * panel;
+    p->block_columns = p->depth > ROW_SHORTS ? panel : nns_max(near_columns / panel, 1) * panel;
     bool rows_suffice = p->down * p->groups * nns_batches_count(&p->batches) >= 32;
     int64_t columns = nns_max(TILE_MACS / (p->tile_rows * p->depth), LEAST_TILE_COLUMNS);
     p->tile_columns =
@@ -112,14 +125,44 @@ void nns_integer_product_tile(nns_integer_product *p)
 /* Sums a block of columns of the widened rows, in as many parts as it takes. */
 static void sum_block(const nns_integer_product *p, nns_integer_gemm gemm)
 {
+    const nns_range all = gemm.pairs;
+    const int16_t *a = gemm.a;
     int64_t part_pairs = p->long_sums ? PART_DEPTH / 2 : gemm.depth;
     for (int matrix = 0; matrix <= p->split_weights; matrix++) {
         if (matrix)
             gemm.panels += 4 * nns_integer_weight_words(p->kernels, p->depth, p->columns, true);
-        for (int64_t first = 0; first < gemm.depth; first += part_pairs) {
-            gemm.pairs = (nns_range){first, nns_min(first + part_pairs, gemm.depth)};
+        for (int64_t first = all.first; first < all.end; first += part_pairs) {
+            gemm.pairs = (nns_range){first, nns_min(first + part_pairs, all.end)};
+            gemm.a = a + 2 * (first - all.first);
             p->kernels->integers.gemm(&gemm);
             gemm.sums += gemm.rows * gemm.vectors * p->kernels->lanes;
+        }
+    }
+}
+
+/* Of one row. Long sums leave two parts for each piece, as split weights do: high and low. */
+static void sum_pieces(const nns_integer_product *p, nns_widening widening, nns_integer_gemm gemm,
+                       int64_t x_bytes)
+{
+    const int64_t width = gemm.vectors * p->kernels->lanes;
+    const int64_t pieces = nns_divide_up(p->depth, PIECE_DEPTH);
+    int32_t *high = gemm.sums, *low = high + pieces * width;
+    gemm.sums = low + pieces * width;
+    for (int64_t piece = 0; piece < pieces; piece++) {
+        int64_t first = piece * PIECE_DEPTH;
+        nns_widening of_piece = widening;
+        of_piece.source.data += first * x_bytes;
+        of_piece.length = nns_min(PIECE_DEPTH, p->depth - first);
+        p->kernels->integers.widen(&of_piece);
+        gemm.pairs = (nns_range){first / 2, (first + of_piece.length + 1) / 2};
+        sum_block(p, gemm);
+        int64_t parts = p->long_sums ? nns_divide_up(of_piece.length, PART_DEPTH) : 1;
+        for (int64_t i = 0; i < width; i++) {
+            int64_t sum = piece && !p->long_sums ? high[i] : 0;
+            for (int64_t part = 0; part < parts; part++)
+                sum += gemm.sums[part * width + i];
+            high[p->long_sums ? piece * width + i : i] = (int32_t)(p->long_sums ? sum >> 8 : sum);
+            low[piece * width + i] = (int32_t)(sum & UINT8_MAX);
         }
     }
 }
@@ -143,7 +186,9 @@ static void compute_tile(const sums_call *call, const product_tile *tile, produc
     int64_t channel = tile->group * (p->windowed ? p->window.channels : p->depth);
     widening.source.data += (offsets[NNS_SUMS_X] + channel) * call->x_bytes;
     widening.source.end += offsets[NNS_SUMS_X] * call->x_bytes;
-    p->kernels->integers.widen(&widening);
+    const bool in_pieces = p->depth > ROW_SHORTS;
+    if (!in_pieces)
+        p->kernels->integers.widen(&widening);
 
     const char *weights = (char *)call->data[NNS_SUMS_WEIGHTS] + 4 * offsets[NNS_SUMS_WEIGHTS];
     int64_t row = tile->batch * p->rows + tile->rows.first;
@@ -151,20 +196,24 @@ static void compute_tile(const sums_call *call, const product_tile *tile, produc
     rescale.rows = tile->rows.end - tile->rows.first;
     rescale.sums = scratch->sums;
     rescale.parts = p->long_sums ? part_count(p) : 0;
-    rescale.high_parts = p->split_weights ? rescale.parts / 2 : 0;
+    rescale.high_parts = p->split_weights || in_pieces ? rescale.parts / 2 : 0;
     for (int64_t at = tile->columns.first; at < tile->columns.end; at += p->block_columns) {
         int64_t packed = tile->group * padded + at, column = tile->group * p->columns + at;
         rescale.columns = nns_min(p->block_columns, tile->columns.end - at);
-        sum_block(p,
-                  (nns_integer_gemm){.rows = rescale.rows,
-                                     .vectors = (rescale.columns + lanes - 1) >>
-                                                __builtin_ctzll((uint64_t)lanes),
-                                     .depth = pairs,
-                                     .a = scratch->rows,
-                                     .a_stride = 2 * pairs,
-                                     .panels = weights + (2 * packed * pairs << p->short_weights),
-                                     .short_weights = p->short_weights,
-                                     .sums = scratch->sums});
+        nns_integer_gemm gemm = {.rows = rescale.rows,
+                                 .vectors = (rescale.columns + lanes - 1) >>
+                                            __builtin_ctzll((uint64_t)lanes),
+                                 .depth = pairs,
+                                 .pairs = {0, pairs},
+                                 .a = scratch->rows,
+                                 .a_stride = 2 * pairs,
+                                 .panels = weights + (2 * packed * pairs << p->short_weights),
+                                 .short_weights = p->short_weights,
+                                 .sums = scratch->sums};
+        if (in_pieces)
+            sum_pieces(p, widening, gemm, call->x_bytes);
+        else
+            sum_block(p, gemm);
         rescale.scales = call->rescale.scales + packed * NNS_SCALE_VECTORS;
         rescale.out = call->rescale.out + (row * rescale.out_stride + column) * call->out_bytes;
         p->kernels->integers.rescale(&rescale);

@@ -44,6 +44,9 @@ typedef struct nns_integer_product {
 bool nns_integer_product_takes(int64_t depth);
 bool nns_integer_depthwise_takes(const nns_window_axis *y, const nns_window_axis *x);
 
+/* Whether a matrix's longer row can be taken in pieces, given weights that are not split. */
+bool nns_integer_product_takes_pieces(int64_t depth);
+
 /* Of one group. */
 int64_t nns_integer_weight_words(const nns_kernels *kernels, int64_t depth, int64_t columns,
                                  bool short_weights);

@@ -9,6 +9,12 @@
 
 #define OPERANDS (NNS_SUMS_OUTPUT + NNS_CHAIN_MAX_OPERANDS)
 
+/*
+ * Long sums are scaled in doubles. Those of two 16-bit operands, or of very many terms, can outgrow
+ * them, but only where the result is clamped anyway, unless the multiplier is smaller than this.
+ */
+#define LEAST_LONG_MULTIPLIER 0x1p-22
+
 static const nns_tensor OMITTED = {0};
 
 static bool is_given(const nns_tensor *tensor)
@@ -63,6 +69,19 @@ static const nns_tensor *constant_of(const nns_preparation *preparation, int ope
     return value == NNS_NONE || tensor->data ? tensor : NULL;
 }
 
+static bool takes_depth(const nns_preparation *preparation, int64_t depth)
+{
+    const nns_integer_product_attributes *attributes = preparation->node->attributes;
+    if (preparation->node->type != &nns_op_integer_matmul ||
+        !nns_integer_product_takes_pieces(depth))
+        return nns_integer_product_takes(depth);
+    const nns_tensor *multipliers = constant_of(preparation, NNS_INTEGER_MULTIPLIER);
+    bool is_exact = multipliers != NULL;
+    for (int64_t i = 0; is_exact && i < nns_shape_count(&multipliers->shape); i++)
+        is_exact = nns_tensor_real(multipliers, i) >= LEAST_LONG_MULTIPLIER;
+    return is_exact || attributes->rule != NNS_RESCALE_SHORT;
+}
+
 /* Completes the description of the weights, if all that is known so far has fast kernels. */
 static bool can_pack(const nns_preparation *preparation, int64_t groups, nns_integer_weights *w)
 {
@@ -77,7 +96,7 @@ static bool can_pack(const nns_preparation *preparation, int64_t groups, nns_int
     return (!x_zero || takes_x(x_zero->dtype, x_zero)) &&
            takes_result(attributes, attributes->dtype || !output_zero ? attributes->dtype
                                                                       : output_zero->dtype) &&
-           nns_integer_product_takes(w->taps * w->channels) &&
+           takes_depth(preparation, w->taps * w->channels) &&
            nns_integer_weights_fit(w->tensor.dtype, zeros, &w->shorts);
 }
 
@@ -184,12 +203,6 @@ static bool is_computed(const nns_tensor *tensor)
     return is_given(tensor) && !tensor->data;
 }
 
-/*
- * Long sums are scaled in doubles. Those of two 16-bit operands can outgrow them, but only where
- * the result is clamped anyway, unless the multiplier is smaller than this.
- */
-#define LEAST_SPLIT_MULTIPLIER 0x1p-22
-
 static bool splits_weights(const nns_call *call)
 {
     const nns_tensor *zeros = operand(call, NNS_INTEGER_WEIGHT_ZERO);
@@ -197,7 +210,7 @@ static bool splits_weights(const nns_call *call)
     return call->inputs[1]->dtype == NNS_INT16 && nns_integer_sums_are_long(call) &&
            nns_shape_count(&zeros->shape) == 1 && !nns_tensor_integer(zeros, 0) &&
            multiplier->data && nns_shape_count(&multiplier->shape) == 1 &&
-           nns_tensor_real(multiplier, 0) >= LEAST_SPLIT_MULTIPLIER;
+           nns_tensor_real(multiplier, 0) >= LEAST_LONG_MULTIPLIER;
 }
 
 /* Describes the arithmetic. False if it has no fast kernel. */
@@ -402,7 +415,7 @@ nns_status nns_integer_matmul_select(nns_selection *s, nns_error *err)
     nns_matrices m;
     nns_integer_product p;
     NNS_TRY(nns_integer_matmul_read(s->call, &m, err));
-    if (!describe(s->call, &p) || !nns_integer_product_takes(m.depth) ||
+    if (!describe(s->call, &p) || !(s->node->packed || nns_integer_product_takes(m.depth)) ||
         s->call->inputs[1]->shape.rank < 2)
         return select_slowly(s, err);
     nns_view views[OPERANDS] = {0}, *x = &views[NNS_SUMS_X], *weights = &views[NNS_SUMS_WEIGHTS];

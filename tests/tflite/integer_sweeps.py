@@ -161,6 +161,13 @@ def dense(s):
         s.op("FULLY_CONNECTED", operands, out, fused_activation_function=s.pick(*FUSED), **options)
 
 
+@sweep(I8, U8, I16)
+def dense_after_a_large_image(s):
+    for depth, units in [(2**17, 3), (140_001, 19)]:
+        operands, out, options = product_operands(s, [2, depth], [units, depth], biases=[np.int64])
+        s.op("FULLY_CONNECTED", operands, out, **options)
+
+
 @sweep(I8, I16)
 def batch_products(s):
     for adj_x, adj_y, batch in itertools.product(

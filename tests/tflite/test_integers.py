@@ -103,6 +103,13 @@ def test_int16_comparisons_that_tflite_lacks_are_of_real_numbers(serve, tmp_path
 
 
 @pytest.mark.parametrize("dtype", [I8, I16])
+def test_very_long_rows_have_a_vector_kernel(tmp_path, dtype):
+    path = build_sweep(f"dense_after_a_large_image-{dtype}").model.save(tmp_path / "long.tflite")
+    kernels = cli.run_json("profile", path, "--format", "json")["kernels"]
+    assert sum("gemm" in kernel["implementation"] for kernel in kernels) == 2
+
+
+@pytest.mark.parametrize("dtype", [I8, I16])
 def test_a_product_of_no_terms_is_real_zero(serve, tmp_path, dtype):
     sweep = Sweep("empty", dtype)
     operands = [sweep.input(shape, sweep.coding()) for shape in ([2, 3, 0], [2, 0, 5])]

@@ -142,7 +142,7 @@ INLINE int64_t run_tiles(const nns_integer_gemm *p, const char *panel, int32_t *
 {
     const int64_t step = vectors * SHORTS << short_weights, out_stride = p->vectors * LANES;
     const int64_t pairs = p->pairs.end - p->pairs.first, a_stride = p->a_stride, end = p->rows;
-    const int16_t *first = p->a + 2 * p->pairs.first;
+    const int16_t *first = p->a;
     panel += p->pairs.first * step;
     for (; row + rows <= end; row += rows) {
         ivec sums[INTEGER_GEMM_ROWS][2];
@@ -194,7 +194,7 @@ INLINE int64_t run_row(const nns_integer_gemm *p, bool short_weights)
     for (; v + ROW_VECTORS <= p->vectors; v += ROW_VECTORS) {
         ivec sums[ROW_PANELS][2] = {0};
         const char *weights = p->panels + v / 2 * panel_bytes + p->pairs.first * step;
-        for (int64_t pair = p->pairs.first, end = p->pairs.end; pair < end;
+        for (int64_t pair = 0, end = p->pairs.end - p->pairs.first; pair < end;
              pair++, weights += step) {
             NNS_UNROLL
             for (int64_t i = 0; i < ROW_PANELS; i++)
