@@ -79,7 +79,7 @@ static int64_t even_part(int64_t whole, int64_t most)
 
 bool nns_integer_product_takes(int64_t depth)
 {
-    return depth > 0 && depth <= ROW_SHORTS;
+    return depth <= ROW_SHORTS;
 }
 
 bool nns_integer_product_takes_pieces(int64_t depth)

@@ -40,7 +40,7 @@ typedef struct nns_integer_product {
     int64_t down, across, sideways;
 } nns_integer_product;
 
-/* Whether a row is not empty and fits a worker's scratch, or the cells under a window do. */
+/* Whether a worker's scratch holds a row this long, or the cells under a window this large. */
 bool nns_integer_product_takes(int64_t depth);
 bool nns_integer_depthwise_takes(const nns_window_axis *y, const nns_window_axis *x);
 
