@@ -9,6 +9,9 @@
 #define FUSED "fused_activation_function"
 #define LSTM_WEIGHTS_TO_BIAS 11 /* the distance between their operands */
 
+/* From about this scale on, times beta, TFLite's int16 SOFTMAX overflows 32 bits. */
+#define COARSEST_LOGITS 5
+
 typedef struct rewriting {
     nns_draft *draft;
     nns_draft_subgraph *subgraph;
@@ -100,6 +103,9 @@ static nns_treatment choose_treatment(const rewriting *r)
     if (r->draft->target == NNS_FP32)
         return NNS_TREATED_AS_FLOAT;
     const nns_operand *input = first_with_role(r, NNS_ROLE_ACTIVATION);
+    if (r->op->code->builtin == NNS_TFLITE_SOFTMAX && input &&
+        input->wide.scale * *nns_tflite_find_option(r->op, "beta")->reals >= COARSEST_LOGITS)
+        return NNS_TREATED_AS_FLOAT;
     for (size_t i = 0; i < r->op->inputs.count; i++)
         if (input_at(r, i) && nns_role_of(r->rule, i) == NNS_ROLE_WEIGHTS &&
             !(input && input->meaning && is_symmetric_constant(input_at(r, i))))

@@ -272,6 +272,13 @@ def test_packed_weights_are_unpacked(tmp_path):
     Conversion(tmp_path, model).check(lambda calls: [np.array(calls)[:, 0] @ values.T * 0.1])
 
 
+def test_a_softmax_of_masked_logits_does_not_overflow(tmp_path):
+    graph = Graph()
+    logits = graph.input(ROWS, spanning(-1e9, 0))
+    odds = graph.apply("SOFTMAX", [logits], ROWS, (1 / 256, -128), beta=1.0)
+    Conversion(tmp_path, graph.finish(odds)).check(steps=1)
+
+
 def test_weights_of_float_operators_stay(tmp_path):
     graph = Graph()
     x, weights = graph.input(ROWS, USUAL), graph.noise(ROWS, WEIGHTS)
