@@ -50,8 +50,9 @@ test-tflite: $(BUILD)/nnservd $(TFLITE_VENV_READY)
 # Only the server's suites have much for TSan to see. Reports need lines, not variables.
 THREADED_SUITES = tests/server tests/soak
 SANITIZED_SUITES = $(THREADED_SUITES) tests/paddle tests/random_graphs \
-    $(addprefix tests/onnx/test_,bad_models.py graphs.py storage.py)
-SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py operators.py)
+    $(addprefix tests/onnx/test_,bad_models.py graphs.py quantized_graphs.py storage.py)
+SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py integers.py operators.py state.py) \
+    tests/tflite/requantize/test_command.py
 SANITIZED = test-unit test-python CFLAGS='-O2 -g1' HUB=
 test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)' \

@@ -415,7 +415,8 @@ nns_status nns_integer_matmul_select(nns_selection *s, nns_error *err)
     nns_matrices m;
     nns_integer_product p;
     NNS_TRY(nns_integer_matmul_read(s->call, &m, err));
-    if (!describe(s->call, &p) || !(s->node->packed || nns_integer_product_takes(m.depth)) ||
+    if (!describe(s->call, &p) ||
+        !(s->node->packed || nns_integer_product_takes(m.depth << p.split_weights)) ||
         s->call->inputs[1]->shape.rank < 2)
         return select_slowly(s, err);
     nns_view views[OPERANDS] = {0}, *x = &views[NNS_SUMS_X], *weights = &views[NNS_SUMS_WEIGHTS];

@@ -55,7 +55,7 @@ static nns_tflite_indices parse_indices(nns_tflite_parser *p, const nns_tflite_s
         if (items[i] != NNS_NONE || !may_omit)
             checked_index(p, items[i], subgraph->tensor_count, "tensor");
     }
-    return (nns_tflite_indices){items, nns_flat_failed(p->file) ? 0 : listed.count};
+    return (nns_tflite_indices){items, !items || nns_flat_failed(p->file) ? 0 : listed.count};
 }
 
 static void mark_used(const nns_tflite_subgraph *subgraph, nns_tflite_indices indices)
