@@ -48,7 +48,7 @@ INLINE void transpose_block(const nns_narrow_rows *p, int64_t row, int64_t colum
         char *to = out + i * p->out_stride * bytes;
         const char *from = (const char *)lines + i * ways * bytes;
         /* Two halves, which overlap unless the row is whole. */
-        size_t half = (size_t)(ways / 2 * bytes);
+        size_t half = (size_t)ways / 2 * (size_t)bytes;
         int64_t second = (columns - ways / 2) * bytes;
         memcpy(to, from, columns == ways ? 2 * half : half);
         if (columns < ways)
