@@ -10,21 +10,22 @@
 #include <math.h>
 #include <string.h>
 
-/* For functions whose tile sizes are arguments: inlined, they become constants. */
-#define INLINE static inline __attribute__((always_inline))
-
 /*
- * Without this a tile's sums stay in memory, at a third of the speed. Given a count, clang would
- * apply it before the sizes are constants. With every access checked, unrolled tiles take minutes
- * to compile.
+ * INLINE is for functions whose tile sizes are arguments: inlined, they become constants. Without
+ * NNS_UNROLL a tile's sums stay in memory, at a third of the speed; given a count, clang would
+ * apply it before the sizes are constants. With every access checked, both take minutes to compile.
  */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define INLINE static inline
 #define NNS_UNROLL
-#elif defined(__clang__)
+#else
+#define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed" /* for loops that it has already replaced */
 #define NNS_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define NNS_UNROLL _Pragma("GCC unroll 32")
+#endif
 #endif
 
 #if defined(NNS_SIMD_AVX2)
