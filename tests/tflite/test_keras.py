@@ -24,7 +24,6 @@ QUICK, FULL = range(12), range(500)
 NETWORKS_PER_DAEMON = 50
 FLOAT_TOLERANCE = 1e-5  # of a tensor's largest magnitude
 DYNAMIC_REQUESTS, DYNAMIC_SPARE = 20, 1.1
-QUANTIZED_TYPES = (schema.TensorType.INT8, schema.TensorType.INT16)
 
 
 def pytest_generate_tests(metafunc):
@@ -36,8 +35,34 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("seeds", batches, ids=lambda batch: f"{batch[0]}-{batch[-1]}")
 
 
+def tile_as_floats(graph, op):
+    """The reference TILE lacks the quantized types."""
+    reals, tiled = graph.tensor(None, []), graph.tensor(None, [])
+    graph.op("DEQUANTIZE", op.inputs[:1], [reals])
+    graph.op("TILE", [reals, op.inputs[1]], [tiled])
+    graph.op("QUANTIZE", [tiled], op.outputs)
+
+
+def sum_as_unsigned(graph, op):
+    """The reference SUM reads signed bytes as unsigned ones, so it is given those."""
+    terms, sums = (
+        graph.tensor(None, [], np.uint8, scale=q.scale, zero=q.zeroPoint + 128)
+        for q in (graph.table.tensors[i].quantization for i in (op.inputs[0], op.outputs[0]))
+    )
+    graph.op("QUANTIZE", op.inputs[:1], [terms])
+    graph.op("SUM", [terms, op.inputs[1]], [sums], keep_dims=op.builtinOptions.keepDims)
+    graph.op("QUANTIZE", [sums], op.outputs)
+
+
+DETOURS = {
+    (schema.BuiltinOperator.TILE, schema.TensorType.INT8): tile_as_floats,
+    (schema.BuiltinOperator.TILE, schema.TensorType.INT16): tile_as_floats,
+    (schema.BuiltinOperator.SUM, schema.TensorType.INT8): sum_as_unsigned,
+}
+
+
 def oracle_of(path: Path, resolver="BUILTIN_REF"):
-    """The reference TILE lacks the quantized types, so it gets the same numbers as floats."""
+    """Where a reference kernel fails on a type, it gets the same numbers in another."""
     model = Model()
     model.table = unpack(path.read_bytes())
     graph = model.main
@@ -45,15 +70,12 @@ def oracle_of(path: Path, resolver="BUILTIN_REF"):
     operators, graph.table.operators = graph.table.operators, []
     for op in operators:
         code = model.table.operatorCodes[op.opcodeIndex]
-        x = graph.table.tensors[op.inputs[0]]
-        if code.builtinCode != schema.BuiltinOperator.TILE or x.type not in QUANTIZED_TYPES:
+        detour = DETOURS.get((code.builtinCode, graph.table.tensors[op.inputs[0]].type))
+        if detour:
+            code.version = 1
+            detour(graph, op)
+        else:
             graph.table.operators.append(op)
-            continue
-        code.version = 1
-        reals, tiled = graph.tensor(None, []), graph.tensor(None, [])
-        graph.op("DEQUANTIZE", op.inputs[:1], [reals])
-        graph.op("TILE", [reals, op.inputs[1]], [tiled])
-        graph.op("QUANTIZE", [tiled], op.outputs)
     return Oracle(model, resolver)
 
 
