@@ -85,8 +85,9 @@ typedef struct byte_scales {
 
 INLINE byte_scales byte_scales_at(const int32_t *scales, method how)
 {
-    return (byte_scales){iv_load(scales), iv_load(scales + LANES),
-                         iv_load(scales + 3 * LANES) - (how == TWICE_CLIPPED ? 2 : 1)};
+    return (byte_scales){
+        iv_load(scales), iv_load(scales + LANES),
+        how == FLOATS ? iv_splat(0) : iv_load(scales + 3 * LANES) - (how == TWICE_CLIPPED ? 2 : 1)};
 }
 
 /* TWICE leaves a last bit, which is rounded off once the results are narrow. */
