@@ -252,11 +252,6 @@ static nns_status select_winograd(nns_selection *s, nns_winograd *problem, nns_v
     return nns_select_kernel(s, &choice, err);
 }
 
-static bool is_pointwise(const nns_window_axis *axis)
-{
-    return axis->size == 1 && axis->stride == 1 && axis->output == axis->input;
-}
-
 static nns_status conv_select(nns_selection *s, nns_error *err)
 {
     const nns_conv_attributes *attributes = s->call->attributes;
@@ -268,7 +263,7 @@ static nns_status conv_select(nns_selection *s, nns_error *err)
     nns_view all_views[1 + NNS_PRODUCT_OPERANDS], *views = all_views + 1;
     NNS_TRY(nns_conv_select_sources(s, views, err));
     /* The kernels are fastest along x, and a single column lies in memory as a row does. */
-    bool column = axes.at[2].input == 1 && is_pointwise(&axes.at[2]);
+    bool column = axes.at[2].input == 1 && nns_window_is_pointwise(&axes.at[2]);
     nns_image_window window = {.y = axes.at[column ? 2 : 1],
                                .x = axes.at[column ? 1 : 2],
                                .channels = weights->dims[1],
@@ -283,7 +278,7 @@ static nns_status conv_select(nns_selection *s, nns_error *err)
         .columns = weights->dims[0] / attributes->groups,
         .groups = attributes->groups,
         .a_stride = window.in_stride,
-        .windowed = !is_pointwise(&window.y) || !is_pointwise(&window.x),
+        .windowed = !nns_window_is_pointwise(&window.y) || !nns_window_is_pointwise(&window.x),
         .window = window,
     };
     nns_winograd winograd;

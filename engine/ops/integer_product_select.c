@@ -325,11 +325,6 @@ int nns_integer_product_epilogue_axis(const nns_node *node, const nns_call *call
     return node->type == &nns_op_integer_conv ? 1 : call->outputs[0]->shape.rank - 1;
 }
 
-static bool is_pointwise(const nns_window_axis *axis)
-{
-    return axis->size == 1 && axis->stride == 1 && axis->output == axis->input;
-}
-
 nns_status nns_integer_conv_select(nns_selection *s, nns_error *err)
 {
     const nns_integer_product_attributes *attributes = s->call->attributes;
@@ -352,7 +347,7 @@ nns_status nns_integer_conv_select(nns_selection *s, nns_error *err)
     p.columns = weights->dims[0] / p.groups;
     p.x_stride = nns_view_row_stride(&views[NNS_SUMS_X], 1);
     p.x_extent = (nns_shape_count(x) / x->dims[1] - 1) * p.x_stride + x->dims[1];
-    p.windowed = !is_pointwise(&axes.at[1]) || !is_pointwise(&axes.at[2]);
+    p.windowed = !nns_window_is_pointwise(&axes.at[1]) || !nns_window_is_pointwise(&axes.at[2]);
     p.window = (nns_image_window){axes.at[1], axes.at[2], weights->dims[!depthwise],
                                   .in_stride = p.x_stride};
     return select_sums(s, &p, NNS_CHANNELS_LAST, views, err);

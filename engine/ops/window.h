@@ -27,6 +27,11 @@ typedef struct nns_window_axes {
     nns_window_axis at[NNS_MAX_SPATIAL];
 } nns_window_axes;
 
+static inline bool nns_window_is_pointwise(const nns_window_axis *axis)
+{
+    return axis->size == 1 && axis->stride == 1 && axis->output == axis->input;
+}
+
 /* A window of rank 0 takes its rank from the input. */
 nns_window nns_window_for(const nns_window *window, const nns_shape *input);
 
