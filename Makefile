@@ -17,7 +17,10 @@ COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
 # The sources in kernels/simd are compiled once for each instruction set, and only they get its flags.
-ISAS = generic $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),avx2)
+# ISAS='generic avx2' builds only those. A set also has a row in engine/kernels/back_ends.c.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ISAS_x86_64 = avx2
+ISAS = generic $(ISAS_$(MACHINE))
 ISA_FLAGS_generic = -DNNS_SIMD_GENERIC
 ISA_FLAGS_avx2 = -DNNS_SIMD_AVX2 -mavx2 -mfma
 
@@ -31,7 +34,7 @@ SERVER_OBJECTS = $(SERVER_SOURCES:%.c=$(BUILD)/%.o)
 # Under -j, `make deps run` must still install before it compiles.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all clean
+.PHONY: all clean FORCE
 all: $(BUILD)/nnservd
 
 $(BUILD)/nnservd: $(SERVER_OBJECTS) $(BUILD)/libnnservd.a
@@ -55,6 +58,14 @@ $$(BUILD)/engine/%.$(1).o: engine/%.c | $$(AFTER_DEPS)
 	@$$(COMPILE) $$(ENGINE_INCLUDES) $$(ISA_FLAGS_$(1)) -c -o $$@ $$<
 endef
 $(foreach isa,$(ISAS),$(eval $(call SIMD_RULE,$(isa))))
+
+# The file changes only when the list does.
+$(BUILD)/isas: FORCE
+	@mkdir -p $(@D) && echo $(ISAS) | cmp -s - $@ || echo $(ISAS) >$@
+
+$(BUILD)/engine/kernels/back_ends.o: $(BUILD)/isas
+$(BUILD)/engine/kernels/back_ends.o tidy/engine/kernels/back_ends.c: \
+    PROJECT_CFLAGS += $(ISAS:%=-DNNS_BUILT_%)
 
 clean:
 	rm -rf $(BUILD)

@@ -32,17 +32,6 @@ bool nns_isa_from_name(const char *name, nns_isa *isa)
     return false;
 }
 
-nns_isa nns_system_isa(nns_isa cap)
-{
-#ifdef __x86_64__
-    bool allows_avx2 = cap == NNS_ISA_BEST || cap == NNS_ISA_AVX2 || cap == NNS_ISA_AVX512;
-    if (allows_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return NNS_ISA_AVX2;
-#endif
-    (void)cap;
-    return NNS_ISA_GENERIC;
-}
-
 uint64_t nns_now_ns(void)
 {
     struct timespec now;

@@ -4,9 +4,6 @@
 
 #include <nnservd.h>
 
-/* The best instruction set that we have kernels for, this CPU runs, and `cap` allows. */
-nns_isa nns_system_isa(nns_isa cap);
-
 /* By affinity and the cgroup's quota; at least 1. */
 int nns_system_cpus(void);
 

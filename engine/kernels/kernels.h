@@ -219,7 +219,7 @@ typedef struct nns_kernels {
     float (*read_memory)(const float *memory, int64_t count);
 } nns_kernels;
 
-/* `isa` must be one that nns_system_isa gave. */
+/* `isa` must be one that nns_best_isa gave. */
 void nns_kernels_init(nns_kernels *kernels, nns_isa isa);
 
 /* Whether `chain` computes this function. */

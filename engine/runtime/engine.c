@@ -1,6 +1,7 @@
 #include "runtime/engine.h"
 
 #include "base/system.h"
+#include "kernels/back_ends.h"
 
 #include <semaphore.h>
 
@@ -44,7 +45,7 @@ nns_status nns_engine_create(const nns_engine_options *options, nns_engine **eng
                         NNS_MAX_THREADS, settings.threads);
     int cpus = (int)nns_min(nns_system_cpus(), NNS_MAX_THREADS);
     settings.threads = settings.threads ? settings.threads : cpus;
-    settings.isa = nns_system_isa(settings.isa);
+    settings.isa = nns_best_isa(settings.isa);
     if (!settings.max_memory_bytes)
         settings.max_memory_bytes = nns_system_memory() / 4 * 3;
     if (settings.max_memory_bytes > MAX_BUDGET_BYTES)

@@ -1,6 +1,7 @@
 #include "runtime/roofline.h"
 
 #include "base/system.h"
+#include "kernels/back_ends.h"
 #include "kernels/kernels.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ static const int64_t level_bytes[NNS_MEMORY_LEVELS] = {16 << 10, 128 << 10, 2 <<
 static nns_kernels best_kernels(void)
 {
     nns_kernels kernels;
-    nns_kernels_init(&kernels, nns_system_isa(NNS_ISA_BEST));
+    nns_kernels_init(&kernels, nns_best_isa(NNS_ISA_BEST));
     return kernels;
 }
 

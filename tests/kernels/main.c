@@ -7,7 +7,7 @@
  */
 #include "kernels/cases.h"
 
-#include "base/system.h"
+#include "kernels/back_ends.h"
 #include "nets/runner.h"
 
 #include <math.h>
@@ -118,7 +118,7 @@ int main(int argc, char **argv)
 
     int passed = 0, failed = 0;
     for (nns_isa isa = NNS_ISA_GENERIC; isa <= NNS_ISA_NEON; isa++) {
-        if (nns_system_isa(isa) != isa)
+        if (nns_best_isa(isa) != isa)
             continue;
         engines e = {start_engine(isa, 1, true), start_engine(isa, 1, false),
                      start_engine(isa, 3, false)};

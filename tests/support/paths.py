@@ -1,12 +1,16 @@
 """Every way that the engine can run a model on this CPU."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 CPU_FLAGS_OF_ISA = {"avx2": {"avx2", "fma"}, "generic": set()}
 _CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 
-ISAS = [isa for isa, flags in CPU_FLAGS_OF_ISA.items() if flags <= _CPU_FLAGS]
+# NNSERVD_ISAS names them, best first, for a binary that does not run on the CPU's own instructions.
+ISAS = os.environ.get("NNSERVD_ISAS", "").split() or [
+    isa for isa, flags in CPU_FLAGS_OF_ISA.items() if flags <= _CPU_FLAGS
+]
 KERNEL_SETS = [*ISAS, "reference"]
 
 

@@ -4,9 +4,6 @@
 
 #include "kernels/kernels.h"
 
-void nns_fill_generic(nns_kernels *kernels);
-void nns_fill_avx2(nns_kernels *kernels);
-
 /* Each function that a chain computes, over the vectors a, b, alpha and beta. */
 #define NNS_CHAIN_FUNCTIONS(X)                                                                     \
     X(NNS_AFFINE, v_fma(a, alpha, beta))                                                           \

@@ -37,6 +37,7 @@
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
 typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
 
+void ISA_SYMBOL(nns_fill)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_gemm)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_winograd)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_depthwise)(nns_kernels *kernels);

@@ -1,0 +1,59 @@
+/* The Makefile defines NNS_BUILT_ and the name of each set in its ISAS. */
+#include "kernels/back_ends.h"
+
+#include "kernels/blas.h"
+
+typedef struct back_end {
+    nns_isa isa;
+    bool (*cpu_runs)(void);
+    void (*fill)(nns_kernels *kernels);
+} back_end;
+
+static bool any_cpu_runs(void)
+{
+    return true;
+}
+
+void nns_fill_generic(nns_kernels *kernels);
+
+#ifdef NNS_BUILT_avx2
+void nns_fill_avx2(nns_kernels *kernels);
+
+static bool cpu_runs_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+#endif
+
+/* The best first. */
+static const back_end back_ends[] = {
+#ifdef NNS_BUILT_avx2
+    {NNS_ISA_AVX2, cpu_runs_avx2, nns_fill_avx2},
+#endif
+    {NNS_ISA_GENERIC, any_cpu_runs, nns_fill_generic},
+};
+
+static bool is_within(nns_isa isa, nns_isa cap)
+{
+    return cap == NNS_ISA_BEST || isa == cap || (isa == NNS_ISA_AVX2 && cap == NNS_ISA_AVX512);
+}
+
+static const back_end *best_back_end(nns_isa cap)
+{
+    const back_end *best = back_ends;
+    while (best->isa != NNS_ISA_GENERIC && !(is_within(best->isa, cap) && best->cpu_runs()))
+        best++;
+    return best;
+}
+
+nns_isa nns_best_isa(nns_isa cap)
+{
+    return best_back_end(cap)->isa;
+}
+
+void nns_kernels_init(nns_kernels *kernels, nns_isa isa)
+{
+    *kernels = (nns_kernels){.isa = isa};
+    nns_blas_fill(kernels);
+    best_back_end(isa)->fill(kernels);
+}
