@@ -29,7 +29,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 .PHONY: deps
 deps:
 	@make/install-packages $(PACKAGES)
-	@$(call if_goal,$(PYTEST_GOALS),make/install-promtool $(VENV)/bin)
+	@$(call if_goal,$(PYTEST_GOALS),make/install-prometheus $(VENV)/bin)
 
 # Debian's interpreter, because the pins are those that its version can install.
 $(VENV_READY): requirements-dev.txt

@@ -25,6 +25,10 @@ void handle_metrics(const call *self)
     exposition_single(out, "nnservd_threads", "gauge", "Size of the worker pool.", engine.threads);
     exposition_single(out, "nnservd_connections", "gauge", "Open HTTP connections.",
                       (double)http_server_connections(server->http));
+    exposition_single(out, "nnservd_connection_limit", "gauge", "Connections that may be open.",
+                      http_server_connection_limit(server->http));
+    exposition_single(out, "nnservd_queue_limit", "gauge", "The setting max-queue.",
+                      server->settings->max_queue);
     exposition_single(out, "nnservd_memory_used_bytes", "gauge", "Memory charged to the budget.",
                       (double)nns_engine_memory_used(server->engine));
     exposition_single(out, "nnservd_memory_budget_bytes", "gauge", "The memory budget.",

@@ -74,6 +74,7 @@ nns_status http_server_start(uv_loop_t *loop, int listener, const http_options *
                              http_server **started, nns_error *err);
 
 size_t http_server_connections(const http_server *self);
+int http_server_connection_limit(const http_server *self);
 
 /* Stops listening, lets the requests that have begun finish, frees itself, calls `on_stopped`. */
 void http_server_stop(http_server *self);

@@ -20,6 +20,11 @@ uint64_t http_server_patience_ns(const http_server *self)
                                                         : LEAST_PATIENCE_NS;
 }
 
+int http_server_connection_limit(const http_server *self)
+{
+    return self->options.max_connections;
+}
+
 size_t http_server_connections(const http_server *self)
 {
     return self->connection_count;

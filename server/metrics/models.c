@@ -23,11 +23,17 @@ struct family {
     const histogram_bounds *bounds;
 };
 
+/* These are written while they are 0 too, or rate() would miss the first burst of each. */
+static bool is_usual(int status)
+{
+    return status == 200 || status == 400 || status == 500 || status == 503 || status == 504;
+}
+
 static void write_requests(buffer *out, const family *self, const snapshot *model)
 {
     const uint64_t *by_status = model->served->traffic.by_status;
     for (int status = 0; status < TRAFFIC_STATUS_LIMIT; status++) {
-        if (by_status[status] == 0 && status != 200)
+        if (by_status[status] == 0 && !is_usual(status))
             continue;
         buffer labels = {0};
         buffer_printf(&labels, "%s,code=\"%d\"", buffer_text(&model->labels), status);

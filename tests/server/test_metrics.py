@@ -58,6 +58,12 @@ def test_process_metrics(daemon):
     assert [value for series, value in samples.items() if "build_info" in series] == [1]
 
 
+def test_limits_and_usual_errors_show_before_any_request(serve, zoo):
+    samples = metrics(serve(zoo / "dense", "--max-queue", 7, "--max-connections", 9))
+    assert (samples["nnservd_queue_limit"], samples["nnservd_connection_limit"]) == (7, 9)
+    assert samples[f'nnservd_requests_total{{{DENSE},code="503"}}'] == 0
+
+
 def test_layer_metrics(serve, zoo):
     daemon = serve(zoo / "dense", "--layer-metrics")
     daemon.post(INFER, REQUEST).expect(200)

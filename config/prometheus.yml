@@ -1,0 +1,15 @@
+# A whole configuration: `prometheus --config.file=config/prometheus.yml`. To add nnservd to a
+# Prometheus that you have, copy the job and alerts.yml. The alerts and the dashboard expect the
+# job's name.
+
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - alerts.yml
+
+scrape_configs:
+  - job_name: nnservd
+    static_configs:
+      - targets: ["127.0.0.1:8000"]
