@@ -13,7 +13,7 @@ ifneq ($(HUB),)
 test-python bench: $(HUB)/.quantized
 
 $(HUB)/.exported: tests/hub/export.py | $(HUB_VENV)/.installed
-	$(HUB_VENV)/bin/python $< $(HUB)
+	$(HUB_VENV)/bin/python -m tests.hub.export $(HUB)
 	@touch $@
 
 $(HUB)/.quantized: tests/hub/quantize.py $(HUB)/.exported | $(VENV_READY)

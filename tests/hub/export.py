@@ -11,10 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import timm
 import torch
 import transformers
 
-EXPORTERS = ("dynamo", "torchscript")
+from tests.support.hub import EXPORTERS, pictures
+
 OPSETS = {"dynamo": 18, "torchscript": 14}  # with and without LayerNormalization
 
 Axes = Mapping[int, str]
@@ -64,6 +66,28 @@ def classifier(repository: str) -> tuple[Any, Signature]:
     return model, by_name(images({0: "batch"}), "logits")
 
 
+def timm_classifier(model: Any) -> tuple[Any, Signature]:
+    return model, Signature(images({0: "batch"}), ["logits"], lambda model, x: (model(x),))
+
+
+def untrained(architecture: str) -> Any:
+    """Seeded weights, and the batch statistics that they give on the tests' pictures.
+
+    Positive shifts keep most units active, or else each layer would amplify rounding errors, as
+    no trained network does.
+    """
+    torch.manual_seed(0)
+    model = timm.create_model(architecture)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1
+            torch.nn.init.uniform_(layer.weight, 0.5, 1)
+            torch.nn.init.uniform_(layer.bias, 0.5, 1.5)
+    with torch.no_grad():
+        model.train()(torch.from_numpy(pictures((8, 3, 224, 224), 2000)["pixel_values"]))
+    return model
+
+
 def detr() -> tuple[Any, Signature]:
     model = transformers.AutoModelForObjectDetection.from_pretrained("facebook/detr-resnet-50")
     return model, by_name(images({0: "batch", 2: "height", 3: "width"}), "logits", "pred_boxes")
@@ -99,6 +123,8 @@ MODELS: dict[str, Callable[[], tuple[Any, Signature]]] = {
     "distilbert": distilbert,
     "distilgpt2": distilgpt2,
     "whisper_encoder": whisper_encoder,
+    "mobilenetv2": lambda: timm_classifier(untrained("mobilenetv2_100")),
+    "resnet18": lambda: timm_classifier(timm.create_model("resnet18.a1_in1k", pretrained=True)),
     "resnet50": lambda: classifier("microsoft/resnet-50"),
     "vit": lambda: classifier("google/vit-base-patch16-224"),
     "detr": detr,

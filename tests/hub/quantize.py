@@ -1,4 +1,4 @@
-"""Quantizes two of the exports as ONNX Runtime's users do, into folders beside them."""
+"""Quantizes some of the exports as ONNX Runtime's users do, into folders beside them."""
 
 import argparse
 from pathlib import Path
@@ -20,8 +20,11 @@ class Samples(quantization.CalibrationDataReader):
 
 
 def quantize(model, form, source, target):
-    if form == "dynamic":
-        quantization.quantize_dynamic(source, target)
+    seven_bits = form.endswith("7")
+    if form.startswith("dynamic"):
+        quantization.quantize_dynamic(
+            source, target, per_channel=seven_bits, reduce_range=seven_bits
+        )
     else:
         quantization.quantize_static(
             source,
@@ -29,7 +32,7 @@ def quantize(model, form, source, target):
             Samples(model),
             quantization.QuantFormat.QDQ,
             per_channel=True,
-            reduce_range=False,
+            reduce_range=seven_bits,
             activation_type=quantization.QuantType.QUInt8,
         )
 
@@ -38,7 +41,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     hub_dir = parser.parse_args().folder
-    for name, form in QUANTIZED_FORMS.items():
+    for name, form in QUANTIZED_FORMS:
         model = HUB_MODELS[name]
         file = model.file(hub_dir, form)
         if file.exists():

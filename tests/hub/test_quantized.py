@@ -12,7 +12,7 @@ from tests.support.quantized_onnx import assert_as_close
 pytestmark = pytest.mark.full
 
 
-@pytest.mark.parametrize(("name", "form"), QUANTIZED_FORMS.items())
+@pytest.mark.parametrize(("name", "form"), QUANTIZED_FORMS)
 def test_as_close_to_the_floats_as_onnx_runtime(serve, hub_dir, name, form, capsys):
     model = HUB_MODELS[name]
     file = model.file(hub_dir, form)

@@ -10,8 +10,16 @@ from tests.support.images import clouds
 from tests.support.tensors import Shape, Tensor
 
 EXPORTERS = ("dynamo", "torchscript")
-# What tests/hub/quantize.py makes of two of them. A form takes the place of the exporter's name.
-QUANTIZED_FORMS = {"resnet50": "qdq", "minilm": "dynamic"}
+# What tests/hub/quantize.py makes of some of them. A form takes the place of the exporter's name.
+# Those that end in 7 have 7-bit weights, which no engine's AVX2 kernels can saturate on.
+QUANTIZED_FORMS = [
+    ("resnet50", "qdq"),
+    ("resnet50", "qdq7"),
+    ("mobilenetv2", "qdq"),
+    ("mobilenetv2", "qdq7"),
+    ("minilm", "dynamic"),
+    ("minilm", "dynamic7"),
+]
 
 Inputs = dict[str, Tensor]
 
@@ -83,6 +91,8 @@ _MODELS = [
         has_quick_reference=True,
     ),
     HubModel("whisper_encoder", spectrogram, [(1, 80, 3000)], (1, 80, 3000)),
+    HubModel("mobilenetv2", pictures, [_IMAGENET, (2, 3, 224, 224)], _IMAGENET),
+    HubModel("resnet18", pictures, [_IMAGENET, (2, 3, 224, 224)], _IMAGENET),
     HubModel("resnet50", pictures, [_IMAGENET, (2, 3, 224, 224)], _IMAGENET),
     HubModel("vit", pictures, [_IMAGENET], _IMAGENET),
     HubModel("detr", pictures, [(2, 3, 130, 171), (1, 3, 320, 320)], (1, 3, 320, 320)),
