@@ -20,9 +20,11 @@ LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
 # ISAS='generic avx2' builds only those. A set also has a row in engine/kernels/back_ends.c.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 ISAS_x86_64 = avx2
+ISAS_aarch64 = neon
 ISAS = generic $(ISAS_$(MACHINE))
 ISA_FLAGS_generic = -DNNS_SIMD_GENERIC
 ISA_FLAGS_avx2 = -DNNS_SIMD_AVX2 -mavx2 -mfma
+ISA_FLAGS_neon = -DNNS_SIMD_NEON
 
 SIMD_SOURCES := $(wildcard engine/kernels/simd/*.c)
 ENGINE_SOURCES := $(filter-out $(SIMD_SOURCES),$(sort $(shell find engine -name '*.c')))

@@ -12,4 +12,4 @@ docs: $(BUILD)/operator_table
 test-unit: test-docs
 
 test-docs: $(BUILD)/operator_table
-	@$< | diff docs/onnx-operators.md - || { echo "That page is out of date: run make docs"; false; }
+	@$(EMULATOR) $< | diff docs/onnx-operators.md - || { echo "That page is out of date: run make docs"; false; }

@@ -1,5 +1,7 @@
 # MODELS=DIR adds the suites on published models. PYTEST_FLAGS reaches pytest: PYTEST_FLAGS='-k pool'.
 
+# What the tests start. Under an emulator it is a script, so that they can start it like any program.
+TESTED = $(BUILD)/nnservd$(if $(EMULATOR),-emulated)
 TEST_INCLUDES = -Iengine/include -Iengine -Iserver -Itests/unit -Itests
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 UNIT_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
@@ -22,6 +24,9 @@ $(BUILD)/kernel_harness: $(call objects_of,tests/kernels/*.c tests/nets/*.c) $(B
 	@echo "LINK $@"
 	@$(LINK) -o $@ $^ $(ENGINE_LIBS)
 
+$(BUILD)/nnservd-emulated: $(BUILD)/nnservd FORCE
+	@printf '#!/bin/sh\nexec %s %s "$$@"\n' '$(EMULATOR)' $(abspath $<) >$@ && chmod +x $@
+
 .PHONY: test test-unit $(UNIT_RUNS) test-kernels test-python test-tflite test-sanitizers test-full
 
 test: test-unit test-python test-tflite
@@ -30,21 +35,21 @@ test-unit: $(UNIT_RUNS) test-kernels
 
 # Check's own limit of four seconds would fail good tests on a busy machine.
 $(UNIT_RUNS): test-unit-%: $(BUILD)/tests/unit/%
-	@CK_DEFAULT_TIMEOUT=300 $<
+	@CK_DEFAULT_TIMEOUT=300 $(EMULATOR) $<
 
 DRAWS = 100
 test-kernels: $(BUILD)/kernel_harness
-	@$< --draws $(DRAWS)
+	@$(EMULATOR) $< --draws $(DRAWS)
 
 PYTEST = -m pytest $(if $(MODELS),--models=$(MODELS)) $(if $(FULL),--full) \
     $(if $(HUB),--hub=$(HUB)) $(PYTEST_FLAGS)
 
 SUITES = tests
-test-python: $(BUILD)/nnservd $(VENV_READY)
+test-python: $(TESTED) $(VENV_READY)
 	NNSERVD=$< $(PYTHON) $(PYTEST) $(SUITES)
 
 TFLITE_SUITES = tests/tflite
-test-tflite: $(BUILD)/nnservd $(TFLITE_VENV_READY)
+test-tflite: $(TESTED) $(TFLITE_VENV_READY)
 	NNSERVD=$< $(TFLITE_PYTHON) $(PYTEST) $(TFLITE_SUITES)
 
 # Only the server's suites have much for TSan to see. Reports need lines, not variables.

@@ -25,10 +25,17 @@ static bool cpu_runs_avx2(void)
 }
 #endif
 
+#ifdef NNS_BUILT_neon
+void nns_fill_neon(nns_kernels *kernels);
+#endif
+
 /* The best first. */
 static const back_end back_ends[] = {
 #ifdef NNS_BUILT_avx2
     {NNS_ISA_AVX2, cpu_runs_avx2, nns_fill_avx2},
+#endif
+#ifdef NNS_BUILT_neon
+    {NNS_ISA_NEON, any_cpu_runs, nns_fill_neon},
 #endif
     {NNS_ISA_GENERIC, any_cpu_runs, nns_fill_generic},
 };

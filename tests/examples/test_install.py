@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.cli import NNSERVD, ROOT
+from tests.support.cli import EMULATOR, NNSERVD, ROOT
 
 EMBEDDING_PROGRAM = """
 #include <nnservd.h>
@@ -24,7 +24,7 @@ int main(int argc, char **argv)
 
 def make(*arguments):
     """Runs make on the binary under test, as it is."""
-    built = [f"--old-file={NNSERVD}", f"--old-file={NNSERVD.parent}/libnnservd.a"]
+    built = [f"--old-file={NNSERVD.parent / name}" for name in ("nnservd", "libnnservd.a")]
     command = ["make", "--silent", f"BUILD={NNSERVD.parent}", *built, *arguments]
     subprocess.run(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, check=True)
 
@@ -54,9 +54,9 @@ def test_the_units_command_serves_the_demo(serve, prefix):
 def test_a_program_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
     (tmp_path / "embed.c").write_text(EMBEDDING_PROGRAM)
     flags = f"$(pkg-config --cflags --libs {prefix}/lib/pkgconfig/nnservd.pc)"
-    subprocess.run(f"cc -o embed embed.c {flags}", shell=True, cwd=tmp_path, check=True)
+    subprocess.run(f"${{CC:-cc}} -o embed embed.c {flags}", shell=True, cwd=tmp_path, check=True)
 
-    assert subprocess.call([tmp_path / "embed", prefix / "share/nnservd/digits"]) == 0
+    assert subprocess.call([*EMULATOR, tmp_path / "embed", prefix / "share/nnservd/digits"]) == 0
 
 
 def test_settings_and_models_outlive_reinstalling_and_uninstalling(tmp_path):

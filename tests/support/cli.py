@@ -10,6 +10,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 NNSERVD = Path(os.environ.get("NNSERVD", ROOT / "build/nnservd")).resolve()
+# The command that runs programs for another CPU, if any. NNSERVD is then a script that uses it.
+EMULATOR = os.environ.get("EMULATOR", "").split()
 DEMO = ROOT / "examples/digits"
 
 # Only ends a test that hangs. No test measures time.

@@ -23,6 +23,10 @@
 #define TURN 4
 #define FETCHES 2
 
+#ifndef GEMM_MULTIPLIES_BY_LANE
+#define GEMM_MULTIPLIES_BY_LANE 0
+#endif
+
 /* A shorter tile ends before the rows that it will write could arrive. */
 #define LEAST_FETCHING_DEPTH 32
 
@@ -50,8 +54,9 @@ INLINE const float *weights_at(const nns_gemm *g, tile_shape shape, const float 
     return b + vector / shape.panel_vectors * panel_floats + vector % shape.panel_vectors * LANES;
 }
 
+/* `held` is NULL, or has a turn's terms for each row, of which this one is in `lane`. */
 INLINE void add_term(const nns_gemm *g, tile_shape shape, const float *const *a, int64_t k,
-                     const float *b, vec *sums)
+                     const vec *held, int lane, const float *b, vec *sums)
 {
     const int vectors = shape.panel_vectors * shape.panels;
     vec weights[MAX_SUMS];
@@ -60,7 +65,7 @@ INLINE void add_term(const nns_gemm *g, tile_shape shape, const float *const *a,
         weights[v] = v_load(weights_at(g, shape, b, v));
     NNS_UNROLL
     for (int r = 0; r < shape.rows; r++) {
-        vec x = v_splat(a[r][k]);
+        vec x = v_splat(held ? held[r][lane] : a[r][k]);
         NNS_UNROLL
         for (int v = 0; v < vectors; v++)
             sums[r * vectors + v] = v_fma_in_place(x, weights[v], sums[r * vectors + v]);
@@ -73,19 +78,23 @@ INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *
     const int width = shape.panel_vectors * LANES;
     int64_t k = terms.first;
     for (; k + TURN <= terms.end; k += TURN) {
+        vec held[MAX_SUMS];
+        NNS_UNROLL
+        for (int r = 0; r < shape.rows * GEMM_MULTIPLIES_BY_LANE; r++)
+            held[r] = v_load(a[r] + k);
         NNS_UNROLL
         for (int i = 0; i < TURN; i++, b += width) {
             if (shape.panels == 1 && i % (TURN / FETCHES) == 0) {
                 __builtin_prefetch((const void *)ahead->address, 0, 2);
                 ahead->address += ahead->step;
             }
-            add_term(g, shape, a, k + i, b, sums);
+            add_term(g, shape, a, k + i, GEMM_MULTIPLIES_BY_LANE ? held : NULL, i, b, sums);
         }
         /* Or gcc steps a pointer for each row, in place of one index. */
         __asm__("" : "+r"(k));
     }
     for (; k < terms.end; k++, b += width)
-        add_term(g, shape, a, k, b, sums);
+        add_term(g, shape, a, k, NULL, 0, b, sums);
 }
 
 /* The totals are volatile to keep them in memory: the sums need every register. */

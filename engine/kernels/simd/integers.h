@@ -9,6 +9,8 @@ typedef double dvec __attribute__((vector_size(sizeof(vec))));
 
 #if defined(NNS_SIMD_AVX2)
 #include "kernels/simd/integers_avx2.h"
+#elif defined(NNS_SIMD_NEON)
+#include "kernels/simd/integers_neon.h"
 #else
 #include "kernels/simd/integers_generic.h"
 #endif

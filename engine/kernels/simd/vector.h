@@ -30,6 +30,8 @@
 
 #if defined(NNS_SIMD_AVX2)
 #include "kernels/simd/vector_avx2.h"
+#elif defined(NNS_SIMD_NEON)
+#include "kernels/simd/vector_neon.h"
 #else
 #include "kernels/simd/vector_generic.h"
 #endif
