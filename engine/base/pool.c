@@ -43,6 +43,7 @@ struct nns_worker {
     /* The first unclaimed index, and above it the end. A claim makes `task` safe to read. */
     alignas(NNS_ALIGNMENT) _Atomic uint64_t unclaimed;
     task task;
+    nns_team_watch *watch;
     alignas(NNS_ALIGNMENT) _Atomic int64_t finished_by_helpers;
 };
 
@@ -121,6 +122,19 @@ int nns_worker_team_size(const nns_worker *worker)
     return worker->sharing ? worker->pool->cpus : 1;
 }
 
+void nns_worker_watch(nns_worker *worker, nns_team_watch *watch)
+{
+    worker->watch = watch;
+}
+
+static void note_wait(nns_team_watch *watch, uint64_t start_ns)
+{
+    uint64_t end_ns = nns_now_ns();
+    watch->waited_ns += end_ns - start_ns;
+    if (watch->note)
+        watch->note(watch, NNS_OWNER_WAITS, start_ns, end_ns);
+}
+
 void nns_worker_run_tiles(nns_worker *worker, int64_t count, nns_tile_function *function,
                           const void *context)
 {
@@ -138,12 +152,16 @@ void nns_worker_run_tiles(nns_worker *worker, int64_t count, nns_tile_function *
 
     for (int64_t index; claim(worker, true, &index); claims--)
         run_claim(&worker->task, index, worker);
+    bool is_timed = worker->watch && atomic_load(&worker->finished_by_helpers) != claims;
+    uint64_t start_ns = is_timed ? nns_now_ns() : 0;
     for (int64_t spins = 0; atomic_load(&worker->finished_by_helpers) != claims; spins++) {
         if (spins < SPINS_BEFORE_YIELD)
             relax();
         else
             sched_yield(); /* the helper may have lost its CPU to us */
     }
+    if (is_timed)
+        note_wait(worker->watch, start_ns);
 }
 
 static bool help_once(nns_worker *helper)
@@ -153,7 +171,12 @@ static bool help_once(nns_worker *helper)
         nns_worker *owner = &pool->workers[i];
         int64_t index;
         if (claim(owner, false, &index)) {
+            bool is_noted = owner->watch && owner->watch->note;
+            uint64_t start_ns = is_noted ? nns_now_ns() : 0;
             run_claim(&owner->task, index, helper);
+            if (is_noted)
+                owner->watch->note(owner->watch, (int)(helper - pool->workers), start_ns,
+                                   nns_now_ns());
             atomic_fetch_add(&owner->finished_by_helpers, 1);
             return true;
         }
@@ -192,6 +215,7 @@ void nns_worker_end_sharing(nns_worker *worker)
     if (worker->sharing)
         atomic_fetch_sub(&worker->pool->sharing, 1);
     worker->sharing = false;
+    worker->watch = NULL;
 }
 
 /* ---- A worker's memory ---- */

@@ -31,6 +31,19 @@ nns_region *nns_worker_fresh_region(nns_worker *worker);
 void nns_worker_begin_sharing(nns_worker *worker);
 void nns_worker_end_sharing(nns_worker *worker);
 
+#define NNS_OWNER_WAITS (-1)
+
+/* What sharing has been like, for profiles. */
+typedef struct nns_team_watch {
+    uint64_t waited_ns; /* grows while the owner has no tile left and a helper still works */
+    /* Optional. Called by a helper after its tiles, with its number; and by the owner after a wait.
+     */
+    void (*note)(struct nns_team_watch *watch, int helper, uint64_t start_ns, uint64_t end_ns);
+} nns_team_watch;
+
+/* Until sharing next ends. */
+void nns_worker_watch(nns_worker *worker, nns_team_watch *watch);
+
 /* How many workers may run its tiles now, itself included. */
 int nns_worker_team_size(const nns_worker *worker);
 

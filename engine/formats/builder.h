@@ -38,6 +38,7 @@ typedef struct nns_layer_draft {
     nns_info_list inputs, outputs; /* with a NULL name where omitted */
     nns_value *const *results;     /* one for each output; NULL if the engine lacks the operator */
     const char *unsupported_reason;
+    const char *scope; /* optional: its module's path, as in "encoder/layer.0" */
 } nns_layer_draft;
 
 /* The model's own net, or a body that is being built inside it. */

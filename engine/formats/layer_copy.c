@@ -40,6 +40,7 @@ nns_status nns_layer_copy_draft(nns_region *region, const nns_layer_draft *draft
     for (size_t i = 0; i < draft->attributes.count; i++)
         NNS_TRY(copy_attribute(region, &draft->attributes.items[i], &attributes[i], err));
     layer->type = draft->type;
+    layer->scope = draft->scope;
     layer->domain = draft->domain;
     layer->opset = draft->opset;
     layer->attributes = attributes;
@@ -47,6 +48,7 @@ nns_status nns_layer_copy_draft(nns_region *region, const nns_layer_draft *draft
     layer->unsupported = !draft->results;
     layer->unsupported_reason = draft->unsupported_reason;
     NNS_TRY(keep(region, &layer->type, err));
+    NNS_TRY(keep(region, &layer->scope, err));
     NNS_TRY(keep(region, &layer->domain, err));
     return keep(region, &layer->unsupported_reason, err);
 }

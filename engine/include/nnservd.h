@@ -315,6 +315,8 @@ typedef struct nns_value_stats {
     bool known;
     double min, max, mean;
     uint64_t non_finite;
+    uint64_t count, infinite;       /* all the elements; those of `non_finite` that are no NaN */
+    uint64_t at_lowest, at_highest; /* integers of 8 or 16 bits that lie at their type's limits */
 } nns_value_stats;
 
 typedef struct nns_layer_summary {
@@ -333,6 +335,11 @@ typedef struct nns_layer_summary {
     const char *note;                       /* why something is unknown, or NULL */
     const struct nns_layer_summary *layers; /* of a nested network */
     size_t layer_count;
+    const char *module;                 /* "encoder/layer.0/attention", or NULL */
+    const nns_value_stats *input_stats; /* as `output_stats`; those of weights are not known */
+    int64_t activation_bytes;           /* of its outputs, or NNS_COST_UNKNOWN */
+    int64_t shared_parameters;          /* that it reads and an earlier layer counts */
+    size_t grouped;                     /* in a module's entry: the operators within; else 0 */
 } nns_layer_summary;
 
 typedef struct nns_summary {
@@ -345,7 +352,12 @@ typedef struct nns_summary {
     int64_t peak_activation_bytes; /* layer by layer, unfused; or NNS_COST_UNKNOWN */
     const char *const *assumed;    /* inputs whose open dimensions were filled in */
     size_t assumed_count;
-    const char *note; /* the first layer's note, or NULL */
+    const char *note;         /* the first layer's note, or NULL */
+    int64_t activation_bytes; /* the layers' together, or NNS_COST_UNKNOWN */
+    size_t operator_count;    /* of the top level, also once they are grouped */
+    /* After a run: those of the model's ends, and the layers where such values first appear. */
+    const nns_value_stats *input_stats, *output_stats;
+    const nns_layer_summary *first_nan, *first_infinity; /* or NULL */
 } nns_summary;
 
 /* Runs nothing. Shapes that the caller gave and the model cannot take are NNS_BAD_INPUT. */
@@ -355,6 +367,9 @@ nns_status nns_model_summarize(nns_model *model, const nns_named_shape *shapes, 
 /* Runs the request's inputs, and adds the range of every layer's outputs. */
 nns_status nns_model_summarize_run(nns_model *model, nns_worker *worker, const nns_request *request,
                                    nns_summary **summary, nns_error *err);
+
+/* Nests the layers, once, in an entry of type "module" for each module that holds several. */
+nns_status nns_summary_group(nns_summary *summary, nns_error *err);
 
 void nns_summary_free(nns_summary *summary);
 
@@ -384,7 +399,29 @@ typedef struct nns_kernel_profile {
     double peak_fraction; /* of the limit that `memory_bound` names, on the threads it may use */
     bool memory_bound;
     int64_t bytes_added, total_bytes, tensors_added, total_tensors; /* live activations */
+    const char *module;              /* of its first layer, or NULL */
+    uint64_t wait_ns;                /* the part of its mean spent waiting for other threads */
+    int threads;                     /* that worked on it in the latest run; 0 if not known */
+    double flops;                    /* the work that `gflops` counts */
+    double limit_gflops, limit_gbps; /* the two that `peak_fraction` chooses from */
 } nns_kernel_profile;
+
+/* Several kernels together: those of one name, or those within a module, a branch or a loop. */
+typedef struct nns_profile_total {
+    const char *name;
+    int depth; /* from 1. A module comes before those within it. */
+    uint64_t calls, mean_ns;
+    int64_t macs;
+    double gflops;
+} nns_profile_total;
+
+/* A stretch of the latest run in which one thread worked on a kernel, or waited in it. */
+typedef struct nns_profile_span {
+    size_t kernel;
+    int thread; /* 0 is the one that took the request */
+    bool waiting;
+    uint64_t start_ns, duration_ns;
+} nns_profile_span;
 
 typedef struct nns_profile {
     uint64_t runs;
@@ -398,6 +435,9 @@ typedef struct nns_profile {
     size_t kernel_count;
     const char *const *layers_without_kernel; /* views, and what was folded away or not needed */
     size_t layers_without_kernel_count;
+    const nns_profile_total *by_kernel, *by_module; /* slowest first; in the model's order */
+    const nns_profile_span *spans;
+    size_t by_kernel_count, by_module_count, span_count;
 } nns_profile;
 
 /*

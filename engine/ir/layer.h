@@ -12,6 +12,7 @@ typedef struct nns_layer_operand {
 typedef struct nns_layer {
     const char *name;
     const char *type;
+    const char *scope;  /* its module's path, where the file gives one beside the name; or NULL */
     const char *domain; /* with `opset`, where the format versions its operators; else NULL */
     int64_t opset;
     int index; /* in the model's one table, where a layer comes before those nested in it */

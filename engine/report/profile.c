@@ -49,7 +49,7 @@ static void end_segment(nns_observer *observer, nns_plan *plan)
     profiler *p = (profiler *)observer;
     nns_timed_plan *segment = &p->timings.segments.items[p->segment];
     for (size_t i = 0; i < plan->steps.count; i++)
-        segment->timings[p->timings.runs * plan->steps.count + i] += observer->notes[i];
+        segment->timings[p->timings.runs * plan->steps.count + i].ns += observer->notes[i].ns;
     if (!p->timings.runs)
         nns_timings_count(segment, plan, 1);
 }
@@ -114,7 +114,7 @@ static nns_status add_live(nns_timings *timings, nns_plan *plan, uint64_t calls,
     nns_timed_plan *segment = &timings->segments.items[timings->segments.count - 1];
     size_t runs = nns_plan_live_timings(plan, segment->timings);
     for (size_t i = 0; i < runs * plan->steps.count; i++)
-        segment->timings[i] *= calls;
+        segment->timings[i].ns *= (float)calls;
     nns_timings_count(segment, plan, calls);
     timings->runs = timings->segments.count > 1 && timings->runs < runs ? timings->runs : runs;
     return NNS_OK;

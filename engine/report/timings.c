@@ -18,7 +18,7 @@ typedef struct reporter {
 
 nns_status nns_timings_add(nns_timings *timings, nns_plan *plan, size_t runs, nns_error *err)
 {
-    uint64_t *room = NNS_NEW(&timings->region, uint64_t, runs * plan->steps.count, err);
+    nns_step_time *room = NNS_NEW(&timings->region, nns_step_time, runs * plan->steps.count, err);
     NNS_NEED(room, err);
     int64_t *macs = NNS_NEW(&timings->region, int64_t, plan->steps.count, err);
     NNS_NEED(macs, err);
@@ -130,7 +130,7 @@ static nns_status add_kernel(reporter *r, const nns_timed_plan *segment, size_t 
     kernel.bytes_moved = nns_multiply_saturating(step->facts.bytes_moved, (int64_t)kernel.calls);
     kernel.last_start_ns = r->totals[runs - 1];
     for (size_t run = 0; run < runs; run++) {
-        r->samples[run] = segment->timings[run * segment->plan->steps.count + index];
+        r->samples[run] = (uint64_t)segment->timings[run * segment->plan->steps.count + index].ns;
         r->totals[run] += r->samples[run];
     }
     kernel.last_duration_ns = r->samples[runs - 1];

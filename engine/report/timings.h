@@ -6,9 +6,9 @@
 
 typedef struct nns_timed_plan {
     nns_plan *plan;
-    uint64_t *timings; /* for each run, the time of each step over all its calls */
-    uint64_t calls;    /* in one run: more than 1 in a loop */
-    int64_t *macs;     /* of each step, over those calls */
+    nns_step_time *timings; /* for each run, the time of each step over all its calls */
+    uint64_t calls;         /* in one run: more than 1 in a loop */
+    int64_t *macs;          /* of each step, over those calls */
 } nns_timed_plan;
 
 /* The segments of one kind of run, in order. They hold references to their plans. */

@@ -69,9 +69,11 @@ static nns_status run_plan(run *r, nns_plan *plan, nns_error *err)
     r->arena = nns_worker_arena(r->runner->worker, plan->arena_bytes, err);
     NNS_NEED(r->arena, err);
     if (observer)
-        observer->notes = (uint64_t *)(r->arena + plan->notes_offset);
+        observer->notes = (nns_step_time *)(r->arena + plan->notes_offset);
     if (observer && observer->begin)
         NNS_TRY(observer->begin(observer, plan, err));
+    if (observer && observer->step)
+        nns_worker_watch(r->runner->worker, &observer->team);
     if (plan->worth_sharing)
         nns_worker_begin_sharing(r->runner->worker);
     nns_status status = run_steps(r, plan, err);

@@ -201,7 +201,8 @@ nns_status nns_run_loop(nns_runner *runner, nns_program *program, const nns_node
     l.key = (nns_plan_key){.inputs = l.arguments,
                            .input_count = (size_t)node->input_count,
                            .wanted = body->outputs,
-                           .wanted_count = (size_t)body->output_count};
+                           .wanted_count = (size_t)body->output_count,
+                           .probes = runner->execution->key.probes};
 
     nns_status status = run(&l, node, ports + count, region, err);
     for (int i = 0; i < l.stack_count; i++)

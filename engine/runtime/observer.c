@@ -6,7 +6,9 @@ static void note_time(nns_observer *observer, const nns_step *step, void *const 
     (void)data;
     nns_stopwatch *stopwatch = (nns_stopwatch *)observer;
     uint64_t now = nns_now_ns();
-    observer->notes[stopwatch->steps++] = now - stopwatch->last_ns;
+    observer->notes[stopwatch->steps++] =
+        (nns_step_time){(float)(now - stopwatch->last_ns), (float)observer->team.waited_ns};
+    observer->team.waited_ns = 0;
     stopwatch->last_ns = now;
 }
 

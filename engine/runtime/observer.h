@@ -2,7 +2,14 @@
 #ifndef NNS_RUNTIME_OBSERVER_H
 #define NNS_RUNTIME_OBSERVER_H
 
+#include "base/pool.h"
 #include "runtime/plan.h"
+
+/* Seven digits are more than a time has, and a plan's arena keeps eight bytes for each step. */
+typedef struct nns_step_time {
+    float ns;
+    float wait_ns; /* of those, for other threads */
+} nns_step_time;
 
 /* Embed it in the observer's own state. Each function is optional. */
 typedef struct nns_observer {
@@ -12,9 +19,9 @@ typedef struct nns_observer {
     void (*step)(struct nns_observer *observer, const nns_step *step, void *const *data);
     /* After a segment that has run to its end. */
     void (*end)(struct nns_observer *observer, nns_plan *plan);
-    /* Set before `begin`: room for one number for each step, so that observing allocates nothing.
-     */
-    uint64_t *notes;
+    /* Set before `begin`: room for each step's time, so that observing allocates nothing. */
+    nns_step_time *notes;
+    nns_team_watch team; /* of the segments that have a `step` */
 } nns_observer;
 
 /*

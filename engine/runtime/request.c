@@ -153,6 +153,8 @@ static bool needs_erased_value(const nns_model *model, const nns_plan_key *key)
         if (!program->exists[key->wanted[i]])
             return true;
     const nns_graph *graph = &model->described;
+    if (key->probes && graph->bodies.count)
+        return true;
     for (size_t n = 0; key->probes && n < graph->nodes.count; n++)
         for (int i = 0; i < graph->nodes.items[n].output_count; i++)
             if (!program->exists[graph->nodes.items[n].outputs[i]])

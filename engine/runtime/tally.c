@@ -17,8 +17,8 @@ typedef struct nns_plan_usage {
     _Atomic uint64_t started, finished, period;
     /* The rest is under the tally's lock. */
     uint64_t settled, timed;
-    row **rows;        /* by step */
-    uint64_t *timings; /* a ring of runs */
+    row **rows;             /* by step */
+    nns_step_time *timings; /* a ring of runs */
 } usage;
 
 nns_status nns_tally_init(nns_tally *tally, const nns_layer *const *layers, size_t layer_count,
@@ -63,7 +63,7 @@ nns_status nns_tally_enrol(nns_tally *tally, nns_plan *plan, nns_error *err)
     made->period = 1;
     made->rows = NNS_NEW(&plan->region, row *, steps, err);
     NNS_NEED(made->rows, err);
-    made->timings = NNS_NEW(&plan->region, uint64_t, steps * NNS_KEPT_TIMINGS, err);
+    made->timings = NNS_NEW(&plan->region, nns_step_time, steps * NNS_KEPT_TIMINGS, err);
     NNS_NEED(made->timings, err);
 
     bool found = true;
@@ -78,7 +78,7 @@ nns_status nns_tally_enrol(nns_tally *tally, nns_plan *plan, nns_error *err)
     return NNS_OK;
 }
 
-static uint64_t *timing(const nns_plan *plan, uint64_t number)
+static nns_step_time *timing(const nns_plan *plan, uint64_t number)
 {
     return plan->usage->timings + number % NNS_KEPT_TIMINGS * plan->steps.count;
 }
@@ -88,13 +88,13 @@ static void settle_locked(const nns_plan *plan)
 {
     usage *u = plan->usage;
     uint64_t runs = atomic_load(&u->finished) - u->settled;
-    const uint64_t *latest = timing(plan, u->timed - 1);
+    const nns_step_time *latest = timing(plan, u->timed - 1);
     u->settled += runs;
     for (size_t i = 0; runs && i < plan->steps.count; i++) {
         nns_kernel_counter *counter = &u->rows[i]->counter;
         counter->calls += runs;
         counter->macs += runs * (uint64_t)plan->steps.items[i].facts.cost.macs;
-        counter->ns += runs * latest[i];
+        counter->ns += runs * (uint64_t)latest[i].ns;
     }
 }
 
@@ -127,7 +127,7 @@ static void end_run(nns_observer *observer, nns_plan *plan)
     size_t steps = plan->steps.count;
     uint64_t total = 1;
     for (size_t i = 0; i < steps; i++)
-        total += observer->notes[i];
+        total += (uint64_t)observer->notes[i].ns;
     atomic_store(&u->period, 1 + steps * CLOCK_NS * RUN_NS_PER_CLOCK_NS / total);
 
     pthread_mutex_lock(&u->tally->lock);
@@ -149,7 +149,7 @@ uint64_t nns_plan_live_runs(const nns_plan *plan)
     return plan->usage ? atomic_load(&plan->usage->finished) : 0;
 }
 
-size_t nns_plan_live_timings(const nns_plan *plan, uint64_t *timings)
+size_t nns_plan_live_timings(const nns_plan *plan, nns_step_time *timings)
 {
     usage *u = plan->usage;
     size_t steps = plan->steps.count;

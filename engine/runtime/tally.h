@@ -38,6 +38,6 @@ nns_stopwatch nns_tally_observer(void);
 uint64_t nns_plan_live_runs(const nns_plan *plan);
 
 /* Copies up to NNS_KEPT_TIMINGS runs of a time for each step, the latest last, and counts them. */
-size_t nns_plan_live_timings(const nns_plan *plan, uint64_t *timings);
+size_t nns_plan_live_timings(const nns_plan *plan, nns_step_time *timings);
 
 #endif

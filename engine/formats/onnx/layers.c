@@ -140,7 +140,8 @@ static void add_layer(nns_onnx_lowering *l, const nns_onnx_graph *graph, const n
 {
     nns_builder *b = l->b;
     const nns_onnx_node *node = l->node;
-    nns_layer_draft draft = {node->type, node->name, node->domain, .opset = node->opset};
+    nns_layer_draft draft = {node->type, node->name, node->domain, .opset = node->opset,
+                             .scope = node->scope};
     list_inputs(l, &draft);
     for (size_t i = 0; i < node->outputs.count; i++)
         NNS_SCRATCH_APPEND(b, &draft.outputs, describe(graph, node->outputs.items[i]));

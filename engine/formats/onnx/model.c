@@ -27,7 +27,8 @@ enum {
     NODE_TYPE = 4,
     NODE_ATTRIBUTE = 5,
     NODE_DOMAIN = 7,
-    NODE_OVERLOAD = 8
+    NODE_OVERLOAD = 8,
+    NODE_METADATA = 9
 };
 enum {
     ATTRIBUTE_NAME = 1,
@@ -227,6 +228,8 @@ static void parse_node(context *c, nns_proto m, nns_onnx_graph *graph)
             node.overload = nns_proto_name(&m);
         } else if (m.field == NODE_ATTRIBUTE) {
             parse_attribute(c, nns_proto_message(&m), &node.attributes);
+        } else if (m.field == NODE_METADATA && !node.scope) {
+            node.scope = nns_onnx_read_scope(nns_proto_message(&m));
         }
     if (!node.type[0])
         NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "node %zu has no operator type", graph->nodes.count);

@@ -31,7 +31,8 @@ typedef struct nns_onnx_attribute {
 typedef NNS_LIST(nns_onnx_attribute) nns_onnx_attributes;
 
 typedef struct nns_onnx_node {
-    const char *name; /* NULL if it has none */
+    const char *name;  /* NULL if it has none */
+    const char *scope; /* the path of the module that it was exported from, or NULL */
     const char *type, *domain, *overload;
     int64_t opset;                 /* 0 if its domain is not imported */
     nns_name_list inputs, outputs; /* NULL where omitted */
@@ -64,6 +65,9 @@ typedef struct nns_onnx_model {
     int depth;                /* of calls and bodies */
     size_t calls;
 } nns_onnx_model;
+
+/* The module path in an entry of a node's metadata, or NULL if that says something else. */
+const char *nns_onnx_read_scope(nns_proto entry);
 
 void nns_onnx_parse_model(nns_onnx_model *model, nns_proto message);
 

@@ -19,6 +19,7 @@ static const char *const NOISY_ATTRIBUTES[] = {
     "use_quantizer", "is_test", "seed",    "with_quant_attr", "out_threshold", "struct_name",
     "stop_gradient", NULL,
 };
+static const char *const SCOPE_ATTRIBUTES[] = {"struct_name", "op_namescope", NULL};
 static const char *const TRAINING_OUTPUTS[] = {
     "XShape", "Saved*", "Reserve*", "DropoutState", "Batch*", "MaxIndex", NULL,
 };
@@ -257,6 +258,18 @@ static void list_attributes(translation *t)
     }
 }
 
+/* Where an exporter has left the sublayer's path, as in "/Net/Block_1/Conv2D/". */
+static const char *find_scope(const nns_paddle_op *op)
+{
+    for (size_t i = 0; i < op->attributes.count; i++) {
+        const nns_attribute *value = &op->attributes.items[i].value;
+        if (value->kind == NNS_ATTRIBUTE_STRING && value->count == 1 &&
+            matches_any(value->name, SCOPE_ATTRIBUTES) && strlen(value->strings[0]) > 1)
+            return value->strings[0];
+    }
+    return NULL;
+}
+
 /* A request has no way to give LoD offsets, which is more to the point than a missing rule. */
 static void refuse_sequences(translation *t)
 {
@@ -276,7 +289,7 @@ void nns_paddle_add_layer(nns_builder *b, const nns_paddle_program *program,
                           const nns_paddle_block *block, size_t index)
 {
     nns_paddle_op *op = &block->ops.items[index];
-    translation t = {.lowering = {b, program, op}, .draft.type = op->type};
+    translation t = {.lowering = {b, program, op}, .draft = {op->type, .scope = find_scope(op)}};
     const nns_paddle_rule *rule = find_rule(&t);
     list_inputs(&t, rule);
     list_outputs(&t, rule);
