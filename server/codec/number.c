@@ -1,33 +1,46 @@
 #include "codec/number.h"
 
+#include "codec/digits.h"
+
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
-    LAST_EXACT_POWER = 22, /* of ten, in a double */
-    LAST_POWER = 59,
+    LAST_EXACT_POWER = 22,         /* of ten, in a double */
     EXPONENT_CEILING = 1000000000, /* far past any value, and far from overflow */
 };
 
-static const double powers_of_ten[LAST_POWER + 1] = {
+const double powers_of_ten[LAST_POWER + 1] = {
     1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14,
     1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22, 1e23, 1e24, 1e25, 1e26, 1e27, 1e28, 1e29,
     1e30, 1e31, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38, 1e39, 1e40, 1e41, 1e42, 1e43, 1e44,
     1e45, 1e46, 1e47, 1e48, 1e49, 1e50, 1e51, 1e52, 1e53, 1e54, 1e55, 1e56, 1e57, 1e58, 1e59,
 };
 
-static double times_power_of_ten(double value, int64_t exponent)
-{
-    return exponent < 0 ? value / powers_of_ten[-exponent] : value * powers_of_ten[exponent];
-}
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
+const uint64_t whole_powers_of_ten[LAST_WHOLE_POWER + 1] = {
+    1U,
+    10U,
+    100U,
+    1000U,
+    10000U,
+    100000U,
+    1000000U,
+    10000000U,
+    100000000U,
+    1000000000U,
+    10000000000U,
+    100000000000U,
+    1000000000000U,
+    10000000000000U,
+    100000000000000U,
+    1000000000000000U,
+    10000000000000000U,
+    100000000000000000U,
+    1000000000000000000U,
+    10000000000000000000U,
+};
 
 /* Takes in a run of digits, as if it were whole; those that do not fit raise the exponent. */
 static inline const char *scan_digits(const char *at, decimal *number)
@@ -104,13 +117,46 @@ float decimal_to_float(const decimal *number)
     return strtof(number->text, NULL);
 }
 
+/* With 63 bits or more in the quotient and a last one for any remainder, there is one rounding. */
+static double nearest_quotient(uint64_t dividend, uint64_t divisor)
+{
+    int shift = 63 + __builtin_clzll(dividend) - __builtin_clzll(divisor);
+    unsigned __int128 scaled = (unsigned __int128)dividend << shift;
+    uint64_t quotient = (uint64_t)(scaled / divisor);
+    return ldexp((double)(quotient | (quotient * divisor != (uint64_t)scaled)), -shift);
+}
+
 double decimal_to_double(const decimal *number)
 {
-    if (number->digits >> DBL_MANT_DIG || llabs(number->exponent) > LAST_EXACT_POWER)
+    uint64_t digits = number->digits;
+    int64_t exponent = number->exponent;
+    double value;
+    if (digits >> DBL_MANT_DIG == 0 && llabs(exponent) <= LAST_EXACT_POWER)
+        value = times_power_of_ten((double)digits, exponent); /* both operands are exact */
+    else if (!number->inexact && exponent <= 0 && exponent >= -LAST_WHOLE_POWER)
+        value = nearest_quotient(digits, whole_powers_of_ten[-exponent]);
+    else
         return strtod(number->text, NULL);
-    /* Both operands are exact, so there is one rounding. */
-    double value = times_power_of_ten((double)number->digits, number->exponent);
-    return number->negative ? -value : value;
+    return copysign(value, -(int)number->negative);
+}
+
+static double read_rounding(const char *text, int direction)
+{
+    int usual = fegetround();
+    fesetround(direction);
+    double value = strtod(text, NULL);
+    fesetround(usual);
+    return value;
+}
+
+double decimal_to_narrowable(const decimal *number)
+{
+    double value = decimal_to_double(number);
+    /* Only what a float holds can be a tie of a narrower type. */
+    if (value == 0 || value != (float)value)
+        return value;
+    double below = read_rounding(number->text, FE_DOWNWARD);
+    return below != value ? below : read_rounding(number->text, FE_UPWARD);
 }
 
 bool decimal_to_whole(const decimal *number, uint64_t *magnitude)
@@ -127,116 +173,4 @@ bool decimal_to_whole(const decimal *number, uint64_t *magnitude)
     }
     *magnitude = value;
     return !number->inexact;
-}
-
-static int count_digits(uint64_t value)
-{
-    int count = 1;
-    for (uint64_t bound = 10; count < 20 && value >= bound; bound *= 10)
-        count++;
-    return count;
-}
-
-/* Writes the last `count` digits of `*value`, with leading zeros, and leaves the rest there. */
-static char *print_last_digits(char *out, uint64_t *value, int count)
-{
-    uint64_t rest = *value;
-    for (int i = count - 1; i >= 0; i--, rest /= 10)
-        out[i] = (char)('0' + rest % 10);
-    *value = rest;
-    return out + count;
-}
-
-char *print_unsigned(char *out, uint64_t value)
-{
-    return print_last_digits(out, &value, count_digits(value));
-}
-
-char *print_signed(char *out, int64_t value)
-{
-    *out = '-';
-    return print_unsigned(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
-}
-
-static double float_from_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/*
- * The fewest digits that lie strictly between a positive float's ties with its neighbours. Scaled
- * to nine or ten digits, those ties are at least five apart and doubles err by under 1e-6.
- */
-static decimal shortest_decimal(float value)
-{
-    const double margin = 1e-5;
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    double below = float_from_bits(bits - 1);
-    double above = value == FLT_MAX ? 0x1p128 : float_from_bits(bits + 1);
-
-    /* The binary exponent times log10(2), rounded down; the offset keeps the product positive. */
-    int exponent = (int)(ilogbf(value) * 0.30102999566398120 + 100) - 100 - 8;
-    double scale = times_power_of_ten(1, -exponent);
-    uint64_t too_low = (uint64_t)((value + below) / 2 * scale + margin);
-    uint64_t highest = (uint64_t)((value + above) / 2 * scale - margin);
-
-    int dropped = 0;
-    for (; highest / 10 > too_low / 10; dropped++) {
-        highest /= 10;
-        too_low /= 10;
-    }
-    uint64_t nearest = (uint64_t)(value * scale / powers_of_ten[dropped] + 0.5);
-    nearest = nearest <= too_low ? too_low + 1 : nearest > highest ? highest : nearest;
-    return (decimal){.digits = nearest, .exponent = exponent + dropped};
-}
-
-/* Writes `digits` with a point before the last `decimals` of them. */
-static char *print_with_point(char *out, uint64_t digits, int count, int decimals)
-{
-    int whole = count > decimals ? count - decimals : 1;
-    char *end = print_last_digits(out + whole + 1, &digits, decimals);
-    *print_last_digits(out, &digits, whole) = '.';
-    return decimals > 0 ? end : end - 1;
-}
-
-static char *print_special(char *out, double value)
-{
-    if (isnan(value))
-        return stpcpy(out, "NaN");
-    *out = '-';
-    return stpcpy(out + (signbit(value) != 0), value == 0 ? "0.0" : "Infinity");
-}
-
-char *print_float(char *out, float value)
-{
-    if (value == 0 || !isfinite(value))
-        return print_special(out, value);
-    *out = '-';
-    out += value < 0;
-
-    decimal number = shortest_decimal(fabsf(value));
-    int count = count_digits(number.digits);
-    int exponent = (int)number.exponent;
-    int leading_exponent = exponent + count - 1;
-    if (leading_exponent < -4 || leading_exponent > 8) {
-        out = print_with_point(out, number.digits, count, count - 1);
-        *out = 'e';
-        return print_signed(out + 1, leading_exponent);
-    }
-    if (exponent < 0)
-        return print_with_point(out, number.digits, count, -exponent);
-    return stpcpy(print_unsigned(out, number.digits * (uint64_t)powers_of_ten[exponent]), ".0");
-}
-
-char *print_double(char *out, double value)
-{
-    if (value == 0 || !isfinite(value))
-        return print_special(out, value);
-    int size = snprintf(out, NUMBER_MAX_TEXT, "%.*g", DBL_DIG, value);
-    if (strtod(out, NULL) != value)
-        size = snprintf(out, NUMBER_MAX_TEXT, "%.*g", DBL_DECIMAL_DIG, value);
-    return strpbrk(out, ".e") ? out + size : stpcpy(out + size, ".0");
 }

@@ -3,6 +3,7 @@
 #define SERVER_CODEC_NUMBER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* digits * 10^exponent */
@@ -24,6 +25,9 @@ const char *decimal_scan(const char *text, decimal *number);
 float decimal_to_float(const decimal *number);
 double decimal_to_double(const decimal *number);
 
+/* A double that rounds to FP16 or BF16 as the number does: a tie only if the number is one. */
+double decimal_to_narrowable(const decimal *number);
+
 /* The magnitude. False if it is not whole, or past 64 bits. */
 bool decimal_to_whole(const decimal *number, uint64_t *magnitude);
 
@@ -37,5 +41,8 @@ char *print_unsigned(char *out, uint64_t value);
 char *print_signed(char *out, int64_t value);
 char *print_float(char *out, float value);
 char *print_double(char *out, double value);
+
+/* Puts a comma after each. Much quicker than one at a time. */
+char *print_floats(char *out, const float *values, size_t count);
 
 #endif

@@ -1,6 +1,8 @@
 #include "codec/tensor_json.h"
 
+#include "codec/digits.h"
 #include "codec/number.h"
+#include "codec/number_run.h"
 #include "util/fail.h"
 
 #include <inttypes.h>
@@ -13,43 +15,28 @@ enum {
     ELEMENTS_PER_RESERVE = 256,
 };
 
-/* The largest magnitudes of an integer type, below and above zero. */
-typedef struct whole_range {
-    uint64_t below, above;
-} whole_range;
+typedef struct open_list {
+    size_t first;
+    size_t fit_length, fit_end; /* of the last list at this depth, which fitted the shape */
+} open_list;
 
-static const whole_range whole_ranges[] = {
-    [NNS_BOOL] = {0, 1},
-    [NNS_UINT8] = {0, UINT8_MAX},
-    [NNS_UINT16] = {0, UINT16_MAX},
-    [NNS_UINT32] = {0, UINT32_MAX},
-    [NNS_UINT64] = {0, UINT64_MAX},
-    [NNS_INT8] = {INT8_MAX + UINT64_C(1), INT8_MAX},
-    [NNS_INT16] = {INT16_MAX + UINT64_C(1), INT16_MAX},
-    [NNS_INT32] = {INT32_MAX + UINT64_C(1), INT32_MAX},
-    [NNS_INT64] = {INT64_MAX + UINT64_C(1), INT64_MAX},
-};
-
-/* The text ends in "]", which stops every scan: none of them needs to know the size. */
+/* The text ends in "]", which stops every scan of single bytes. */
 typedef struct reader {
-    const nns_tensor *tensor;
+    number_run run; /* elements past its capacity are only counted */
     size_t element_size;
     bool is_float;
-    size_t capacity; /* elements past it are only counted */
-    size_t count;
-    const char *end;
+    open_list lists[NNS_MAX_RANK];
+    int depth;
     nns_error *err;
 } reader;
 
-static bool is_space(char c)
+static const char *skip_spaces(const reader *self, const char *at)
 {
-    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
-}
-
-static const char *skip_spaces(const char *at)
-{
-    while (is_space(*at))
+    while (is_json_space(*at)) {
         at++;
+        while (self->run.end - at > 8 && load_word(at) == EACH_BYTE(' '))
+            at += 8;
+    }
     return at;
 }
 
@@ -77,7 +64,8 @@ static const char *read_real(const nns_tensor *element, const char *at)
         memcpy(element->data, &value, sizeof value);
         return isinf(value) ? NULL : end;
     }
-    double value = decimal_to_double(&number);
+    double value =
+        element->dtype == NNS_FP64 ? decimal_to_double(&number) : decimal_to_narrowable(&number);
     nns_tensor_write_reals(element, 0, 1, 1, &value);
     nns_tensor_read_reals(element, 0, 1, 1, &value);
     return isinf(value) ? NULL : end;
@@ -97,15 +85,7 @@ static const char *read_whole(const nns_tensor *element, size_t element_size, co
         magnitude > (number.negative ? range->below : range->above))
         return NULL;
 
-    uint64_t bits = number.negative ? -magnitude : magnitude;
-    if (element_size == 1)
-        *(uint8_t *)element->data = (uint8_t)bits;
-    else if (element_size == 2)
-        *(uint16_t *)element->data = (uint16_t)bits;
-    else if (element_size == 4)
-        *(uint32_t *)element->data = (uint32_t)bits;
-    else
-        *(uint64_t *)element->data = bits;
+    store_whole(element->data, element_size, number.negative ? -magnitude : magnitude);
     return end;
 }
 
@@ -113,13 +93,13 @@ static nns_status refuse_text(const reader *self, const char *expected, const ch
 {
     size_t size = strcspn(at, ",] \t\r\n");
     size = size == 0 ? 1 : size < LONGEST_QUOTE ? size : LONGEST_QUOTE;
-    return nns_fail(self->err, NNS_BAD_INPUT, "data[%zu]: expected %s, got '%.*s'", self->count,
+    return nns_fail(self->err, NNS_BAD_INPUT, "data[%zu]: expected %s, got '%.*s'", self->run.count,
                     expected, (int)size, at);
 }
 
 static nns_status refuse_element(const reader *self, const char *at)
 {
-    nns_dtype dtype = self->tensor->dtype;
+    nns_dtype dtype = self->run.tensor->dtype;
     char expected[96] = "true or false";
     if (self->is_float)
         snprintf(expected, sizeof expected, "a number that fits %s", nns_dtype_name(dtype));
@@ -130,23 +110,38 @@ static nns_status refuse_element(const reader *self, const char *at)
     return refuse_text(self, expected, at);
 }
 
-/* Returns the element's end, or NULL. */
-static const char *read_element(const reader *self, nns_tensor *element, void *spare,
-                                const char *at)
+/* Reads one element, however it is written. Returns its end, or NULL. */
+static const char *read_element(reader *self, const char *at)
 {
-    element->data = self->count < self->capacity
-                        ? (char *)self->tensor->data + self->count * self->element_size
-                        : spare;
-    at = self->is_float ? read_real(element, at) : read_whole(element, self->element_size, at);
-    return at && (*at == ',' || *at == ']' || is_space(*at)) ? at : NULL;
+    uint64_t spare;
+    nns_tensor element = {.dtype = self->run.tensor->dtype, .data = &spare};
+    if (self->run.count < self->run.capacity)
+        element.data = (char *)self->run.tensor->data + self->run.count * self->element_size;
+    at = self->is_float ? read_real(&element, at) : read_whole(&element, self->element_size, at);
+    if (!at || !ends_element(*at))
+        return NULL;
+    self->run.count++;
+    return at;
+}
+
+/* Reads one element or more. Returns the end of the last, or NULL. */
+static const char *read_elements(reader *self, const char *at)
+{
+    open_list *row = &self->lists[self->depth - 1];
+    size_t first = self->run.row_first = row->first;
+    self->run.row_length = first == row->fit_end ? row->fit_length : 0;
+    const char *end = number_run_read(&self->run, at);
+    if (self->run.row_first != first)
+        row->first = row->fit_end = self->run.row_first;
+    return end ? end : read_element(self, at);
 }
 
 /* An inner list must be a whole slice along the last dimensions, or the data means another shape.
  */
 static nns_status check_slice(const reader *self, size_t first)
 {
-    const nns_shape *shape = &self->tensor->shape;
-    size_t length = self->count - first;
+    const nns_shape *shape = &self->run.tensor->shape;
+    size_t length = self->run.count - first;
     size_t slice = 1;
     for (int axis = shape->rank; axis > 0 && slice != length && slice != 0; axis--)
         slice *= (size_t)shape->dims[axis - 1];
@@ -157,38 +152,70 @@ static nns_status check_slice(const reader *self, size_t first)
                     nns_shape_format(shape).text);
 }
 
-/* Reads the list that opens at `*cursor`, and moves past it. */
-static nns_status read_list(reader *self, const char **cursor, int depth)
+/* A list fits if it follows one of its own length that did. */
+static nns_status close_inner_list(const reader *self, open_list *list)
 {
-    if (depth > NNS_MAX_RANK)
-        return nns_fail(self->err, NNS_BAD_INPUT, "data is nested more than %d deep", NNS_MAX_RANK);
-
-    nns_tensor element = {.dtype = self->tensor->dtype};
-    uint64_t spare;
-    const char *at = skip_spaces(*cursor + 1);
-    for (bool more = *at != ']'; more;) {
-        if (*at == '[') {
-            size_t first = self->count;
-            TRY(read_list(self, &at, depth + 1));
-            TRY(check_slice(self, first));
-            if (at == self->end)
-                return nns_fail(self->err, NNS_BAD_INPUT, "data lacks its closing bracket");
-        } else {
-            const char *end = read_element(self, &element, &spare, at);
-            if (!end)
-                return refuse_element(self, at);
-            at = end;
-            self->count++;
-        }
-        at = skip_spaces(at);
-        more = *at == ',';
-        if (more)
-            at = skip_spaces(at + 1);
-        else if (*at != ']')
-            return refuse_text(self, "a comma before it", at);
-    }
-    *cursor = at + 1;
+    size_t length = self->run.count - list->first;
+    if (length == 0 || length != list->fit_length || list->first != list->fit_end)
+        TRY(check_slice(self, list->first));
+    list->fit_length = length;
+    list->fit_end = self->run.count;
     return NNS_OK;
+}
+
+/* These two move `*at` past the brackets there, if any, and the spaces after them. */
+static nns_status open_lists(reader *self, const char **at)
+{
+    for (; **at == '['; *at = skip_spaces(self, *at + 1)) {
+        if (self->depth == NNS_MAX_RANK)
+            return nns_fail(self->err, NNS_BAD_INPUT, "data is nested more than %d deep",
+                            NNS_MAX_RANK);
+        self->lists[self->depth++].first = self->run.count;
+    }
+    return NNS_OK;
+}
+
+static nns_status close_lists(reader *self, const char **at)
+{
+    for (; **at == ']'; *at = skip_spaces(self, *at + 1)) {
+        bool is_last = *at + 1 == self->run.end;
+        if (--self->depth == 0)
+            return is_last ? NNS_OK
+                           : nns_fail(self->err, NNS_BAD_INPUT,
+                                      "data goes on after its closing bracket");
+        TRY(close_inner_list(self, &self->lists[self->depth]));
+        if (is_last)
+            return nns_fail(self->err, NNS_BAD_INPUT, "data lacks its closing bracket");
+    }
+    return NNS_OK;
+}
+
+/* Each turn takes opening brackets, elements, closing brackets and a comma. */
+static nns_status read_lists(reader *self, const char *at)
+{
+    const char *after = at; /* the last element */
+    for (int closed = 0;;) {
+        int outer_depth = self->depth;
+        TRY(open_lists(self, &at));
+        int opened = self->depth - outer_depth;
+        if (opened == closed && opened <= 1)
+            *(opened ? &self->run.row_gap : &self->run.gap) =
+                separator_of(after, (size_t)(at - after));
+
+        after = opened > 0 && *at == ']' ? at : read_elements(self, at);
+        if (!after)
+            return refuse_element(self, at);
+        at = skip_spaces(self, after);
+
+        int inner_depth = self->depth;
+        TRY(close_lists(self, &at));
+        if (self->depth == 0)
+            return NNS_OK;
+        closed = inner_depth - self->depth;
+        if (*at != ',')
+            return refuse_text(self, "a comma before it", at);
+        at = skip_spaces(self, at + 1);
+    }
 }
 
 nns_status tensor_json_read(nns_engine *engine, const char *text, size_t size, nns_tensor *tensor,
@@ -198,45 +225,53 @@ nns_status tensor_json_read(nns_engine *engine, const char *text, size_t size, n
     tensor->data = NULL;
     TRY(nns_shape_size(&tensor->shape, tensor->dtype, &count, &bytes, err));
 
-    reader self = {.tensor = tensor,
+    reader self = {.run = {.tensor = tensor,
+                           .end = text + size,
+                           .gap = separator_of(",", 1),
+                           .row_gap = separator_of("],[", 3)},
                    .element_size = nns_dtype_size(tensor->dtype),
                    .is_float = nns_dtype_is_float(tensor->dtype),
-                   .end = text + size,
                    .err = err};
     /* An element and its comma take two bytes, so a shorter text cannot fill the tensor. */
     if (count <= size / 2) {
         tensor->data = nns_engine_alloc(engine, bytes, err);
         if (!tensor->data)
             return err->status;
-        self.capacity = count;
+        self.run.capacity = count;
     }
-    TRY(read_list(&self, &text, 1));
-    if (self.count != count)
+    TRY(read_lists(&self, text));
+    if (self.run.count != count)
         return nns_fail(err, NNS_BAD_INPUT, "expected %zu elements for shape %s, got %zu", count,
-                        nns_shape_format(&tensor->shape).text, self.count);
+                        nns_shape_format(&tensor->shape).text, self.run.count);
     return NNS_OK;
 }
 
-static char *print_element(char *out, const nns_tensor *tensor, size_t index)
+/* Puts a comma after each element. */
+static char *print_elements(char *out, const nns_tensor *tensor, size_t first, size_t count)
 {
     const void *data = tensor->data;
-    double real;
-    switch (tensor->dtype) {
-    case NNS_FP32:
-        return print_float(out, ((const float *)data)[index]);
-    case NNS_FP64:
-        return print_double(out, ((const double *)data)[index]);
-    case NNS_BOOL:
-        return stpcpy(out, ((const uint8_t *)data)[index] ? "true" : "false");
-    case NNS_INT64:
-        return print_signed(out, ((const int64_t *)data)[index]);
-    case NNS_UINT64:
-        return print_unsigned(out, ((const uint64_t *)data)[index]);
-    default: /* a double holds each of the narrower types exactly */
-        nns_tensor_read_reals(tensor, (int64_t)index, 1, 1, &real);
-        return nns_dtype_is_float(tensor->dtype) ? print_float(out, (float)real)
-                                                 : print_signed(out, (int64_t)real);
+    nns_dtype dtype = tensor->dtype;
+    if (dtype == NNS_FP32)
+        return print_floats(out, (const float *)data + first, count);
+
+    bool is_float = nns_dtype_is_float(dtype);
+    double reals[ELEMENTS_PER_RESERVE]; /* which hold all but the 64-bit integers exactly */
+    nns_tensor_read_reals(tensor, (int64_t)first, 1, (int64_t)count, reals);
+    for (size_t i = 0; i < count; i++) {
+        if (is_float)
+            out =
+                dtype == NNS_FP64 ? print_double(out, reals[i]) : print_float(out, (float)reals[i]);
+        else if (dtype == NNS_BOOL)
+            out = stpcpy(out, reals[i] != 0 ? "true" : "false");
+        else if (dtype == NNS_INT64)
+            out = print_signed(out, ((const int64_t *)data)[first + i]);
+        else if (dtype == NNS_UINT64)
+            out = print_unsigned(out, ((const uint64_t *)data)[first + i]);
+        else
+            out = print_signed(out, (int64_t)reals[i]);
+        *out++ = ',';
     }
+    return out;
 }
 
 void tensor_json_write(buffer *out, const nns_tensor *tensor, size_t count)
@@ -247,12 +282,9 @@ void tensor_json_write(buffer *out, const nns_tensor *tensor, size_t count)
         char *room = buffer_reserve(out, batch * (NUMBER_MAX_TEXT + 1));
         if (!room)
             return;
-        char *at = room;
-        for (size_t stop = index + batch; index < stop; index++) {
-            *at = ',';
-            at = print_element(at + (index > 0), tensor, index);
-        }
-        buffer_commit(out, (size_t)(at - room));
+        char *end = print_elements(room, tensor, index, batch);
+        index += batch;
+        buffer_commit(out, (size_t)(end - room) - (index == count));
     }
     buffer_puts(out, "]");
 }

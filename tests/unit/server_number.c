@@ -65,6 +65,20 @@ START_TEST(reads_ties_between_floats_and_their_neighbours)
     }
 }
 
+START_TEST(reads_ties_between_doubles_and_their_neighbours)
+{
+    char text[64];
+    unsigned short seed[3] = {1};
+    for (int i = 0; i < 50000; i++) {
+        /* An odd number of 54 bits is a tie, and so is its half, which is five times a tenth. */
+        unsigned long long tie = (unsigned long long)ldexp(1 + erand48(seed), 53) | 1;
+        snprintf(text, sizeof text, "%llue-1", tie * 5 + (unsigned)(i % 3) - 1);
+        assert_reads_as_libc(text);
+        snprintf(text, sizeof text, "%.*g", 16 + i % 4, ldexp(erand48(seed) / 3, i % 80 - 16));
+        assert_reads_as_libc(text);
+    }
+}
+
 START_TEST(reads_extremes)
 {
     const char *const texts[] = {
@@ -150,6 +164,22 @@ START_TEST(printed_floats_read_back)
     }
 }
 
+START_TEST(printed_floats_have_no_digit_to_spare)
+{
+    char text[NUMBER_MAX_TEXT + 1], shorter[320];
+    /* From 2^24 on, fewer digits can fall on a tie, which is never printed. */
+    for (uint32_t bits = 1; float_of(bits) < 0x1p24F; bits += BITS_STRIDE) {
+        *print_float(text, float_of(bits)) = '\0';
+        uint64_t digits = scanned(text).digits;
+        while (digits % 10 == 0)
+            digits /= 10;
+        int count = (int)(print_unsigned(shorter, digits) - shorter);
+        snprintf(shorter, sizeof shorter, "%.*g", count - 1, float_of(bits));
+        if (count > 1 && strtof(shorter, NULL) == float_of(bits))
+            ck_abort_msg("%s could be %s", text, shorter);
+    }
+}
+
 #define ASSERT_PRINTS(printer, value, expected)                                                    \
     do {                                                                                           \
         char text[NUMBER_MAX_TEXT + 1];                                                            \
@@ -180,10 +210,12 @@ Suite *test_suite(void)
     const TTest *tests[] = {
         reads_floats_at_any_precision,
         reads_ties_between_floats_and_their_neighbours,
+        reads_ties_between_doubles_and_their_neighbours,
         reads_extremes,
         refuses_what_json_refuses,
         finds_whole_numbers_however_they_are_written,
         printed_floats_read_back,
+        printed_floats_have_no_digit_to_spare,
         prints_few_digits,
         NULL,
     };
