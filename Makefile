@@ -19,11 +19,12 @@ LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)
 # The sources in kernels/simd are compiled once for each instruction set, and only they get its flags.
 # ISAS='generic avx2' builds only those. A set also has a row in engine/kernels/back_ends.c.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-ISAS_x86_64 = avx2
+ISAS_x86_64 = avx2 avx512
 ISAS_aarch64 = neon
 ISAS = generic $(ISAS_$(MACHINE))
 ISA_FLAGS_generic = -DNNS_SIMD_GENERIC
 ISA_FLAGS_avx2 = -DNNS_SIMD_AVX2 -mavx2 -mfma
+ISA_FLAGS_avx512 = -DNNS_SIMD_AVX512 -mfma $(addprefix -mavx512,f bw dq vl vnni)
 ISA_FLAGS_neon = -DNNS_SIMD_NEON
 
 SIMD_SOURCES := $(wildcard engine/kernels/simd/*.c)

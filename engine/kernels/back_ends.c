@@ -3,6 +3,8 @@
 
 #include "kernels/blas.h"
 
+#include <pthread.h>
+
 typedef struct back_end {
     nns_isa isa;
     bool (*cpu_runs)(void);
@@ -29,8 +31,31 @@ static bool cpu_runs_avx2(void)
 void nns_fill_neon(nns_kernels *kernels);
 #endif
 
+#ifdef NNS_BUILT_avx512
+void nns_fill_avx512(nns_kernels *kernels);
+
+/* The builtin also asks whether the system saves these registers. */
+static bool cpu_runs_avx512(void)
+{
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+           __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("fma");
+}
+#endif
+
+/* The tests have its kernels in plain C too. */
+#ifdef NNS_BUILT_plain512
+void nns_fill_avx512(nns_kernels *kernels);
+#endif
+
 /* The best first. */
 static const back_end back_ends[] = {
+#ifdef NNS_BUILT_plain512
+    {NNS_ISA_AVX512, any_cpu_runs, nns_fill_avx512},
+#endif
+#ifdef NNS_BUILT_avx512
+    {NNS_ISA_AVX512, cpu_runs_avx512, nns_fill_avx512},
+#endif
 #ifdef NNS_BUILT_avx2
     {NNS_ISA_AVX2, cpu_runs_avx2, nns_fill_avx2},
 #endif
@@ -63,4 +88,24 @@ void nns_kernels_init(nns_kernels *kernels, nns_isa isa)
     *kernels = (nns_kernels){.isa = isa};
     nns_blas_fill(kernels);
     best_back_end(isa)->fill(kernels);
+}
+
+static nns_kernels half_width;
+
+static void fill_half_width(void)
+{
+    nns_kernels_init(&half_width, nns_best_isa(NNS_ISA_AVX2));
+}
+
+const nns_kernels *nns_kernels_for(const nns_kernels *kernels, int64_t width)
+{
+    if (!kernels || kernels->isa != NNS_ISA_AVX512)
+        return kernels;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_half_width);
+    /* Zen 4 runs a wide vector as two halves, empty or not, and gains about a tenth by it. */
+    int64_t padded = nns_round_up(width, kernels->lanes);
+    int64_t saved = padded - nns_round_up(width, half_width.lanes);
+    bool is_thin = width < kernels->lanes || saved * 10 >= padded;
+    return is_thin && half_width.isa == NNS_ISA_AVX2 ? &half_width : kernels;
 }

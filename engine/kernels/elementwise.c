@@ -1,5 +1,7 @@
 #include "kernels/elementwise.h"
 
+#include "kernels/back_ends.h"
+
 #include <string.h>
 
 /* A transposed tile reads whole cache lines, and more than one of each source row. */
@@ -45,7 +47,7 @@ nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t elemen
                                       nns_batches axes)
 {
     nns_batches_simplify(&axes);
-    nns_copy_problem problem = {.kernels = kernels, .element_bytes = element_bytes};
+    nns_copy_problem problem = {.element_bytes = element_bytes};
     const nns_batch_axis *inner = &axes.axes[nns_max(axes.rank - 1, 0)];
     for (int i = axes.rank - 2; i >= 0 && !problem.transposes; i--) {
         problem.transposes = element_bytes <= (int64_t)sizeof(float) &&
@@ -58,6 +60,8 @@ nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t elemen
         }
     }
     problem.grid = nns_grid_over(axes, problem.transposes ? TRANSPOSE_ROWS : 1);
+    problem.kernels =
+        nns_kernels_for(kernels, nns_min(problem.grid.rows.size, problem.grid.columns.size));
     return problem;
 }
 

@@ -208,6 +208,7 @@ static nns_status attention_select(nns_selection *s, nns_error *err)
         z.keys != matrix_of(&in[KEYS]->shape)[!transposes_keys(s->call)])
         return nns_select_reference(s, err);
 
+    nns_select_width(s, z.columns);
     nns_view views[NNS_ATTENTION_OPERANDS] = {0};
     NNS_TRY(view_rows(s, QUERIES, &z, z.depth, &views[NNS_ATTENTION_QUERIES], err));
     NNS_TRY(view_packed(s, KEYS, &z, &views[NNS_ATTENTION_PACKED_KEYS], err));

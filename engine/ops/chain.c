@@ -184,8 +184,9 @@ nns_status nns_select_chain(nns_selection *s, nns_error *err)
             NNS_TRY(view_source(s, &c.sources[i], layout, &operands[i], err));
     NNS_TRY(nns_select_output(s, 0, layout, &views[0], err));
 
-    nns_chain_problem problem = {.kernels = s->kernels, .chain = c.chain};
+    nns_chain_problem problem = {.chain = c.chain};
     NNS_TRY(nns_select_grid(s, views, count, &problem.grid, err));
+    problem.kernels = nns_select_width(s, problem.grid.columns.size);
     nns_kernel_choice choice = {
         .name = "elementwise",
         .implementation = nns_select_name(s, "f32_chain", err),

@@ -150,6 +150,7 @@ static nns_status transpose_prepare(nns_preparation *preparation, nns_error *err
     int64_t columns = f.width * f.outputs, matrices = f.groups * f.height;
     if (columns > NNS_SCATTER_MAX_COLUMNS)
         return NNS_OK;
+    nns_prepare_width(preparation, columns);
     int64_t floats = nns_packed_floats(preparation->kernels, f.inputs, columns);
     float *packed;
     NNS_TRY(nns_prepare_packed(preparation, f.groups, matrices * floats + f.groups * f.outputs,

@@ -51,9 +51,9 @@ nns_status nns_select_integer_map(nns_selection *s, nns_integer_map_problem *pro
     int operands = problem->map.function >= NNS_MAP_MULTIPLY ? 2 : 1;
     nns_view views[4];
     NNS_TRY(select_planes(s, operands, views, err));
-    problem->kernels = s->kernels;
     problem->plane_count = 1 + operands;
     NNS_TRY(select_grid(s, views, problem->plane_count, &problem->grid, err));
+    problem->kernels = nns_select_width(s, problem->grid.columns.size);
     for (int i = 0; i < problem->plane_count; i++)
         problem->dtypes[i] = views[i].dtype;
     bool looks_up = problem->map.function == NNS_MAP_LOOKUP;

@@ -45,6 +45,12 @@ static bool takes_result(const nns_integer_product_attributes *attributes, nns_d
            attributes->rule == NNS_RESCALE_TWICE;
 }
 
+/* Dot-product instructions are worth some empty lanes, once there is one whole vector. */
+static int64_t product_width(const nns_kernels *kernels, int64_t columns)
+{
+    return nns_min(columns, kernels->lanes);
+}
+
 static bool is_depthwise(const nns_kernels *kernels, const nns_conv_attributes *conv,
                          const nns_shape *weights, nns_window_axis *axes)
 {
@@ -151,6 +157,10 @@ nns_status nns_integer_conv_prepare(nns_preparation *preparation, nns_error *err
         !nns_shape_count(shape) || conv->groups < 1 || conv->groups >= 1 << 28 ||
         shape->dims[0] % conv->groups)
         return NNS_OK;
+    bool by_channel = conv->groups > 1 && shape->dims[1] == 1;
+    nns_prepare_width(preparation, by_channel ? shape->dims[0]
+                                              : product_width(preparation->kernels,
+                                                              shape->dims[0] / conv->groups));
     nns_window_axis axes[2];
     bool depthwise = is_depthwise(preparation->kernels, conv, shape, axes);
     int64_t taps = nns_shape_product(shape, 2, shape->rank), groups = depthwise ? 1 : conv->groups;
@@ -187,6 +197,7 @@ nns_status nns_integer_matmul_prepare(nns_preparation *preparation, nns_error *e
                              .channel_stride = transposed ? 1 : shape->dims[1],
                              .columns = shape->dims[!transposed],
                              .column_stride = transposed ? shape->dims[1] : 1};
+    nns_prepare_width(preparation, product_width(preparation->kernels, w.columns));
     return can_pack(preparation, 1, &w) ? prepare_matrices(preparation, &w, 1, transposed, err)
                                         : NNS_OK;
 }
@@ -415,6 +426,7 @@ nns_status nns_integer_matmul_select(nns_selection *s, nns_error *err)
         s->call->inputs[1]->shape.rank < 2)
         return select_slowly(s, err);
     nns_view views[OPERANDS] = {0}, *x = &views[NNS_SUMS_X], *weights = &views[NNS_SUMS_WEIGHTS];
+    nns_select_width(s, product_width(s->kernels, m.columns));
     int last = m.a.rank - 1;
     bool one_matrix = m.b.rank == 2;
     NNS_TRY(nns_select_matrices(s, 0, &m.a, m.transpose_a, x, err));

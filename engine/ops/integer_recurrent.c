@@ -130,7 +130,8 @@ static nns_status lstm_reference(const nns_call *call, nns_error *err)
 
 static nns_status lstm_select(nns_selection *s, nns_error *err)
 {
-    nns_integer_lstm problem = lstm_of(s->call, s->kernels->dots);
+    nns_integer_lstm problem = lstm_of(s->call, NULL);
+    problem.dots = nns_select_width(s, nns_min(problem.units, problem.outputs))->dots;
     return select_dense(s, problem.cell.wide ? "s16_lstm" : "s8_lstm",
                         (nns_kernel_choice){NNS_KERNEL(nns_run_integer_lstm, problem)}, err);
 }
@@ -234,7 +235,9 @@ static nns_status filter_reference(const nns_call *call, nns_error *err)
 
 static nns_status filter_select(nns_selection *s, nns_error *err)
 {
-    filter problem = filter_of(s->call, s->kernels->dots);
+    filter problem = filter_of(s->call, NULL);
+    int64_t rank = problem.attributes.rank;
+    problem.dots = nns_select_width(s, nns_min(problem.filters / rank, rank * problem.taps))->dots;
     return select_dense(s, "s16_filter", (nns_kernel_choice){NNS_KERNEL(run_filter, problem)}, err);
 }
 

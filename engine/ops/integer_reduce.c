@@ -116,7 +116,7 @@ static nns_status reduce_select(nns_selection *s, nns_error *err)
         return nns_select_reference(s, err);
     unsigned axes;
     nns_view views[2];
-    nns_integer_reduce_problem problem = {.terms.kernels = s->kernels};
+    nns_integer_reduce_problem problem = {0};
     NNS_TRY(read_axes(s->call, &axes, err));
     NNS_TRY(nns_select_terms(s, axes, &problem.terms, views, err));
     if (!problem.terms.terms)

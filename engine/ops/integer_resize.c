@@ -55,7 +55,7 @@ static nns_status resize_select(nns_selection *s, nns_error *err)
     nns_image_window image;
     NNS_TRY(nns_select_images(s, views, &image, err));
     nns_integer_resize_problem problem = {
-        .kernels = s->kernels,
+        .kernels = nns_select_width(s, image.channels),
         .images = views[0].shape.dims[0],
         .row = {.how = *(const nns_integer_resizing *)s->call->attributes,
                 .y = axis_of(s->call, 2),

@@ -78,7 +78,7 @@ static nns_status softmax_select(nns_selection *s, nns_error *err)
     nns_view *out = &views[NNS_SOFTMAX_INPUTS];
     NNS_TRY(nns_select_output(s, 0, (nns_layout){.inner_axis = axis}, out, err));
     nns_integer_softmax_problem problem = {
-        .kernels = s->kernels,
+        .kernels = nns_select_width(s, row_length(x)),
         .how = *(const nns_integer_softmax *)s->call->attributes,
         .rows = {.count = nns_shape_count(&x->shape) / row_length(x),
                  .length = row_length(x),

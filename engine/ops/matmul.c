@@ -145,6 +145,7 @@ static nns_status matmul_prepare(nns_preparation *preparation, nns_error *err)
     };
     if (preparation->bias && nns_shape_count(&preparation->bias->shape) != source.columns)
         return NNS_OK;
+    nns_prepare_width(preparation, source.columns);
     float *packed;
     NNS_TRY(nns_prepare_packed(
         preparation, transposed,
@@ -184,6 +185,7 @@ static nns_status select_floats(nns_selection *s, const nns_matrices *o, nns_err
 {
     nns_view views[NNS_PRODUCT_OPERANDS], *a = &views[NNS_PRODUCT_A];
     nns_view *b = &views[NNS_PRODUCT_PACKED_B];
+    nns_select_width(s, o->columns);
     NNS_TRY(nns_select_matrices(s, 0, &o->a, o->transpose_a, a, err));
     int last = o->a.rank - 1;
     nns_layout rows = {.inner_axis = last};

@@ -135,7 +135,7 @@ static nns_status layer_norm_select(nns_selection *s, nns_error *err)
     if (!is_all_float32(s->call))
         return nns_select_reference(s, err);
     nns_layer_norm_problem problem = {
-        .kernels = s->kernels,
+        .kernels = nns_select_width(s, rows_of(s->call).length),
         .rows = rows_of(s->call),
         .epsilon = (float)((const nns_norm_attributes *)s->call->attributes)->epsilon,
     };

@@ -169,7 +169,7 @@ static nns_status select_spans(nns_selection *s, nns_pool_problem *problem, nns_
 {
     nns_window_axes axes = place(s->call);
     *problem = (nns_pool_problem){
-        .images = {s->kernels,
+        .images = {nns_select_width(s, s->call->inputs[0]->shape.dims[1]),
                    s->call->inputs[0]->shape.dims[0],
                    {.y = axes.at[1], .x = axes.at[2]}},
         .average = ((const nns_pool_attributes *)s->call->attributes)->average,

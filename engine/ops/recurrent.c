@@ -211,6 +211,7 @@ static nns_status recurrent_prepare(nns_preparation *preparation, nns_error *err
         shape->dims[0] != cell->kind * shape->dims[1] ||
         (bias && nns_shape_count(&bias->shape) != shape->dims[0]))
         return NNS_OK;
+    nns_prepare_width(preparation, shape->dims[1]);
     nns_recurrence problem = {preparation->kernels, *cell, .units = shape->dims[1]};
     float *packed;
     NNS_TRY(nns_prepare_packed(preparation, cell->kind, nns_recurrence_packed_floats(&problem),

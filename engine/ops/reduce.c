@@ -150,6 +150,8 @@ nns_status nns_select_terms(nns_selection *s, unsigned axes, nns_reduce_problem 
     nns_batches results;
     NNS_TRY(nns_select_batches(s, views, 2, views[0].shape.rank, order, &results, err));
     nns_reduce_tile(problem, results);
+    problem->kernels = nns_select_width(s, problem->term_stride == 1 ? problem->terms
+                                                                     : problem->grid.columns.size);
     views[1] = whole;
     return NNS_OK;
 }
@@ -157,7 +159,7 @@ nns_status nns_select_terms(nns_selection *s, unsigned axes, nns_reduce_problem 
 static nns_status reduce_select(nns_selection *s, nns_error *err)
 {
     nns_reduction reduction = ((const nns_reduce_attributes *)s->call->attributes)->reduction;
-    nns_reduce_problem problem = {.kernels = s->kernels, .function = NNS_ADD};
+    nns_reduce_problem problem = {.function = NNS_ADD};
     if (reduction == NNS_REDUCE_MIN || reduction == NNS_REDUCE_MAX)
         problem.function = reduction == NNS_REDUCE_MIN ? NNS_MINIMUM : NNS_MAXIMUM;
     if (s->call->inputs[0]->dtype != NNS_FP32 || reduction == NNS_REDUCE_PRODUCT)

@@ -184,8 +184,9 @@ static nns_status resize_select(nns_selection *s, nns_error *err)
     if (channels == NNS_NONE)
         return nns_select_reference(s, err);
     const nns_resize_axis *across = &axes[channels == 1 ? x->rank - 1 : x->rank - 2];
-    nns_resize_problem problem = {.images = {.kernels = s->kernels, .count = x->dims[0]},
-                                  .linear = attributes->filter == NNS_FILTER_LINEAR};
+    nns_resize_problem problem = {
+        .images = {.kernels = nns_select_width(s, x->dims[channels]), .count = x->dims[0]},
+        .linear = attributes->filter == NNS_FILTER_LINEAR};
     nns_view views[2];
     NNS_TRY(nns_select_images_along(s, channels, views, &problem.images.window, err));
     problem.ys = taps_of(s, x->rank == 4 ? across - 1 : &single_row, &problem.images.window.y, err);

@@ -1,6 +1,20 @@
 /* The parts of ops/select.h that are built on its others, which the planner provides. */
 #include "ops/select.h"
 
+#include "kernels/back_ends.h"
+
+void nns_prepare_width(nns_preparation *preparation, int64_t width)
+{
+    preparation->kernels = nns_kernels_for(preparation->kernels, width);
+}
+
+const nns_kernels *nns_select_width(nns_selection *s, int64_t width)
+{
+    if (!s->node->packed)
+        s->kernels = nns_kernels_for(s->kernels, width);
+    return s->kernels;
+}
+
 nns_status nns_select_input(nns_selection *s, int input, nns_layout layout, nns_view *view,
                             nns_error *err)
 {
@@ -37,7 +51,7 @@ nns_status nns_select_images(nns_selection *s, nns_view *views, nns_image_window
     return nns_select_images_along(s, 1, views, window, err);
 }
 
-const char *nns_select_name(nns_selection *s, const char *stem, nns_error *err)
+const char *nns_select_name(const nns_selection *s, const char *stem, nns_error *err)
 {
     return nns_region_format(s->region, err, "%s_%s", stem, nns_isa_name(s->kernels->isa));
 }

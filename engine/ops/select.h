@@ -25,6 +25,9 @@ typedef struct nns_preparation {
 nns_status nns_prepare_packed(nns_preparation *preparation, int64_t form, int64_t floats,
                               float **to_fill, nns_error *err);
 
+/* Before packing: gives the node the kernels for `width` columns, here and in its selections. */
+void nns_prepare_width(nns_preparation *preparation, int64_t width);
+
 /* An elementwise node that has been fused into a selection. */
 typedef struct nns_fused {
     const nns_node *node;
@@ -41,6 +44,9 @@ typedef struct nns_selection {
     const nns_fused *fused; /* in order, after `node`; or starting with it, if it is elementwise */
     int fused_count;
 } nns_selection;
+
+/* Takes the kernels for runs of `width`, unless the node is packed, and returns them. */
+const nns_kernels *nns_select_width(nns_selection *s, int64_t width);
 
 /* A view of a value that fits the layout. A copy is planned if there is none yet. */
 nns_status nns_select_value(nns_selection *s, int value, nns_layout layout, nns_view *view,
@@ -99,7 +105,7 @@ nns_status nns_select_images_along(nns_selection *s, int channel_axis, nns_view 
                                    nns_image_window *window, nns_error *err);
 
 /* "f32_pool_avx2" for "f32_pool". NULL fills `err`, and nns_select_kernel passes that on. */
-const char *nns_select_name(nns_selection *s, const char *stem, nns_error *err);
+const char *nns_select_name(const nns_selection *s, const char *stem, nns_error *err);
 
 /* The views' first `rank` axes, in `order` if that is given, with room for one more. */
 nns_status nns_select_batches(nns_selection *s, const nns_view *views, int view_count, int rank,

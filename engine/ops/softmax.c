@@ -52,7 +52,7 @@ static nns_status softmax_select(nns_selection *s, nns_error *err)
     NNS_TRY(nns_select_input(s, 0, (nns_layout){.inner_axis = axis}, &views[0], err));
     NNS_TRY(nns_select_output(s, 0, (nns_layout){.inner_axis = axis}, &views[1], err));
     nns_softmax_problem problem = {
-        .kernels = s->kernels,
+        .kernels = nns_select_width(s, x->shape.dims[axis]),
         .rows = {.count = nns_shape_count(&x->shape) / x->shape.dims[axis],
                  .length = x->shape.dims[axis],
                  .in_stride = nns_view_row_stride(&views[0], axis),

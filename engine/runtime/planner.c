@@ -260,6 +260,7 @@ static nns_status select_group(nns_planner *planner, const nns_fusion *fusions, 
     nns_selection s = selection_in(planner);
     s.node = &nodes[first];
     s.call = &calls[first];
+    s.kernels = s.node->packed ? s.node->kernels : s.kernels;
     s.fused = fused;
     int from = planner->kernels && nns_chain_takes(s.node, s.call) ? first : fusions[first].next;
     for (int n = from; n != NNS_NONE; n = fusions[n].next)

@@ -106,10 +106,11 @@ static nns_status add_copy(nns_selection *s, const char *name, const nns_view *t
     NNS_TRY(nns_select_batches(s, views, 2, to->shape.rank, order, &axes, err));
     nns_copy_problem problem =
         nns_copy_problem_for(s->kernels, (int64_t)nns_dtype_size(to->dtype), axes);
+    const nns_selection chosen = {.kernels = problem.kernels, .region = s->region};
     nns_kernel_choice choice = {
         .name = name,
         .implementation = problem.transposes
-                              ? nns_select_name(s, transposes[problem.element_bytes / 2], err)
+                              ? nns_select_name(&chosen, transposes[problem.element_bytes / 2], err)
                               : "copy",
         NNS_KERNEL(nns_run_copy, problem),
         .operands = views,

@@ -81,6 +81,7 @@ static nns_status pack_all(nns_weight_store *store, const nns_kernels *kernels, 
             (!preparation.bias || holds_floats(preparation.bias)))
             NNS_TRY(node->type->prepare(&preparation, err));
         if (node->packed) {
+            node->kernels = preparation.kernels;
             nns_graph_end_use(graph, uses, node->inputs[1]);
             nns_graph_end_use(graph, uses, packed_bias(node));
         }

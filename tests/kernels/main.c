@@ -3,6 +3,7 @@
  *   kernel_harness [--draws PERCENT] check, on this share of the usual random draws
  *   kernel_harness --time            time each kernel, and its reference, at a typical size
  *   kernel_harness ... --only WORD   either of those, for the cases with this in their name
+ *   kernel_harness --isa NAME ...    either of those, on this instruction set alone
  *   kernel_harness --gemm            time our matrix product beside OpenBLAS
  */
 #include "kernels/cases.h"
@@ -105,6 +106,12 @@ int main(int argc, char **argv)
         word = argv[argc - 1];
         argc -= 2;
     }
+    nns_isa only = NNS_ISA_BEST;
+    if (argc >= 3 && strcmp(argv[1], "--isa") == 0 && nns_isa_from_name(argv[2], &only)) {
+        argv[2] = argv[0];
+        argv += 2;
+        argc -= 2;
+    }
     bool timing = argc == 2 && strcmp(argv[1], "--time") == 0;
     int percent = argc == 3 && strcmp(argv[1], "--draws") == 0 ? (int)strtol(argv[2], NULL, 10) : 0;
     if (argc == 2 && strcmp(argv[1], "--gemm") == 0) {
@@ -112,13 +119,15 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (argc > 1 && !timing && percent < 1) {
-        fprintf(stderr, "usage: %s [--draws PERCENT | --time] [--only WORD] | --gemm\n", argv[0]);
+        fprintf(stderr,
+                "usage: %s [--isa NAME] [--draws PERCENT | --time] [--only WORD] | --gemm\n",
+                argv[0]);
         return 2;
     }
 
     int passed = 0, failed = 0;
     for (nns_isa isa = NNS_ISA_GENERIC; isa <= NNS_ISA_NEON; isa++) {
-        if (nns_best_isa(isa) != isa)
+        if (nns_best_isa(isa) != isa || (only != NNS_ISA_BEST && isa != only))
             continue;
         engines e = {start_engine(isa, 1, true), start_engine(isa, 1, false),
                      start_engine(isa, 3, false)};

@@ -4,7 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-CPU_FLAGS_OF_ISA = {"avx2": {"avx2", "fma"}, "generic": set()}
+CPU_FLAGS_OF_ISA = {
+    "avx512": {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512_vnni", "fma"},
+    "avx2": {"avx2", "fma"},
+    "generic": set(),
+}
 _CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 
 # NNSERVD_ISAS names them, best first, for a binary that does not run on the CPU's own instructions.

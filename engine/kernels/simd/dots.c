@@ -17,7 +17,10 @@ typedef struct rows {
 /* All bits in the lanes from `first` on. */
 INLINE svec lanes_from(int64_t first)
 {
-    static const int16_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const int16_t lane_numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                           11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                           22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+    _Static_assert(sizeof lane_numbers >= sizeof(svec), "every lane has one");
     return (svec)iv_load(lane_numbers) >= (int16_t)first;
 }
 

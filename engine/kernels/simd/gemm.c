@@ -21,7 +21,7 @@
 
 /* Terms in one turn of the inner loop, and the cache lines that it fetches ahead. */
 #define TURN 4
-#define FETCHES 2
+#define FETCHES (LANES < 16 ? 2 : 4)
 
 #ifndef GEMM_MULTIPLIES_BY_LANE
 #define GEMM_MULTIPLIES_BY_LANE 0
@@ -142,11 +142,12 @@ INLINE void finish(const nns_gemm *g, const block *on, tile_shape shape, int64_t
     }
 }
 
-INLINE void fetch_rows(const float *first, int64_t stride, int rows)
+INLINE void fetch_rows(const float *first, int64_t stride, int rows, int width)
 {
+    const int line = NNS_ALIGNMENT / sizeof(float), lines = width > line ? width / line : 1;
     NNS_UNROLL
-    for (int r = 0; r < rows; r++)
-        __builtin_prefetch(first + r * stride);
+    for (int i = 0; i < rows * lines; i++)
+        __builtin_prefetch(first + i / lines * stride + i % lines * line);
 }
 
 INLINE void point_at_rows(const nns_gemm *g, tile_shape shape, int64_t row, int64_t run,
@@ -173,10 +174,10 @@ INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, in
     }
     b += (1 + on->terms.first) * width;
     if (g->depth >= LEAST_FETCHING_DEPTH) {
-        fetch_rows(g->c + row * g->c_stride + column, g->c_stride, shape.rows);
+        fetch_rows(g->c + row * g->c_stride + column, g->c_stride, shape.rows, width);
         if (g->residual)
             fetch_rows(g->residual + row * g->residual_stride + column, g->residual_stride,
-                       shape.rows);
+                       shape.rows, width);
     }
 
     int64_t left = on->terms.end - on->terms.first, room = PART_DEPTH;

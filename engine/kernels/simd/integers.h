@@ -7,7 +7,9 @@
 typedef int16_t svec __attribute__((vector_size(sizeof(vec))));
 typedef double dvec __attribute__((vector_size(sizeof(vec))));
 
-#if defined(NNS_SIMD_AVX2)
+#if defined(NNS_SIMD_AVX512)
+#include "kernels/simd/integers_avx512.h"
+#elif defined(NNS_SIMD_AVX2)
 #include "kernels/simd/integers_avx2.h"
 #elif defined(NNS_SIMD_NEON)
 #include "kernels/simd/integers_neon.h"
@@ -102,20 +104,28 @@ INLINE ivec iv_load_up_to(const void *from, nns_dtype dtype, int64_t count)
 {
     if (count >= LANES)
         return iv_load_as(from, dtype);
+#ifdef IV_HAS_PARTS
+    return iv_load_part(from, bytes_of(dtype), dtype == NNS_INT8 || dtype == NNS_INT16, count);
+#else
     char padded[sizeof(vec)] = {0};
     copy_few(padded, from, count * bytes_of(dtype));
     return iv_load_as(padded, dtype);
+#endif
 }
 
 INLINE void iv_store_up_to(void *to, ivec x, int64_t bytes, int64_t count)
 {
-    char whole[sizeof(vec)] = {0};
     if (count >= LANES) {
         iv_store_as(to, x, bytes);
-    } else {
-        iv_store_as(whole, x, bytes);
-        copy_few(to, whole, count * bytes);
+        return;
     }
+#ifdef IV_HAS_PARTS
+    iv_store_part(to, x, bytes, count);
+#else
+    char whole[sizeof(vec)] = {0};
+    iv_store_as(whole, x, bytes);
+    copy_few(to, whole, count * bytes);
+#endif
 }
 
 INLINE vec v_of_integers(ivec x)

@@ -2,7 +2,9 @@
 #ifndef NNS_KERNELS_SIMD_INTEGERS_GENERIC_H
 #define NNS_KERNELS_SIMD_INTEGERS_GENERIC_H
 
+#ifndef INTEGER_GEMM_ROWS
 #define INTEGER_GEMM_ROWS 4
+#endif
 
 #define EACH_LANE(type, count, expression)                                                         \
     type lanes;                                                                                    \

@@ -57,9 +57,10 @@ INLINE float reduce_row(nns_function function, const float *in, int64_t length)
             v_first_lanes(v_load_up_to(in + i, length - i), length - i, identity(function)));
     if (function == NNS_ADD)
         return v_sum_lanes(total);
+    V_FOLD(total, other, combine(function, total, other));
     vec extreme = total;
     NNS_UNROLL
-    for (int i = 1; i < LANES; i++)
+    for (int i = 1; i < FOLDED_LANES; i++)
         extreme = combine(function, extreme, v_splat(total[i]));
     return extreme[0];
 }

@@ -15,7 +15,7 @@
  * NNS_UNROLL a tile's sums stay in memory, at a third of the speed; given a count, clang would
  * apply it before the sizes are constants. With every access checked, both take minutes to compile.
  */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(NNS_SIMD_PLAIN)
 #define INLINE static inline
 #define NNS_UNROLL
 #else
@@ -28,7 +28,9 @@
 #endif
 #endif
 
-#if defined(NNS_SIMD_AVX2)
+#if defined(NNS_SIMD_AVX512)
+#include "kernels/simd/vector_avx512.h"
+#elif defined(NNS_SIMD_AVX2)
 #include "kernels/simd/vector_avx2.h"
 #elif defined(NNS_SIMD_NEON)
 #include "kernels/simd/vector_neon.h"
@@ -86,20 +88,39 @@ INLINE vec v_first_lanes(vec value, int64_t count, vec filler)
     return v_if_less(v_load(lane_numbers), v_splat((float)count), value, filler);
 }
 
+/* Sixteen lanes take too long one by one, so they are first folded onto the first FOLDED_LANES. */
+#if LANES == 16
+#define FOLDED_LANES 4
+#define V_FOLD(x, other, combined)                                                                 \
+    do {                                                                                           \
+        vec other =                                                                                \
+            __builtin_shufflevector(x, x, 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7);   \
+        (x) = (combined);                                                                          \
+        (other) =                                                                                  \
+            __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3, 12, 13, 14, 15, 8, 9, 10, 11);   \
+        (x) = (combined);                                                                          \
+    } while (0)
+#else
+#define FOLDED_LANES LANES
+#define V_FOLD(x, other, combined) (void)(x)
+#endif
+
 INLINE float v_sum_lanes(vec value)
 {
+    V_FOLD(value, other, value + other);
     float sum = 0;
     NNS_UNROLL
-    for (int i = 0; i < LANES; i++)
+    for (int i = 0; i < FOLDED_LANES; i++)
         sum += value[i];
     return sum;
 }
 
 INLINE float v_max_lanes(vec value)
 {
+    V_FOLD(value, other, v_max(other, value));
     float largest = value[0];
     NNS_UNROLL
-    for (int i = 1; i < LANES; i++)
+    for (int i = 1; i < FOLDED_LANES; i++)
         largest = value[i] > largest ? value[i] : largest;
     return largest;
 }

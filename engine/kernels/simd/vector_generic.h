@@ -1,17 +1,23 @@
-/* Four lanes in the compiler's own vectors, which every CPU's baseline can run. */
+/*
+ * The compiler's own vectors, of four lanes, which every CPU's baseline can run. Tests define
+ * NNS_SIMD_PLAIN and another set's lanes and tiles, to have that set in plain C.
+ */
 #ifndef NNS_KERNELS_SIMD_VECTOR_GENERIC_H
 #define NNS_KERNELS_SIMD_VECTOR_GENERIC_H
 
+#ifndef LANES
 #define LANES 4
 #define ISA_NAME "generic"
 #define ISA_SYMBOL(name) name##_generic
+#endif
+
 #define V_KEEP_IN_REGISTER(value) (void)(value)
 
-typedef float vec __attribute__((vector_size(16)));
+typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 
 INLINE vec v_splat(float value)
 {
-    return (vec){value, value, value, value};
+    return value - (vec){0}; /* adding would lose the sign of a zero */
 }
 
 INLINE vec v_load(const float *from)
@@ -40,12 +46,20 @@ INLINE void v_store_part(float *to, vec value, int64_t count)
 
 INLINE vec v_fma(vec a, vec b, vec c)
 {
+#ifdef NNS_SIMD_PLAIN
+    for (int i = 0; i < LANES; i++)
+        c[i] = fmaf(a[i], b[i], c[i]);
+    return c;
+#else
     return a * b + c;
+#endif
 }
+
+#define v_fma_in_place v_fma
 
 INLINE vec v_if_less(vec a, vec b, vec then, vec otherwise)
 {
-    typedef int32_t mask __attribute__((vector_size(16)));
+    typedef int32_t mask __attribute__((vector_size(sizeof(vec))));
     mask less = a < b;
     return (vec)((less & (mask)then) | (~less & (mask)otherwise));
 }
@@ -62,15 +76,25 @@ INLINE vec v_max(vec a, vec b)
 
 INLINE vec v_sqrt(vec x)
 {
-    return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
+    NNS_UNROLL
+    for (int i = 0; i < LANES; i++)
+        x[i] = sqrtf(x[i]);
+    return x;
 }
 
 INLINE void v_transpose(vec *rows)
 {
+#if LANES == 4
     vec a = rows[0], b = rows[1], c = rows[2], d = rows[3];
     NNS_UNROLL
     for (int i = 0; i < LANES; i++)
         rows[i] = (vec){a[i], b[i], c[i], d[i]};
+#else
+    vec before[LANES];
+    memcpy(before, rows, sizeof before);
+    for (int i = 0; i < LANES * LANES; i++)
+        rows[i / LANES][i % LANES] = before[i % LANES][i / LANES];
+#endif
 }
 
 #endif
