@@ -8,7 +8,7 @@ TFLITE_PYTHON = $(TFLITE_VENV)/bin/python
 TFLITE_VENV_READY = $(TFLITE_VENV)/.installed
 
 BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
-    libinih-dev zlib1g-dev libnanopb-dev libsystemd-dev
+    libinih-dev libxxhash-dev libnanopb-dev libsystemd-dev
 UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
 LINT_PACKAGES = clang-format clang-tidy

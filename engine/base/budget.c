@@ -1,15 +1,17 @@
 #include "base/budget.h"
 
+#include "base/pages.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+#define LEAST_STOCK_BYTES SIZE_MAX /* it sees overruns only of what malloc gives */
 #else
 #define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)(start), (void)(bytes))
+#define LEAST_STOCK_BYTES ((size_t)32 << 10)
 #endif
-
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 /* Lies just before the memory that nns_alloc returns. */
 typedef struct header {
@@ -17,6 +19,7 @@ typedef struct header {
     nns_budget *budget;
     size_t bytes;
     atomic_size_t references;
+    bool from_stock;
 } header;
 
 #define OVERHEAD (sizeof(header) + NNS_ALIGNMENT)
@@ -85,13 +88,12 @@ static nns_status fail_system(nns_budget *budget, size_t bytes, nns_error *err)
     return nns_fail(err, NNS_NO_MEMORY, "the system refused %zu bytes of memory", bytes);
 }
 
-/* Weights then load with fewer faults, and are read faster. Only whole pages, so none is wasted. */
-static void prefer_huge_pages(char *start, size_t bytes)
+/* A small model would leave most of a huge page empty. */
+static char *take_from_stock(nns_budget *budget, size_t bytes)
 {
-    size_t before = -(uintptr_t)start % HUGE_PAGE_BYTES;
-    if (bytes >= before + HUGE_PAGE_BYTES)
-        madvise(start + before, (bytes - before) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
-                MADV_HUGEPAGE);
+    bool suits = bytes >= LEAST_STOCK_BYTES && budget && budget->stock &&
+                 atomic_load(&budget->used) >= NNS_HUGE_PAGE_BYTES;
+    return suits ? nns_stock_take(budget->stock, bytes) : NULL;
 }
 
 static header *header_of(const void *memory)
@@ -105,14 +107,15 @@ void *nns_alloc(nns_budget *budget, size_t bytes, nns_error *err)
     if (nns_budget_charge(budget, total, err) != NNS_OK)
         return NULL;
     /* Aligned by hand: glibc's aligned_alloc fragments the heap under steady traffic. */
-    char *block = malloc(total);
+    char *stocked = take_from_stock(budget, total), *block = stocked ? stocked : malloc(total);
     if (!block) {
         fail_system(budget, total, err);
         return NULL;
     }
-    prefer_huge_pages(block, total);
+    if (!stocked)
+        nns_prefer_huge_pages(block, total);
     char *memory = block + OVERHEAD - (uintptr_t)(block + OVERHEAD) % NNS_ALIGNMENT;
-    *header_of(memory) = (header){block, budget, total, 1};
+    *header_of(memory) = (header){block, budget, total, 1, stocked != NULL};
     ASAN_POISON_MEMORY_REGION(memory + bytes, (size_t)(block + total - (memory + bytes)));
     return memory;
 }
@@ -137,16 +140,18 @@ void nns_free(void *memory)
     if (atomic_fetch_sub(&head->references, 1) > 1)
         return;
     nns_budget_refund(head->budget, head->bytes);
-    free(head->block);
+    if (head->from_stock)
+        nns_stock_give_back(head->budget->stock, head->block, head->bytes);
+    else
+        free(head->block);
 }
 
 nns_status nns_pages_map(nns_budget *budget, size_t bytes, nns_pages *pages, nns_error *err)
 {
     NNS_TRY(nns_budget_charge(budget, bytes, err));
-    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED)
+    char *start = nns_map_dense(bytes);
+    if (!start)
         return fail_system(budget, bytes, err);
-    prefer_huge_pages(start, bytes);
     *pages = (nns_pages){start, bytes};
     return NNS_OK;
 }

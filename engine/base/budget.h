@@ -15,6 +15,7 @@ typedef struct nns_budget {
     atomic_size_t used;
     void (*reclaim)(void *context); /* optional: frees caches before a charge is refused */
     void *context;
+    struct nns_stock *stock; /* optional, while only one thread uses the budget */
 } nns_budget;
 
 /* Wherever a budget is taken, NULL charges nothing. */

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include "base/integers.h"
 #include "base/names.h"
 
 #include <errno.h>
@@ -9,10 +10,15 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 /* A model with a file per parameter has hundreds; those past this many are reopened by name. */
 #define MAX_HELD 4
+
+/* The checksum reads a piece while it is still in cache. */
+#define PIECE_BYTES (128 << 10)
 
 struct nns_files {
     nns_region region;
@@ -21,7 +27,7 @@ struct nns_files {
     int held[MAX_HELD];
     int held_count;
     bool rereading;
-    uint32_t checksum;
+    uint64_t checksum;
 };
 
 nns_status nns_files_open(nns_budget *budget, const char *folder, nns_files **files, nns_error *err)
@@ -50,7 +56,7 @@ void nns_files_close(nns_files *files)
     nns_region_free(&files->region);
 }
 
-uint32_t nns_files_checksum(const nns_files *files)
+uint64_t nns_files_checksum(const nns_files *files)
 {
     return files->checksum;
 }
@@ -149,8 +155,10 @@ void nns_file_close(nns_file *file)
 
 nns_status nns_file_read(nns_file *file, void *destination, size_t bytes, nns_error *err)
 {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t got = pread(file->descriptor, (char *)destination + done, bytes - done,
+    uint64_t *checksum = &file->files->checksum;
+    for (size_t done = 0, summed = 0; done < bytes;) {
+        size_t piece = (size_t)nns_min((int64_t)(bytes - summed), PIECE_BYTES);
+        ssize_t got = pread(file->descriptor, (char *)destination + done, summed + piece - done,
                             (off_t)(file->position + done));
         if (got < 0 && errno != EINTR)
             return nns_fail(err, NNS_NOT_FOUND, "cannot read: %m");
@@ -159,10 +167,12 @@ nns_status nns_file_read(nns_file *file, void *destination, size_t bytes, nns_er
                             "the file is cut: it ends at byte %" PRIu64 ", %zu bytes short",
                             file->position + done, bytes - done);
         done += got > 0 ? (size_t)got : 0;
+        if (done == summed + piece) {
+            *checksum = XXH3_64bits_withSeed((char *)destination + summed, piece, *checksum);
+            summed = done;
+        }
     }
     file->position += bytes;
-    if (bytes)
-        file->files->checksum = crc32_z(file->files->checksum, destination, bytes);
     return NNS_OK;
 }
 

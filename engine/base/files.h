@@ -27,7 +27,7 @@ nns_status nns_files_open_bytes(nns_budget *budget, const char *name, const uint
 void nns_files_close(nns_files *files);
 
 /* A checksum of everything read since opening or rewinding. */
-uint32_t nns_files_checksum(const nns_files *files);
+uint64_t nns_files_checksum(const nns_files *files);
 
 /* Starts another reading, which sees only the files that the first one opened. */
 void nns_files_rewind(nns_files *files);

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 typedef struct nns_name_slot {
     const char *name;
     int index;
@@ -10,12 +13,7 @@ typedef struct nns_name_slot {
 /* Seeded by the table's address, so that a file cannot be written to make its names collide. */
 static slot *find(slot *slots, size_t capacity, const char *name)
 {
-    uint64_t hash = (uintptr_t)slots;
-    for (const char *c = name; *c; c++) {
-        hash = (hash ^ (unsigned char)*c) * 0x9e3779b97f4a7c15;
-        hash ^= hash >> 32;
-    }
-    size_t at = hash & (capacity - 1);
+    size_t at = XXH3_64bits_withSeed(name, strlen(name), (uintptr_t)slots) & (capacity - 1);
     while (slots[at].name && strcmp(slots[at].name, name) != 0)
         at = (at + 1) & (capacity - 1);
     return &slots[at];

@@ -39,12 +39,17 @@ nns_proto nns_proto_open(const uint8_t *bytes, size_t size, nns_region *region, 
     return (nns_proto){region, err, bytes, .rest = pb_istream_from_buffer(bytes, size)};
 }
 
+size_t nns_proto_place(const nns_proto *message)
+{
+    return (size_t)(position(&message->rest) - message->origin);
+}
+
 bool nns_proto_next(nns_proto *message)
 {
     pb_istream_t *rest = &message->rest;
     if (message->err->status != NNS_OK || rest->bytes_left == 0)
         return false;
-    message->offset = (size_t)(position(rest) - message->origin);
+    message->offset = nns_proto_place(message);
     bool at_end;
     if (!pb_decode_tag(rest, &message->wire_type, &message->field, &at_end) || !message->field)
         return fail(message, "has no valid tag");

@@ -34,6 +34,9 @@ typedef NNS_LIST(double) nns_real_list;
 
 nns_proto nns_proto_open(const uint8_t *bytes, size_t size, nns_region *region, nns_error *err);
 
+/* Where the next field starts, in bytes from the origin. */
+size_t nns_proto_place(const nns_proto *message);
+
 /* Steps to the next field. False at the end of the message, and after any failure. */
 bool nns_proto_next(nns_proto *message);
 

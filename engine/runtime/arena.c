@@ -1,19 +1,11 @@
 /* The memory planner: lifetimes give each storage an offset, so that a run allocates nothing. */
 #include "runtime/planner.h"
 
-#include <string.h>
-
-/* Bounds the search for a gap, and so the time to plan a graph that keeps everything alive. */
-#define MAX_GAPS 64
-
-typedef struct gap {
-    size_t start, end;
-} gap;
+#include "base/gaps.h"
 
 typedef struct arena {
     nns_planner *planner;
-    gap gaps[MAX_GAPS]; /* in order, never touching */
-    int gap_count;
+    nns_gaps gaps;
     size_t top, size;
     int64_t live_bytes, live_tensors;
 } arena;
@@ -23,48 +15,22 @@ static size_t aligned(size_t bytes)
     return (size_t)nns_round_up((int64_t)bytes, NNS_ALIGNMENT);
 }
 
-static void remove_gap(arena *a, int index)
-{
-    memmove(&a->gaps[index], &a->gaps[index + 1], (size_t)(--a->gap_count - index) * sizeof(gap));
-}
-
-/* The tightest gap that fits, else the top. */
 static size_t take(arena *a, size_t bytes)
 {
-    int best = NNS_NONE;
-    size_t best_size = SIZE_MAX;
-    for (int i = 0; i < a->gap_count; i++) {
-        size_t size = a->gaps[i].end - a->gaps[i].start;
-        if (size >= bytes && size < best_size) {
-            best = i;
-            best_size = size;
-        }
-    }
-    size_t *from = best == NNS_NONE ? &a->top : &a->gaps[best].start;
-    size_t start = *from;
-    *from += bytes;
-    if (best != NNS_NONE && best_size == bytes)
-        remove_gap(a, best);
+    size_t start = a->top;
+    if (!nns_gaps_take(&a->gaps, bytes, &start))
+        a->top += bytes;
     a->size = a->top > a->size ? a->top : a->size;
     return start;
 }
 
-static void give_back(arena *a, gap freed)
+static void give_back(arena *a, size_t start, size_t bytes)
 {
-    int at = 0;
-    while (at < a->gap_count && a->gaps[at].end < freed.start)
-        at++;
-    while (at < a->gap_count && a->gaps[at].start <= freed.end) {
-        freed.start = a->gaps[at].start < freed.start ? a->gaps[at].start : freed.start;
-        freed.end = a->gaps[at].end > freed.end ? a->gaps[at].end : freed.end;
-        remove_gap(a, at);
-    }
-    if (freed.end == a->top) {
+    nns_gap freed = nns_gaps_join(&a->gaps, (nns_gap){start, start + bytes});
+    if (freed.end == a->top)
         a->top = freed.start;
-    } else if (a->gap_count < MAX_GAPS && freed.start < freed.end) {
-        memmove(&a->gaps[at + 1], &a->gaps[at], (size_t)(a->gap_count++ - at) * sizeof(gap));
-        a->gaps[at] = freed;
-    }
+    else if (freed.start < freed.end)
+        nns_gaps_add(&a->gaps, freed);
 }
 
 static void note_use(nns_planner *planner, int index, size_t step)
@@ -124,7 +90,7 @@ static void end_life(arena *a, size_t step, int operand)
     storage->live = false;
     count_live(a, storage, -1);
     if (storage->start.source == NNS_IN_ARENA)
-        give_back(a, (gap){storage->start.offset, storage->start.offset + aligned(storage->bytes)});
+        give_back(a, storage->start.offset, aligned(storage->bytes));
 }
 
 static void settle(nns_address *address, const nns_storage *storage)

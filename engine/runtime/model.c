@@ -1,6 +1,7 @@
 /* Loading a model, and its life. */
 #include "runtime/model.h"
 
+#include "base/pages.h"
 #include "ir/shapes.h"
 #include "runtime/state.h"
 
@@ -192,12 +193,16 @@ static nns_status create(nns_engine *engine, source from, nns_model **model, nns
         .tally.lock = PTHREAD_MUTEX_INITIALIZER,
         .files_lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    nns_stock stock = {0};
+    made->account.stock = &stock;
     nns_status status = load(made, from, err);
+    made->account.stock = NULL;
+    nns_stock_close(&stock);
     if (status == NNS_OK)
         *model = made;
     else
         nns_model_release(made);
-    /* Loading frees about as much as it keeps, which glibc would otherwise hold on to. */
+    /* glibc would otherwise hold on to what the loader and the passes have freed. */
     malloc_trim(0);
     if (status == NNS_BAD_INPUT) /* at load, the only input is the model */
         status = err->status = NNS_BAD_MODEL;

@@ -36,7 +36,7 @@ struct nns_model {
     pthread_mutex_t files_lock;
     nns_files *files;
     const char *program_file;
-    uint32_t checksum;
+    uint64_t checksum;
 };
 
 /* As nns_model_load, of a file that is in memory. `name` is for messages, and must outlive it. */

@@ -135,3 +135,22 @@ def test_loading_needs_the_file_and_one_copy(tmp_path):
     table = np.ones((8192, 1024), np.float32)
     model.graph.initializer.append(numpy_helper.from_array(table, "table"))
     cli.run("check", save(model, tmp_path), "--max-memory-bytes", int(2.1 * table.nbytes))
+
+
+@pytest.mark.parametrize("holder", ["initializer", "constant"])
+def test_loading_needs_little_more_than_one_copy_of_the_weights(serve, tmp_path, holder):
+    layers, width = 32, 256
+    random = np.random.default_rng(0)
+    body = "\n".join(f"x{i + 1} = MatMul(x{i}, w{i})" for i in range(layers))
+    model = parse(f"g (float[1, {width}] x0) => (float[1, {width}] x{layers}) {{ {body} }}")
+    for i in range(layers):
+        values = random.standard_normal((width, width), np.float32) / np.float32(width**0.5)
+        weight = numpy_helper.from_array(values, f"w{i}")
+        if holder == "initializer":
+            model.graph.initializer.append(weight)
+        else:
+            model.graph.node.insert(0, helper.make_node("Constant", [], [f"w{i}"], value=weight))
+    budget = int(1.15 * layers * width * width * 4)
+    daemon = serve(f"m={save(model, tmp_path)}", "--max-memory-bytes", budget)
+    inputs = {"x0": random.standard_normal((1, width), np.float32)}
+    assert_agrees(daemon.infer("m", inputs), OnnxOracle(model.SerializeToString()).run(inputs))

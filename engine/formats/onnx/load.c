@@ -39,13 +39,14 @@ static void add_model(nns_onnx_model *model, nns_proto message)
 void nns_onnx_load(nns_builder *b, nns_files *files, const char *model_file)
 {
     b->format = "onnx";
-    uint8_t *bytes;
-    size_t size;
-    if (nns_files_read_whole(files, model_file, b->scratch.budget, &bytes, &size, b->err) != NNS_OK)
+    nns_onnx_outline outline;
+    if (nns_onnx_outline_open(&outline, files, model_file, b->scratch.budget, b->err) != NNS_OK)
         return;
-    nns_onnx_model model = {b, files, .work_left = LEAST_WORK + WORK_PER_BYTE * (int64_t)size};
-    add_model(&model, nns_proto_open(bytes, size, &b->scratch, b->err));
-    nns_free(bytes);
+    size_t size = outline.file.size;
+    nns_onnx_model model = {b, files, &outline,
+                            .work_left = LEAST_WORK + WORK_PER_BYTE * (int64_t)size};
+    add_model(&model, nns_proto_open(outline.bytes, size, &b->scratch, b->err));
+    nns_onnx_outline_close(&outline);
     if (nns_builder_failed(b))
         nns_fail_within(b->err, "%s", model_file);
 }

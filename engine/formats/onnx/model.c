@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-    MODEL_GRAPH = 7,
     MODEL_OPSET = 8,
     MODEL_FUNCTION = 25
 };
@@ -13,8 +12,6 @@ enum {
     OPSET_VERSION = 2
 };
 enum {
-    GRAPH_NODE = 1,
-    GRAPH_INITIALIZER = 5,
     GRAPH_INPUT = 11,
     GRAPH_OUTPUT = 12,
     GRAPH_VALUE_INFO = 13,
@@ -25,7 +22,6 @@ enum {
     NODE_OUTPUT = 2,
     NODE_NAME = 3,
     NODE_TYPE = 4,
-    NODE_ATTRIBUTE = 5,
     NODE_DOMAIN = 7,
     NODE_OVERLOAD = 8,
     NODE_METADATA = 9
@@ -35,8 +31,6 @@ enum {
     ATTRIBUTE_FLOAT = 2,
     ATTRIBUTE_INT = 3,
     ATTRIBUTE_STRING = 4,
-    ATTRIBUTE_TENSOR = 5,
-    ATTRIBUTE_GRAPH = 6,
     ATTRIBUTE_FLOATS = 7,
     ATTRIBUTE_INTS = 8,
     ATTRIBUTE_STRINGS = 9,
@@ -189,14 +183,15 @@ static void parse_attribute(context *c, nns_proto m, nns_onnx_attributes *attrib
             nns_proto_floats(&m, &reals);
         else if (m.field == ATTRIBUTE_STRING || m.field == ATTRIBUTE_STRINGS)
             NNS_SCRATCH_APPEND(b, &strings, nns_proto_text(&m));
-        else if (m.field == ATTRIBUTE_TENSOR || m.field == ATTRIBUTE_SPARSE_TENSOR)
-            attribute.tensor =
-                parse_tensor_attribute(b, nns_proto_message(&m), m.field != ATTRIBUTE_TENSOR);
-        else if (m.field == ATTRIBUTE_GRAPH)
+        else if (m.field == NNS_ONNX_ATTRIBUTE_TENSOR || m.field == ATTRIBUTE_SPARSE_TENSOR)
+            attribute.tensor = parse_tensor_attribute(b, nns_proto_message(&m),
+                                                      m.field != NNS_ONNX_ATTRIBUTE_TENSOR);
+        else if (m.field == NNS_ONNX_ATTRIBUTE_GRAPH)
             attribute.graph = parse_graph_attribute(c, nns_proto_message(&m));
     }
     uint32_t field = promised ? promised : held;
-    attribute.is_plain = field && field != ATTRIBUTE_TENSOR && field != ATTRIBUTE_GRAPH;
+    attribute.is_plain =
+        field && field != NNS_ONNX_ATTRIBUTE_TENSOR && field != NNS_ONNX_ATTRIBUTE_GRAPH;
     if (attribute.is_plain)
         attribute.value = plain_value(field, &integers, &reals, &strings);
     if (reference[0]) {
@@ -226,7 +221,7 @@ static void parse_node(context *c, nns_proto m, nns_onnx_graph *graph)
             node.domain = read_domain(&m);
         } else if (m.field == NODE_OVERLOAD) {
             node.overload = nns_proto_name(&m);
-        } else if (m.field == NODE_ATTRIBUTE) {
+        } else if (m.field == NNS_ONNX_NODE_ATTRIBUTE) {
             parse_attribute(c, nns_proto_message(&m), &node.attributes);
         } else if (m.field == NODE_METADATA && !node.scope) {
             node.scope = nns_onnx_read_scope(nns_proto_message(&m));
@@ -269,9 +264,9 @@ static void parse_graph(context *c, nns_proto m, nns_onnx_graph *graph)
 {
     nns_builder *b = c->model->b;
     while (nns_proto_next(&m))
-        if (m.field == GRAPH_NODE) {
+        if (m.field == NNS_ONNX_GRAPH_NODE) {
             parse_node(c, nns_proto_message(&m), graph);
-        } else if (m.field == GRAPH_INITIALIZER) {
+        } else if (m.field == NNS_ONNX_GRAPH_INITIALIZER) {
             add_initializer(c, graph, nns_onnx_parse_tensor(nns_proto_message(&m)));
         } else if (m.field == GRAPH_SPARSE_INITIALIZER) {
             add_initializer(c, graph, nns_onnx_parse_sparse_tensor(nns_proto_message(&m)));
@@ -318,7 +313,7 @@ void nns_onnx_parse_model(nns_onnx_model *model, nns_proto message)
 {
     nns_proto graph = {0};
     while (nns_proto_next(&message))
-        if (message.field == MODEL_GRAPH)
+        if (message.field == NNS_ONNX_MODEL_GRAPH)
             graph = nns_proto_message(&message);
         else if (message.field == MODEL_OPSET)
             parse_opset(model->b, nns_proto_message(&message), &model->opsets);

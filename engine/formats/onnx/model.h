@@ -3,11 +3,23 @@
 #define NNS_FORMATS_ONNX_MODEL_H
 
 #include "formats/builder.h"
+#include "formats/onnx/outline.h"
 #include "formats/protobuf.h"
 
 /* The file's "" is read as this. */
 #define NNS_ONNX_DOMAIN "ai.onnx"
 #define NNS_ONNX_NEWEST_OPSET 29
+
+/* The fields on the ways from a model to a tensor's raw bytes. */
+enum {
+    NNS_ONNX_MODEL_GRAPH = 7,
+    NNS_ONNX_GRAPH_NODE = 1,
+    NNS_ONNX_GRAPH_INITIALIZER = 5,
+    NNS_ONNX_NODE_ATTRIBUTE = 5,
+    NNS_ONNX_ATTRIBUTE_TENSOR = 5,
+    NNS_ONNX_ATTRIBUTE_GRAPH = 6,
+    NNS_ONNX_TENSOR_RAW = 9,
+};
 
 typedef struct nns_onnx_info {
     nns_tensor_info declared;
@@ -54,6 +66,7 @@ typedef struct nns_onnx_graph {
 typedef struct nns_onnx_model {
     nns_builder *b;
     nns_files *files;
+    const nns_onnx_outline *outline;
     nns_names opsets; /* by domain */
     NNS_LIST(nns_proto) functions;
     nns_names function_names;

@@ -33,7 +33,6 @@ enum {
     TENSOR_INT32S = 5,
     TENSOR_INT64S = 7,
     TENSOR_NAME = 8,
-    TENSOR_RAW = 9,
     TENSOR_DOUBLES = 10,
     TENSOR_UINT64S = 11,
     TENSOR_EXTERNAL = 13,
@@ -213,7 +212,7 @@ static source find_source(nns_builder *b, nns_proto m)
 {
     source external = {.location = ""}, inside = {0};
     while (nns_proto_next(&m))
-        if (m.field == TENSOR_RAW) {
+        if (m.field == NNS_ONNX_TENSOR_RAW) {
             size_t size;
             inside.raw = nns_proto_bytes(&m, &size);
             inside.size = size;
@@ -250,11 +249,23 @@ static size_t read_list(nns_proto m, nns_dtype dtype, char *to)
                                : dtype == NNS_FP64 ? PB_WT_64BIT
                                                    : PB_WT_VARINT;
     size_t size = nns_dtype_size(dtype), count = 0;
-    while (nns_proto_next(&m))
-        for (size_t i = 0; m.field == list_field(dtype) && nns_proto_next_number(&m, wire_type, i);
-             i++, count++)
+    while (nns_proto_next(&m)) {
+        if (m.field != list_field(dtype))
+            continue;
+        /* Packed numbers of a fixed size lie as the elements do. */
+        if (wire_type != PB_WT_VARINT && m.wire_type == PB_WT_STRING &&
+            m.payload.bytes_left % size == 0) {
+            size_t bytes;
+            const uint8_t *packed = nns_proto_bytes(&m, &bytes);
+            if (to)
+                memcpy(to + count * size, packed, bytes);
+            count += bytes / size;
+            continue;
+        }
+        for (size_t i = 0; nns_proto_next_number(&m, wire_type, i); i++, count++)
             if (to)
                 memcpy(to + count * size, &m.bits, size);
+    }
     return count;
 }
 
@@ -307,7 +318,7 @@ static nns_value *read_elements(nns_onnx_model *model, nns_proto message,
         return read_external(model, &from, stored, bytes);
     nns_value *value = allocate(b, stored);
     if (value && from.raw)
-        memcpy(value->constant.data, from.raw, bytes);
+        nns_onnx_outline_read(model->outline, from.raw, bytes, value->constant.data, b->err);
     else if (value)
         read_list(message, stored->dtype, value->constant.data);
     return value;
