@@ -1,8 +1,6 @@
 """What the benchmark asks of an engine."""
 
-import statistics
-import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -14,26 +12,32 @@ from tests.support.tensors import Tensors
 class Workload:
     path: Path  # of the model
     inputs: Tensors
-    scratch: Path  # an empty folder, for the contenders' own files
+    scratch: Path  # a folder for the contenders' own files
+
+
+class Failure(Exception):
+    """Why a contender has no time: a word for a table, and the details."""
+
+    def __init__(self, word: str, details: str) -> None:
+        super().__init__(word, details)
+        self.word = word
+        self.details = details
+
+
+@dataclass(frozen=True)
+class Start:
+    """What it took to get from the file to the first answer."""
+
+    answer: Tensors
+    ns: int
+    added_bytes: int  # of resident memory
 
 
 class Contender(Protocol):
-    """One engine with one choice of settings, holding one workload."""
+    """One engine with one choice of settings, holding one workload. Its methods raise Failure."""
 
-    name: str
+    def start(self) -> Start:
+        """Loads the model and runs it once."""
 
-    def answer(self) -> Tensors: ...
-
-    def median_ns(self, seconds: float) -> float:
-        """The latency of a run, over about `seconds` of them."""
-
-
-def median_call_ns(function: Callable[[], object], seconds: float) -> float:
-    function()  # refills the caches after another contender's turn
-    durations: list[int] = []
-    deadline = time.monotonic() + seconds
-    while not durations or time.monotonic() < deadline:
-        start = time.perf_counter_ns()
-        function()
-        durations.append(time.perf_counter_ns() - start)
-    return statistics.median(durations)
+    def durations(self, runs: int) -> Sequence[int]:
+        """The nanoseconds of each of so many runs, one straight after another."""

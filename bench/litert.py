@@ -1,13 +1,13 @@
 """LiteRT, with its XNNPACK delegate, as a peer."""
 
-from importlib.metadata import version
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from bench.contender import Contender, Workload, median_call_ns
+from bench.contender import Workload
 from tests.support.tensors import Tensors
 
 
@@ -15,30 +15,30 @@ def _name(tensor: dict[str, Any]) -> str:
     return str(tensor["name"] or f"tensor_{tensor['index']}")
 
 
-class LiteRt:
-    """Only the run is timed: the inputs are set ahead, and the outputs are not copied."""
+class Session:
+    feed = None
 
-    name = f"LiteRT {version('ai-edge-litert')}"
-
-    def __init__(self, workload: Workload) -> None:
-        self._interpreter = Interpreter(str(workload.path), num_threads=1)
+    def __init__(self, workload: Workload, threads: int, _setting: str) -> None:
+        self._interpreter = Interpreter(str(workload.path), num_threads=threads)
         self._interpreter.allocate_tensors()
         for tensor in self._interpreter.get_input_details():
             self._interpreter.set_tensor(tensor["index"], workload.inputs[_name(tensor)])
+        # The native object, without the public methods' checks in Python.
+        self.run = self._interpreter._interpreter.Invoke
 
     def answer(self) -> Tensors:
-        self._interpreter.invoke()
+        self.run()
         outputs = self._interpreter.get_output_details()
         return {_name(y): self._interpreter.get_tensor(y["index"]) for y in outputs}
 
-    def median_ns(self, seconds: float) -> float:
-        wrapper = self._interpreter._interpreter  # without the public method's checks in Python
-        call_ns = median_call_ns(wrapper.NumSubgraphs, seconds / 20)
-        return median_call_ns(wrapper.Invoke, seconds) - call_ns
+
+def idle_call(workload: Workload, _setting: str) -> Callable[[], object]:
+    idle: Callable[[], object] = Interpreter(str(workload.path))._interpreter.NumSubgraphs
+    return idle
 
 
-def contenders(workload: Workload) -> list[Contender]:
-    return [LiteRt(workload)]
+def has_batch_axis(path: Path) -> bool:
+    return all(x["shape_signature"][0] == -1 for x in Interpreter(str(path)).get_input_details())
 
 
 def random_inputs(path: Path, seed: int) -> Tensors:

@@ -1,13 +1,14 @@
-"""What the first request at a new sequence length costs, beside later ones at that length."""
+"""The section `lengths`: the first request at a new sequence length, beside later ones at it."""
 
 import random
 import statistics
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
+from bench.machine import isa_flags
+from bench.section import Options, Report, table, times
 from tests.support.daemon import Daemon
-from tests.support.hub import HUB_MODELS
+from tests.support.hub import EXPORTERS, HUB_MODELS
 from tests.support.protocol import binary_request
 
 REPEATS = 3
@@ -26,10 +27,18 @@ def _ratio(daemon: Daemon, length: int) -> float:
     return first / statistics.median(_request_ns(daemon, length) for _ in range(REPEATS))
 
 
-def measure(minilm: Path) -> Sequence[float]:
+def _row(minilm: Path, options: Options) -> list[str]:
     """For each range of LENGTHS, the median of the first request's time over a later one's."""
     lengths = [length for group in LENGTHS for length in group]
     random.Random(0).shuffle(lengths)
-    with Daemon(f"model={minilm}", "--threads", 1) as daemon:
+    with Daemon(f"model={minilm}", "--threads", 1, *isa_flags(options)) as daemon:
         ratios = {length: _ratio(daemon, length) for length in lengths}
-    return [statistics.median(ratios[length] for length in group) for group in LENGTHS]
+    medians = [statistics.median(ratios[length] for length in group) for group in LENGTHS]
+    return [minilm.parent.name, *map(times, medians)]
+
+
+def report(options: Options) -> Report:
+    if not options.hub:
+        return Report("")
+    rows = [_row(HUB_MODELS["minilm"].file(options.hub, name), options) for name in EXPORTERS]
+    return Report(table(["Model", *(f"{r.start} to {r[-1]} tokens" for r in LENGTHS)], rows))

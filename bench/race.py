@@ -1,28 +1,48 @@
-"""The rules of a fair comparison: right answers first, then alternating rounds."""
+"""The rules of a fair comparison: a warm-up, then turns in rounds, and one statistic for all."""
 
+import math
 import statistics
-import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping
+from typing import Generic, TypeVar
 
-from bench.contender import Contender
-from tests.support.agreement import assert_agrees
-from tests.support.tensors import Tensors
+from bench.contender import Contender, Failure
 
+Key = TypeVar("Key", bound=Hashable)
 
-def is_right(peer: Contender, expected: Tensors) -> bool:
-    """Compares by position, since a peer's passes may rename outputs."""
-    try:
-        assert_agrees(dict(zip(expected, peer.answer().values(), strict=True)), expected)
-    except AssertionError as error:
-        print(f"{peer.name} is left out for its wrong answer: {error}", file=sys.stderr)
-        return False
-    return True
+# Beside a run this long, refilling the caches after another's turn is lost in the noise.
+LONG_RUN_NS = 150e6
+MOST_RUNS = 10_000  # in a turn
 
 
-def race(contenders: Sequence[Contender], rounds: int, seconds: float) -> dict[str, float]:
-    """Each contender's median over the rounds, in nanoseconds, after a round of warm-up."""
-    results = [
-        {contender.name: contender.median_ns(seconds) for contender in contenders}
-        for _ in range(1 + rounds)
-    ]
-    return {name: statistics.median(times[name] for times in results[1:]) for name in results[0]}
+class Race(Generic[Key]):
+    """Of contenders that have started. One that fails drops out, and the others go on."""
+
+    def __init__(self, contenders: Mapping[Key, Contender], seconds: float) -> None:
+        self.failures: dict[Key, Failure] = {}
+        self.latest_ns = dict.fromkeys(contenders, math.inf)
+        self._contenders = contenders
+        self._turn_ns = seconds * 1e9
+        self._round()  # one run each, which tells how many fill a turn
+        self._round(only_below_ns=LONG_RUN_NS)
+
+    def withdraw(self, key: Key) -> None:
+        del self.latest_ns[key]
+
+    def run(self, rounds: int) -> dict[Key, float]:
+        """For each that finishes, the median over the rounds of its turn's median, in ns."""
+        results = [self._round() for _ in range(rounds)]
+        return {key: statistics.median(ns[key] for ns in results) for key in self.latest_ns}
+
+    def _round(self, only_below_ns: float | None = None) -> dict[Key, float]:
+        for key, ns in list(self.latest_ns.items()):
+            if only_below_ns and ns >= only_below_ns:
+                continue
+            untimed = int(ns < LONG_RUN_NS)
+            timed = min(max(math.ceil(self._turn_ns / ns), 1), MOST_RUNS)
+            try:
+                durations = self._contenders[key].durations(untimed + timed)
+                self.latest_ns[key] = statistics.median(durations[untimed:])
+            except Failure as failure:
+                self.failures[key] = failure
+                self.withdraw(key)
+        return dict(self.latest_ns)

@@ -1,8 +1,8 @@
-# Models from Hugging Face, for `test-full` and `bench HUB=DIR`. PyTorch is large, so only these
-# install it, in an environment of its own.
+# Models from Hugging Face, for `test-full` and `bench`. PyTorch is large, so only these install
+# it, in an environment of its own.
 
 HUB_VENV ?= .venv-hub
-HUB ?= $(if $(FULL),.hub-models)
+HUB ?= $(if $(FULL)$(filter bench,$(MAKECMDGOALS)),.hub-models)
 
 $(HUB_VENV)/.installed: requirements-hub.txt | $(AFTER_DEPS)
 	test -x $(HUB_VENV)/bin/python || /usr/bin/python3 -m venv $(HUB_VENV)
@@ -11,6 +11,7 @@ $(HUB_VENV)/.installed: requirements-hub.txt | $(AFTER_DEPS)
 
 ifneq ($(HUB),)
 test-python bench: $(HUB)/.quantized
+bench: $(HUB)/.converted
 
 $(HUB)/.exported: tests/hub/export.py | $(HUB_VENV)/.installed
 	$(HUB_VENV)/bin/python -m tests.hub.export $(HUB)
@@ -18,5 +19,9 @@ $(HUB)/.exported: tests/hub/export.py | $(HUB_VENV)/.installed
 
 $(HUB)/.quantized: tests/hub/quantize.py $(HUB)/.exported | $(VENV_READY)
 	$(PYTHON) -m tests.hub.quantize $(HUB)
+	@touch $@
+
+$(HUB)/.converted: bench/keras_models.py | $(TFLITE_VENV_READY)
+	$(TFLITE_PYTHON) -m bench.keras_models $(HUB)
 	@touch $@
 endif
