@@ -9,11 +9,18 @@
 #define WARM_UP_RUNS 3
 #define WARM_UP_NS 100000000
 
+/* These bound a profile's memory. */
+#define MOST_TIMES 4000000
+#define MOST_SPANS 20000
+#define SPANS_PER_NODE_AND_CPU 32
+
 typedef struct profiler {
     nns_stopwatch stopwatch;
     nns_timings timings;
     size_t most_runs;
-    size_t segment; /* the one that is running */
+    size_t segment;    /* the one that is running, or ran last */
+    uint64_t ended_ns; /* when that ended; 0 at the start of a run */
+    bool is_traced;    /* only the last run is, since that slows the helpers a little */
 } profiler;
 
 /* A loop's body may be planned anew in each iteration, and is still one place in the profile. */
@@ -26,21 +33,77 @@ static bool same_place(const nns_plan *a, const nns_plan *b)
     return same;
 }
 
+static void trace_step(nns_observer *observer, const nns_step *step, void *const *data)
+{
+    profiler *p = (profiler *)observer;
+    uint64_t start_ns = p->stopwatch.last_ns;
+    nns_stopwatch_step(observer, step, data);
+    nns_span_log_own(&p->timings.log, false, start_ns, p->stopwatch.last_ns);
+    p->timings.log.kernel++;
+}
+
+static void trace_team(nns_team_watch *watch, int helper, uint64_t start_ns, uint64_t end_ns)
+{
+    profiler *p = (profiler *)((char *)watch - offsetof(nns_observer, team));
+    if (helper == NNS_OWNER_WAITS)
+        nns_span_log_own(&p->timings.log, true, start_ns, end_ns);
+    else
+        nns_span_log_help(&p->timings.log, helper, start_ns, end_ns);
+}
+
+/* The loop that ends, or goes on, just before the plan runs. NULL if there is none. */
+static const nns_node *loop_before(const nns_plan *plan, const nns_plan *previous)
+{
+    const nns_node *node = NULL;
+    if (plan->key.first_node)
+        node = &plan->graph->nodes.items[plan->key.first_node - 1];
+    else if (previous && previous->before_loop)
+        node = &previous->graph->nodes.items[previous->next_node];
+    return node && node->type == &nns_op_loop ? node : NULL;
+}
+
+static nns_status find_segment(profiler *p, nns_plan *plan, nns_error *err)
+{
+    nns_timings *timings = &p->timings;
+    size_t count = timings->segments.count;
+    /* From the latest on, since it or the next is nearly always the one. */
+    for (size_t tried = 0; tried < count; tried++, p->segment = (p->segment + 1) % count)
+        if (same_place(timings->segments.items[p->segment].plan, plan))
+            return NNS_OK;
+    const nns_plan *previous = count ? timings->segments.items[p->segment].plan : NULL;
+    p->segment = count;
+    nns_timed_plan segment = {plan, p->ended_ns != 0, .loop = loop_before(plan, previous)};
+    return nns_timings_add(timings, segment, p->most_runs, err);
+}
+
+static nns_step_time *current_times(const profiler *p)
+{
+    const nns_timed_plan *segment = &p->timings.segments.items[p->segment];
+    return segment->timings + p->timings.runs * nns_timed_rows(segment);
+}
+
+/* The profiler's own bookkeeping, here and in end_segment, lies outside every row. */
 static nns_status begin_segment(nns_observer *observer, nns_plan *plan, nns_error *err)
 {
     profiler *p = (profiler *)observer;
-    nns_timings *timings = &p->timings;
-    /* From the latest on, since it or the next is nearly always the one. */
-    size_t count = timings->segments.count, tried = 0;
-    while (tried < count && !same_place(timings->segments.items[p->segment].plan, plan)) {
-        p->segment = (p->segment + 1) % count;
-        tried++;
-    }
-    if (tried == count) {
-        NNS_TRY(nns_timings_add(timings, plan, p->most_runs, err));
-        p->segment = count;
+    nns_span_log *log = &p->timings.log;
+    uint64_t now = nns_now_ns();
+    NNS_TRY(find_segment(p, plan, err));
+    const nns_timed_plan *segment = &p->timings.segments.items[p->segment];
+    log->kernel = segment->first_row;
+    if (segment->has_lead_in) {
+        current_times(p)->ns += (float)(now - p->ended_ns);
+        if (p->is_traced)
+            nns_span_log_own(log, false, p->ended_ns, now);
+        log->kernel++;
     }
     nns_stopwatch_start(&p->stopwatch);
+    if (p->is_traced) {
+        observer->step = trace_step;
+        observer->team.note = trace_team;
+    }
+    if (!p->ended_ns)
+        log->origin_ns = p->stopwatch.last_ns;
     return NNS_OK;
 }
 
@@ -48,23 +111,54 @@ static void end_segment(nns_observer *observer, nns_plan *plan)
 {
     profiler *p = (profiler *)observer;
     nns_timed_plan *segment = &p->timings.segments.items[p->segment];
-    for (size_t i = 0; i < plan->steps.count; i++)
-        segment->timings[p->timings.runs * plan->steps.count + i].ns += observer->notes[i].ns;
+    nns_step_time *times = current_times(p) + segment->has_lead_in;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        times[i].ns += observer->notes[i].ns;
+        times[i].wait_ns += observer->notes[i].wait_ns;
+    }
     if (!p->timings.runs)
         nns_timings_count(segment, plan, 1);
+    p->ended_ns = nns_now_ns();
+}
+
+static size_t count_nodes(const nns_program *program)
+{
+    size_t count = program->graph.nodes.count + 1;
+    for (size_t i = 0; i < program->body_count; i++)
+        count += count_nodes(&program->bodies[i]);
+    return count;
+}
+
+static nns_status make_room(profiler *p, const nns_engine *engine, const nns_program *program,
+                            int runs, nns_error *err)
+{
+    int64_t nodes = (int64_t)count_nodes(program);
+    p->most_runs = (size_t)nns_clamp(MOST_TIMES / nodes, 1, runs);
+    int64_t spans =
+        program->body_count ? MOST_SPANS : SPANS_PER_NODE_AND_CPU * nodes * engine->cpus;
+    return nns_span_log_init(&p->timings.log, (size_t)nns_min(spans, MOST_SPANS),
+                             engine->settings.threads, &p->timings.region, err);
 }
 
 static nns_status time_runs(profiler *p, nns_execution execution, nns_worker *worker,
                             uint64_t max_ns, nns_error *err)
 {
     nns_named_tensor *outputs;
-    uint64_t start = nns_now_ns();
-    for (int i = 0; i < WARM_UP_RUNS && (i == 0 || nns_now_ns() - start < WARM_UP_NS); i++)
+    uint64_t start = nns_now_ns(), before = start, now = start;
+    for (int i = 0; i < WARM_UP_RUNS && now - start < WARM_UP_NS; i++) {
         NNS_TRY(nns_execute(&execution, worker, &outputs, err));
+        before = now;
+        now = nns_now_ns();
+    }
     execution.observer = &p->stopwatch.observer;
-    do
+    for (; !p->is_traced; p->timings.runs++) {
+        bool uses_up_time = max_ns && now - start + (now - before) >= max_ns;
+        p->is_traced = uses_up_time || p->timings.runs + 1 == p->most_runs;
+        p->ended_ns = 0;
         NNS_TRY(nns_execute(&execution, worker, &outputs, err));
-    while (++p->timings.runs < p->most_runs && (!max_ns || nns_now_ns() - start < max_ns));
+        before = now;
+        now = p->ended_ns;
+    }
     return NNS_OK;
 }
 
@@ -75,10 +169,11 @@ nns_status nns_model_profile(nns_model *model, nns_worker *worker, const nns_req
         return nns_fail(err, NNS_BAD_INPUT, "expected 1 to %d runs, but got %d",
                         NNS_MAX_PROFILE_RUNS, runs);
     profiler p = {.stopwatch.observer = {.begin = begin_segment, .end = end_segment},
-                  .timings.region.budget = &model->engine->budget,
-                  .most_runs = (size_t)runs};
+                  .timings.region.budget = &model->engine->budget};
     nns_binding binding;
     nns_status status = nns_bind(&binding, model, request, false, err);
+    if (status == NNS_OK)
+        status = make_room(&p, model->engine, binding.execution.program, runs, err);
     if (status == NNS_OK)
         status = time_runs(&p, binding.execution, worker, max_ns, err);
     if (status == NNS_OK)
@@ -110,11 +205,13 @@ static nns_plan *busiest_from(nns_program *program, size_t first_node, uint64_t 
 
 static nns_status add_live(nns_timings *timings, nns_plan *plan, uint64_t calls, nns_error *err)
 {
-    NNS_TRY(nns_timings_add(timings, plan, NNS_KEPT_TIMINGS, err));
+    NNS_TRY(nns_timings_add(timings, (nns_timed_plan){.plan = plan}, NNS_KEPT_TIMINGS, err));
     nns_timed_plan *segment = &timings->segments.items[timings->segments.count - 1];
     size_t runs = nns_plan_live_timings(plan, segment->timings);
-    for (size_t i = 0; i < runs * plan->steps.count; i++)
+    for (size_t i = 0; i < runs * plan->steps.count; i++) {
         segment->timings[i].ns *= (float)calls;
+        segment->timings[i].wait_ns *= (float)calls;
+    }
     nns_timings_count(segment, plan, calls);
     timings->runs = timings->segments.count > 1 && timings->runs < runs ? timings->runs : runs;
     return NNS_OK;

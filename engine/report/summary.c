@@ -1,5 +1,7 @@
 /* The summary: the layer table, with the shapes and costs that a survey finds. */
-#include "report/report.h"
+#include "report/summary.h"
+
+#include "report/modules.h"
 #include "report/survey.h"
 #include "report/trial.h"
 
@@ -10,7 +12,9 @@ typedef struct summarizer {
     nns_region scratch;
     nns_survey survey;
     nns_layer_summary **entries; /* by layer */
-    bool *counted;               /* by surveyed value: an earlier layer has this weight */
+    const char **modules;        /* likewise */
+    const nns_layer **readers;   /* by surveyed value: the latest that has read this weight */
+    nns_onset earliest;          /* among the layers so far */
 } summarizer;
 
 static int value_of(const summarizer *s, const nns_layer_operand *operand)
@@ -70,12 +74,17 @@ static void count_parameters(summarizer *s, const nns_layer *layer)
 {
     for (size_t i = 0; i < layer->input_count; i++) {
         int value = value_of(s, &layer->inputs[i]);
-        if (value == NNS_NONE || !s->survey.values.items[value].is_parameter || s->counted[value])
+        if (value == NNS_NONE || !s->survey.values.items[value].is_parameter)
             continue;
-        s->counted[value] = true;
+        const nns_layer *earlier = s->readers[value];
+        s->readers[value] = layer;
         const nns_tensor *weights = &s->survey.values.items[value].tensor;
         int64_t count = nns_shape_count(&weights->shape),
                 bytes = (int64_t)nns_tensor_bytes(weights);
+        if (earlier) {
+            s->entries[layer->index]->shared_parameters += earlier == layer ? 0 : count;
+            continue;
+        }
         for (const nns_layer *holder = layer; holder; holder = holder->parent) {
             s->entries[holder->index]->parameters += count;
             s->entries[holder->index]->parameter_bytes += bytes;
@@ -85,16 +94,78 @@ static void count_parameters(summarizer *s, const nns_layer *layer)
     }
 }
 
-static nns_status add_stats(const summarizer *s, const nns_layer *layer, nns_error *err)
+static int64_t output_bytes(const summarizer *s, const nns_layer *layer)
 {
-    nns_value_stats *stats = NNS_NEW(s->region, nns_value_stats, layer->output_count, err);
-    NNS_NEED(stats, err);
+    int64_t bytes = 0;
     for (size_t i = 0; i < layer->output_count; i++) {
-        int value = value_of(s, &layer->outputs[i]);
+        int index = value_of(s, &layer->outputs[i]);
+        const nns_surveyed_value *value = index == NNS_NONE ? NULL : &s->survey.values.items[index];
+        if (value && value->tensor.dtype == NNS_DTYPE_UNKNOWN)
+            return NNS_COST_UNKNOWN;
+        if (value && value->depends_on_input)
+            bytes = nns_add_saturating(bytes, (int64_t)nns_tensor_bytes(&value->tensor));
+    }
+    return bytes;
+}
+
+/* A side that is not taken may have no shapes, so a branch or a loop adds up what is known. */
+static void count_activations(const summarizer *s, const nns_layer *layer)
+{
+    nns_layer_summary *entry = s->entries[layer->index];
+    if (entry->layer_count)
+        return;
+    int64_t bytes = entry->activation_bytes = output_bytes(s, layer);
+    if (layer->parent && bytes == NNS_COST_UNKNOWN)
+        return;
+    for (const nns_layer *holder = layer->parent; holder; holder = holder->parent) {
+        int64_t *sum = &s->entries[holder->index]->activation_bytes;
+        *sum = nns_add_saturating(*sum, bytes);
+    }
+    s->summary->activation_bytes = nns_add_cost(s->summary->activation_bytes, bytes);
+}
+
+static const nns_value_stats *list_stats(const summarizer *s, const nns_layer_operand *operands,
+                                         size_t count, nns_error *err)
+{
+    nns_value_stats *stats = NNS_NEW(s->region, nns_value_stats, count, err);
+    for (size_t i = 0; stats && i < count; i++) {
+        int value = value_of(s, &operands[i]);
         if (value != NNS_NONE)
             stats[i] = s->survey.values.items[value].stats;
     }
-    s->entries[layer->index]->output_stats = stats;
+    return stats;
+}
+
+static const nns_value_stats *list_port_stats(const summarizer *s, const int *values, size_t count,
+                                              nns_error *err)
+{
+    nns_value_stats *stats = NNS_NEW(s->region, nns_value_stats, count, err);
+    for (size_t i = 0; stats && i < count; i++)
+        stats[i] = s->survey.seen->values[values[i]].stats;
+    return stats;
+}
+
+static bool takes_the_lead(uint64_t *earliest, uint64_t onset)
+{
+    bool leads = onset && (!*earliest || onset < *earliest);
+    *earliest = leads ? onset : *earliest;
+    return leads;
+}
+
+/* By the order of the run: in a loop, a NaN from the body's end comes back to its start. */
+static nns_status add_stats(summarizer *s, const nns_layer *layer, nns_error *err)
+{
+    nns_layer_summary *entry = s->entries[layer->index];
+    NNS_NEED(entry->input_stats = list_stats(s, layer->inputs, layer->input_count, err), err);
+    NNS_NEED(entry->output_stats = list_stats(s, layer->outputs, layer->output_count, err), err);
+    for (size_t i = 0; i < layer->output_count; i++) {
+        int value = value_of(s, &layer->outputs[i]);
+        nns_onset onset = value == NNS_NONE ? (nns_onset){0} : s->survey.values.items[value].onset;
+        if (takes_the_lead(&s->earliest.nan, onset.nan))
+            s->summary->first_nan = entry;
+        if (takes_the_lead(&s->earliest.infinity, onset.infinity))
+            s->summary->first_infinity = entry;
+    }
     return NNS_OK;
 }
 
@@ -103,6 +174,7 @@ static nns_status add_layer(summarizer *s, const nns_layer *layer, nns_error *er
     nns_layer_summary *entry = s->entries[layer->index];
     entry->name = layer->name;
     entry->type = layer->type;
+    entry->module = s->modules[layer->index];
     entry->attributes = layer->attributes;
     entry->attribute_count = layer->attribute_count;
     entry->macs = s->survey.layers[layer->index].macs;
@@ -114,6 +186,7 @@ static nns_status add_layer(summarizer *s, const nns_layer *layer, nns_error *er
     entry->outputs = list_operands(s, layer->outputs, layer->output_count, err);
     NNS_NEED(entry->outputs, err);
     count_parameters(s, layer);
+    count_activations(s, layer);
     return s->survey.seen ? add_stats(s, layer, err) : NNS_OK;
 }
 
@@ -124,7 +197,7 @@ static nns_status nest_entries(summarizer *s, nns_error *err)
     const nns_layer *const *layers = s->import->layers;
     nns_layer_summary *unused = NNS_NEW(s->region, nns_layer_summary, count, err);
     NNS_NEED(unused, err);
-    s->entries = NNS_NEW(&s->scratch, nns_layer_summary *, count, err);
+    s->entries = NNS_NEW(s->region, nns_layer_summary *, count, err);
     NNS_NEED(s->entries, err);
     size_t *children = NNS_NEW(&s->scratch, size_t, count + 1, err);
     NNS_NEED(children, err);
@@ -140,7 +213,7 @@ static nns_status nest_entries(summarizer *s, nns_error *err)
         unused += children[i];
     }
     s->summary->layers = top.layers;
-    s->summary->layer_count = top.layer_count;
+    s->summary->layer_count = s->summary->operator_count = top.layer_count;
     return NNS_OK;
 }
 
@@ -193,13 +266,15 @@ static nns_status summarize(summarizer *s, const nns_named_shape *shapes, size_t
     NNS_TRY(survey(s, shapes, shape_count, err));
     NNS_TRY(nest_entries(s, err));
     size_t values = s->survey.values.count;
-    s->counted = NNS_NEW(&s->scratch, bool, 2 * values, err);
-    NNS_NEED(s->counted, err);
+    NNS_NEED(s->readers = NNS_NEW(&s->scratch, const nns_layer *, values, err), err);
+    bool *live = NNS_NEW(&s->scratch, bool, values, err);
+    NNS_NEED(live, err);
+    NNS_TRY(nns_find_modules(import, s->region, &s->modules, err));
     for (size_t i = 0; i < import->layer_count; i++)
         NNS_TRY(add_layer(s, import->layers[i], err));
     summary->macs = s->survey.macs;
     summary->note = s->survey.note;
-    summary->peak_activation_bytes = peak_activation_bytes(s, s->counted + values);
+    summary->peak_activation_bytes = peak_activation_bytes(s, live);
 
     summary->model = model->info;
     summary->model.inputs =
@@ -208,25 +283,34 @@ static nns_status summarize(summarizer *s, const nns_named_shape *shapes, size_t
     summary->model.outputs =
         list_ports(s, import->outputs, model->described.outputs, import->output_count, err);
     NNS_NEED(summary->model.outputs, err);
+    if (!s->survey.seen)
+        return NNS_OK;
+    summary->input_stats = list_port_stats(s, model->described.inputs, import->input_count, err);
+    NNS_NEED(summary->input_stats, err);
+    summary->output_stats = list_port_stats(s, model->described.outputs, import->output_count, err);
+    NNS_NEED(summary->output_stats, err);
     return NNS_OK;
 }
 
 static nns_status make_summary(nns_model *model, const nns_named_shape *shapes, size_t shape_count,
-                               const nns_state *state, const nns_seen_value *seen,
+                               const nns_state *state, const nns_seen_graph *seen,
                                nns_summary **summary, nns_error *err)
 {
-    nns_summary *made = nns_report_create(model, sizeof *made, err);
+    nns_kept_summary *made = nns_report_create(model, sizeof *made, err);
     NNS_NEED(made, err);
     summarizer s = {.import = &model->reading.import,
-                    .summary = made,
+                    .summary = &made->summary,
                     .region = nns_report_region(made),
                     .scratch.budget = &model->engine->budget};
     s.survey = (nns_survey){
         .model = model, .notes = s.region, .scratch = &s.scratch, .seen = seen, .state = state};
     nns_status status = summarize(&s, shapes, shape_count, err);
     nns_region_free(&s.scratch);
+    made->import = s.import;
+    made->entries = s.entries;
+    made->modules = s.modules;
     if (status == NNS_OK)
-        *summary = made;
+        *summary = &made->summary;
     else
         nns_report_free(made);
     return status;
@@ -241,14 +325,13 @@ nns_status nns_model_summarize(nns_model *model, const nns_named_shape *shapes, 
 static nns_status summarize_run(nns_model *model, nns_worker *worker, const nns_request *request,
                                 nns_region *scratch, nns_summary **summary, nns_error *err)
 {
-    nns_seen_value *seen = NNS_NEW(scratch, nns_seen_value, model->described.values.count, err);
-    NNS_NEED(seen, err);
     nns_named_shape *shapes = NNS_NEW(scratch, nns_named_shape, request->input_count, err);
     NNS_NEED(shapes, err);
     for (size_t i = 0; i < request->input_count; i++)
         shapes[i] = (nns_named_shape){request->inputs[i].name, request->inputs[i].tensor.shape};
-    NNS_TRY(nns_observe_values(model, worker, request, seen, err));
-    return make_summary(model, shapes, request->input_count, request->state, seen, summary, err);
+    nns_seen_graph seen;
+    NNS_TRY(nns_observe_values(model, worker, request, scratch, &seen, err));
+    return make_summary(model, shapes, request->input_count, request->state, &seen, summary, err);
 }
 
 nns_status nns_model_summarize_run(nns_model *model, nns_worker *worker, const nns_request *request,

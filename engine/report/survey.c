@@ -14,7 +14,7 @@ typedef enum side {
 typedef struct walk {
     nns_survey *survey;
     const nns_graph *graph;
-    const nns_seen_value *seen;
+    const nns_seen_graph *seen; /* NULL unless it has run */
     nns_shapes shapes;
     bool *doubtful;         /* by value: it may not exist, so a failure that follows is no error */
     int64_t *macs;          /* by node */
@@ -22,12 +22,6 @@ typedef struct walk {
 } walk;
 
 static nns_status walk_graph(walk *w, int64_t *total, nns_error *err);
-
-static int64_t add_cost(int64_t a, int64_t b)
-{
-    return a == NNS_COST_UNKNOWN || b == NNS_COST_UNKNOWN ? NNS_COST_UNKNOWN
-                                                          : nns_add_saturating(a, b);
-}
 
 static const nns_layer *layer_of(const nns_node *node)
 {
@@ -63,8 +57,10 @@ static side side_taken(const walk *w, int condition)
     nns_error ignored;
     if (tensor->data && nns_read_condition(tensor, &holds, &ignored) == NNS_OK)
         return holds ? SIDE_THEN : SIDE_OTHERWISE;
-    if (w->seen && w->seen[condition].stats.known)
-        return w->seen[condition].stats.max != 0 ? SIDE_THEN : SIDE_OTHERWISE;
+    /* In a loop, a run may have taken both. */
+    const nns_value_stats *seen = w->seen ? &w->seen->values[condition].stats : NULL;
+    if (seen && seen->known && (seen->min != 0 || seen->max == 0))
+        return seen->max != 0 ? SIDE_THEN : SIDE_OTHERWISE;
     return SIDE_UNKNOWN;
 }
 
@@ -87,10 +83,15 @@ static nns_status pass(walk *w, const nns_node *node, nns_error *err)
     return nns_fail_in_node(node, err);
 }
 
-/* NNS_NONE unless only its trip count can end the loop, and that is known. */
+/* NNS_NONE unless a run has shown them, or only a known trip count can end the loop. */
 static int64_t known_trips(const walk *w, const nns_node *node, const walk *body)
 {
     const nns_loop_node *loop = node->attributes;
+    if (w->seen) {
+        const nns_seen_graph *seen = &w->seen->bodies[loop->body];
+        bool are_alike = !seen->shapes_vary && seen->runs % w->seen->runs == 0;
+        return are_alike ? (int64_t)(seen->runs / w->seen->runs) : NNS_NONE;
+    }
     int count = node->inputs[NNS_LOOP_TRIP_COUNT], condition = node->inputs[NNS_LOOP_CONDITION];
     side first = condition == NNS_NONE ? SIDE_THEN : side_taken(w, condition);
     side later = loop->ignores_condition ? SIDE_THEN : side_taken(body, body->graph->outputs[0]);
@@ -119,6 +120,8 @@ static nns_status walk_loop(walk *w, size_t n, nns_error *err)
     const nns_loop_node *loop = node->attributes;
     nns_tensor *tensors = w->shapes.tensors;
     walk body = {w->survey, w->graph->bodies.items[loop->body], .outer = layer_of(node)};
+    if (w->seen && w->seen->bodies[loop->body].runs)
+        body.seen = &w->seen->bodies[loop->body];
     NNS_TRY(start(&body, err));
     nns_tensor *inner = body.shapes.tensors;
     const int *arguments = body.graph->inputs, *results = body.graph->outputs + 1;
@@ -142,7 +145,7 @@ static nns_status walk_loop(walk *w, size_t n, nns_error *err)
     for (int i = 0; i < node->output_count; i++) {
         nns_tensor *output = &tensors[node->outputs[i]];
         if (w->seen)
-            *output = w->seen[node->outputs[i]].tensor;
+            *output = w->seen->values[node->outputs[i]].tensor;
         else if (steady && i < loop->carried_count)
             *output = (nns_tensor){inner[results[i]].dtype, inner[results[i]].shape, NULL};
         else
@@ -220,7 +223,7 @@ static nns_status visit(walk *w, size_t n, nns_error *err)
 
     for (int i = 0; i < node->output_count; i++)
         w->shapes.tensors[node->outputs[i]] =
-            w->seen ? w->seen[node->outputs[i]].tensor : (nns_tensor){0};
+            w->seen ? w->seen->values[node->outputs[i]].tensor : (nns_tensor){0};
     /* Where a run has shown the shapes, the node was one that only steers them, with no MACs. */
     if (node->output_count && w->shapes.tensors[node->outputs[0]].dtype != NNS_DTYPE_UNKNOWN)
         return NNS_OK;
@@ -238,14 +241,14 @@ static void charge(const walk *w, size_t n, const nns_layer *limit)
     nns_surveyed_layer *layers = w->survey->layers;
     for (const nns_layer *layer = layer_of(&w->graph->nodes.items[n]);
          layer && layer != limit && layer != w->outer; layer = layer->parent)
-        layers[layer->index].macs = add_cost(layers[layer->index].macs, w->macs[n]);
+        layers[layer->index].macs = nns_add_cost(layers[layer->index].macs, w->macs[n]);
 }
 
 static int64_t sum_nodes(const walk *w, size_t first, size_t end)
 {
     int64_t sum = 0;
     for (size_t n = first; n < end; n++)
-        sum = add_cost(sum, w->macs[n]);
+        sum = nns_add_cost(sum, w->macs[n]);
     return sum;
 }
 
@@ -283,10 +286,9 @@ static nns_status publish(const walk *w, nns_error *err)
         const nns_value *value = &w->graph->values.items[i];
         if (nns_names_get(&w->graph->names, value->name) != (int)i)
             continue;
-        nns_surveyed_value found = {
-            w->shapes.tensors[i], {0}, value->is_parameter, value->depends_on_input};
-        if (w->seen)
-            found.stats = w->seen[i].stats;
+        nns_seen_value seen = w->seen ? w->seen->values[i] : (nns_seen_value){0};
+        nns_surveyed_value found = {w->shapes.tensors[i], seen.stats, seen.onset,
+                                    value->is_parameter, value->depends_on_input};
         NNS_TRY(nns_names_set(&survey->names, survey->scratch, value->name,
                               (int)survey->values.count, err));
         NNS_TRY(NNS_APPEND(survey->scratch, &survey->values, err, found));

@@ -7,6 +7,7 @@
 typedef struct nns_surveyed_value {
     nns_tensor tensor; /* no type where it is unknown */
     nns_value_stats stats;
+    nns_onset onset;
     bool is_parameter, depends_on_input;
 } nns_surveyed_value;
 
@@ -19,7 +20,7 @@ typedef struct nns_survey {
     /* Set by the caller. */
     const nns_model *model;
     nns_region *notes, *scratch;
-    const nns_seen_value *seen; /* by value, if a request was run */
+    const nns_seen_graph *seen; /* if a request was run */
     const nns_state *state;     /* NULL for the initial one */
     bool strict; /* the caller gave every shape, so a rule that fails is its error, not a trial's */
 
@@ -31,6 +32,12 @@ typedef struct nns_survey {
     NNS_LIST(nns_surveyed_value) values;
     nns_names names; /* the nets' names, to `values` */
 } nns_survey;
+
+static inline int64_t nns_add_cost(int64_t a, int64_t b)
+{
+    return a == NNS_COST_UNKNOWN || b == NNS_COST_UNKNOWN ? NNS_COST_UNKNOWN
+                                                          : nns_add_saturating(a, b);
+}
 
 /* `inputs` go by the model's order. */
 nns_status nns_survey_run(nns_survey *survey, const nns_named_tensor *inputs, nns_error *err);

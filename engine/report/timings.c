@@ -1,6 +1,7 @@
 #include "report/timings.h"
 
 #include "report/report.h"
+#include "report/totals.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,21 +11,25 @@ typedef struct reporter {
     const nns_timings *timings;
     nns_profile *profile;
     nns_region *region;
-    NNS_LIST(nns_kernel_profile) kernels;
+    nns_region scratch;
+    nns_kernel_profile *kernels;
+    int *first_layers;          /* by kernel */
     uint64_t *samples, *totals; /* by run */
     bool *has_kernel;           /* by layer */
+    const char **modules;       /* likewise */
     int64_t live_bytes, live_tensors;
 } reporter;
 
-nns_status nns_timings_add(nns_timings *timings, nns_plan *plan, size_t runs, nns_error *err)
+nns_status nns_timings_add(nns_timings *timings, nns_timed_plan segment, size_t runs,
+                           nns_error *err)
 {
-    nns_step_time *room = NNS_NEW(&timings->region, nns_step_time, runs * plan->steps.count, err);
-    NNS_NEED(room, err);
-    int64_t *macs = NNS_NEW(&timings->region, int64_t, plan->steps.count, err);
-    NNS_NEED(macs, err);
-    NNS_TRY(NNS_APPEND(&timings->region, &timings->segments, err,
-                       (nns_timed_plan){plan, room, 0, macs}));
-    nns_plan_retain(plan);
+    size_t rows = nns_timed_rows(&segment);
+    NNS_NEED(segment.timings = NNS_NEW(&timings->region, nns_step_time, runs * rows, err), err);
+    NNS_NEED(segment.macs = NNS_NEW(&timings->region, int64_t, rows, err), err);
+    segment.first_row = timings->rows;
+    NNS_TRY(NNS_APPEND(&timings->region, &timings->segments, err, segment));
+    timings->rows += rows;
+    nns_plan_retain(segment.plan);
     return NNS_OK;
 }
 
@@ -71,16 +76,18 @@ static void rate(const reporter *r, const nns_plan *plan, const nns_step *step,
     const nns_step_facts *facts = &step->facts;
     double operations =
         2 * (double)kernel->macs + (double)facts->cost.operations * (double)kernel->calls;
-    double compute_ns = operations / nns_roofline_operations_per_ns(&engine->roofline);
-    double memory_ns =
-        (double)kernel->bytes_moved /
-        nns_roofline_bytes_per_ns(&engine->roofline, &engine->budget, facts->bytes_moved);
-    double ns = fmax((double)kernel->time_ns.median, 1);
     int cores = plan->worth_sharing && step->kind == NNS_STEP_KERNEL ? engine->cpus : 1;
-    kernel->gflops = (kernel->macs ? 2 * (double)kernel->macs : operations) / ns;
+    kernel->limit_gflops = cores * nns_roofline_operations_per_ns(&engine->roofline);
+    kernel->limit_gbps =
+        cores * nns_roofline_bytes_per_ns(&engine->roofline, &engine->budget, facts->bytes_moved);
+    double compute_ns = operations / kernel->limit_gflops;
+    double memory_ns = (double)kernel->bytes_moved / kernel->limit_gbps;
+    double ns = fmax((double)kernel->time_ns.median, 1);
+    kernel->flops = kernel->macs ? 2 * (double)kernel->macs : operations;
+    kernel->gflops = kernel->flops / ns;
     kernel->memory_bound = memory_ns > compute_ns;
     /* A kernel that beats the measurement has shown that the limit is at least its own speed. */
-    kernel->peak_fraction = fmin(fmax(compute_ns, memory_ns) / (ns * cores), 1);
+    kernel->peak_fraction = fmin(fmax(compute_ns, memory_ns) / ns, 1);
 }
 
 /* The plan may be gone before the profile is, so nothing of it is borrowed. */
@@ -97,6 +104,7 @@ static nns_status copy_facts(reporter *r, const nns_step_facts *facts, nns_kerne
     *kernel = (nns_kernel_profile){
         .name = facts->name,
         .layers = layers,
+        .module = facts->layers.count ? r->modules[facts->layers.items[0]->index] : NULL,
         .layer_count = facts->layers.count,
         .input_count = facts->input_shapes.count,
         .output_count = facts->output_shapes.count,
@@ -118,48 +126,88 @@ static nns_status copy_facts(reporter *r, const nns_step_facts *facts, nns_kerne
     return NNS_OK;
 }
 
-static nns_status add_kernel(reporter *r, const nns_timed_plan *segment, size_t index,
-                             nns_error *err)
+static void take_times(reporter *r, const nns_timed_plan *segment, size_t row,
+                       nns_kernel_profile *kernel)
 {
-    const nns_step *step = &segment->plan->steps.items[index];
     size_t runs = r->timings->runs;
-    nns_kernel_profile kernel;
-    NNS_TRY(copy_facts(r, &step->facts, &kernel, err));
-    kernel.calls = segment->calls;
-    kernel.macs = segment->macs[index];
-    kernel.bytes_moved = nns_multiply_saturating(step->facts.bytes_moved, (int64_t)kernel.calls);
-    kernel.last_start_ns = r->totals[runs - 1];
+    uint64_t waited = 0;
+    kernel->last_start_ns = r->totals[runs - 1];
     for (size_t run = 0; run < runs; run++) {
-        r->samples[run] = (uint64_t)segment->timings[run * segment->plan->steps.count + index].ns;
+        const nns_step_time *time = &segment->timings[run * nns_timed_rows(segment) + row];
+        r->samples[run] = (uint64_t)time->ns;
         r->totals[run] += r->samples[run];
+        waited += (uint64_t)time->wait_ns;
     }
-    kernel.last_duration_ns = r->samples[runs - 1];
-    kernel.time_ns = time_stats(r->samples, runs);
-    rate(r, segment->plan, step, &kernel);
-    r->profile->peak_bytes = nns_max(r->profile->peak_bytes, kernel.total_bytes);
-    return NNS_APPEND(r->region, &r->kernels, err, kernel);
+    kernel->last_duration_ns = r->samples[runs - 1];
+    kernel->time_ns = time_stats(r->samples, runs);
+    kernel->wait_ns = waited / runs;
 }
 
-static nns_status list_names(reporter *r, nns_error *err)
+/* The executor's work before a segment, as if it were one of its steps. */
+static nns_step lead_in(const reporter *r, const nns_timed_plan *segment)
 {
-    nns_name_list kernels = {0}, layers = {0};
-    nns_names seen = {0};
-    for (size_t i = 0; i < r->kernels.count; i++) {
-        const char *name = r->kernels.items[i].name;
-        if (nns_names_get(&seen, name) == NNS_NONE) {
-            NNS_TRY(nns_names_set(&seen, r->region, name, 0, err));
-            NNS_TRY(NNS_APPEND(r->region, &kernels, err, name));
-        }
-    }
+    return (nns_step){
+        .kind = NNS_STEP_REFERENCE,
+        .facts = {.name = segment->loop ? "loop" : "handover",
+                  .implementation = "executor",
+                  .layers = segment->loop ? segment->loop->layers : (nns_layer_list){0},
+                  .live_bytes = r->live_bytes,
+                  .live_tensors = r->live_tensors}};
+}
+
+static nns_status add_kernel(reporter *r, const nns_timed_plan *segment, size_t row, nns_error *err)
+{
+    bool is_step = row >= segment->has_lead_in;
+    size_t index = row - segment->has_lead_in;
+    nns_step step = is_step ? segment->plan->steps.items[index] : lead_in(r, segment);
+    nns_kernel_profile *kernel = &r->kernels[segment->first_row + row];
+    NNS_TRY(copy_facts(r, &step.facts, kernel, err));
+    r->first_layers[segment->first_row + row] =
+        step.facts.layers.count ? step.facts.layers.items[0]->index : NNS_NONE;
+    kernel->calls = segment->calls;
+    kernel->macs = is_step ? segment->macs[index] : 0;
+    kernel->bytes_moved = nns_multiply_saturating(step.facts.bytes_moved, (int64_t)kernel->calls);
+    take_times(r, segment, row, kernel);
+    rate(r, segment->plan, &step, kernel);
+    r->profile->peak_bytes = nns_max(r->profile->peak_bytes, kernel->total_bytes);
+    return NNS_OK;
+}
+
+static nns_status list_layers_without_kernel(reporter *r, nns_error *err)
+{
+    nns_name_list layers = {0};
     const nns_import *import = &r->model->reading.import;
     for (size_t i = 0; i < import->layer_count; i++)
         if (!r->has_kernel[i])
             NNS_TRY(NNS_APPEND(r->region, &layers, err, import->layers[i]->name));
-    r->profile->kernel_names = kernels.items;
-    r->profile->kernel_name_count = kernels.count;
     r->profile->layers_without_kernel = layers.items;
     r->profile->layers_without_kernel_count = layers.count;
     return NNS_OK;
+}
+
+static nns_status add_totals(reporter *r, nns_error *err)
+{
+    /* A kernel that stands for no layer, such as a reorder, serves the one after it. */
+    for (size_t i = r->timings->rows; i-- > 1;)
+        if (r->first_layers[i - 1] == NNS_NONE)
+            r->first_layers[i - 1] = r->first_layers[i];
+    nns_outline outline;
+    NNS_TRY(nns_outline_build(&r->model->reading.import, r->modules, r->region, &r->scratch,
+                              &outline, err));
+    NNS_TRY(nns_total_by_module(r->profile, &outline, r->first_layers, &r->scratch, err));
+    return nns_total_by_kernel(r->profile, err);
+}
+
+static nns_status make_room(reporter *r, nns_error *err)
+{
+    const nns_import *import = &r->model->reading.import;
+    size_t runs = r->timings->runs, rows = r->timings->rows;
+    NNS_NEED(r->kernels = NNS_NEW(r->region, nns_kernel_profile, rows, err), err);
+    NNS_NEED(r->first_layers = NNS_NEW(&r->scratch, int, rows, err), err);
+    NNS_NEED(r->samples = NNS_NEW(&r->scratch, uint64_t, 2 * runs, err), err);
+    r->totals = r->samples + runs;
+    NNS_NEED(r->has_kernel = NNS_NEW(&r->scratch, bool, import->layer_count, err), err);
+    return nns_find_modules(import, r->region, &r->modules, err);
 }
 
 static nns_status report(reporter *r, nns_error *err)
@@ -171,25 +219,23 @@ static nns_status report(reporter *r, nns_error *err)
     profile->isa = r->model->engine->settings.isa;
     if (!timings->runs)
         return NNS_OK;
-    r->samples = NNS_NEW(r->region, uint64_t, 2 * timings->runs, err);
-    NNS_NEED(r->samples, err);
-    r->totals = r->samples + timings->runs;
-    r->has_kernel = NNS_NEW(r->region, bool, r->model->reading.import.layer_count, err);
-    NNS_NEED(r->has_kernel, err);
-
+    NNS_TRY(make_room(r, err));
     r->live_bytes = timings->segments.items[0].plan->input_bytes;
     r->live_tensors = timings->segments.items[0].plan->input_tensors;
     for (size_t i = 0; i < timings->segments.count; i++) {
         const nns_timed_plan *segment = &timings->segments.items[i];
-        for (size_t step = 0; step < segment->plan->steps.count; step++)
-            NNS_TRY(add_kernel(r, segment, step, err));
+        for (size_t row = 0; row < nns_timed_rows(segment); row++)
+            NNS_TRY(add_kernel(r, segment, row, err));
         profile->new_bytes = segment->plan->output_bytes;
         profile->new_tensors = (int64_t)segment->plan->outputs.count;
     }
-    profile->kernels = r->kernels.items;
-    profile->kernel_count = r->kernels.count;
+    profile->kernels = r->kernels;
+    profile->kernel_count = timings->rows;
     profile->total_ns = time_stats(r->totals, timings->runs);
-    return list_names(r, err);
+    if (timings->log.spans)
+        NNS_TRY(nns_span_log_report(&timings->log, profile, r->kernels, err));
+    NNS_TRY(list_layers_without_kernel(r, err));
+    return add_totals(r, err);
 }
 
 nns_status nns_timings_report(nns_model *model, const nns_timings *timings, nns_profile **profile,
@@ -199,7 +245,9 @@ nns_status nns_timings_report(nns_model *model, const nns_timings *timings, nns_
     NNS_NEED(made, err);
     reporter r = {
         .model = model, .timings = timings, .profile = made, .region = nns_report_region(made)};
+    r.scratch.budget = r.region->budget;
     nns_status status = report(&r, err);
+    nns_region_free(&r.scratch);
     if (status == NNS_OK)
         *profile = made;
     else

@@ -1,6 +1,6 @@
 #include "runtime/observer.h"
 
-static void note_time(nns_observer *observer, const nns_step *step, void *const *data)
+void nns_stopwatch_step(nns_observer *observer, const nns_step *step, void *const *data)
 {
     (void)step;
     (void)data;
@@ -14,7 +14,7 @@ static void note_time(nns_observer *observer, const nns_step *step, void *const 
 
 void nns_stopwatch_start(nns_stopwatch *stopwatch)
 {
-    stopwatch->observer.step = note_time;
+    stopwatch->observer.step = nns_stopwatch_step;
     stopwatch->steps = 0;
     stopwatch->last_ns = nns_now_ns();
 }

@@ -37,4 +37,7 @@ typedef struct nns_stopwatch {
 /* Call it last in `begin`. */
 void nns_stopwatch_start(nns_stopwatch *stopwatch);
 
+/* The `step` that starting sets, for an observer that has its own to call. */
+void nns_stopwatch_step(nns_observer *observer, const nns_step *step, void *const *data);
+
 #endif

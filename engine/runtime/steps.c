@@ -3,6 +3,8 @@
 
 #include "kernels/elementwise.h"
 
+#include <string.h>
+
 /* Without the repeats of a broadcast. */
 static int64_t bytes_under(const nns_view *view)
 {
@@ -55,6 +57,29 @@ static nns_status describe_node(nns_selection *s, const nns_node *node, const nn
     return NNS_OK;
 }
 
+static bool can_lead(const nns_layer *layer, bool multiplies)
+{
+    const char *type = layer->type;
+    return multiplies
+               ? strcasestr(type, "conv") || strcasestr(type, "matmul") || strcasestr(type, "gemm")
+               : !strcasestr(type, "quantize");
+}
+
+/* Reports name a kernel by its first layer. That should do its work, and not prepare an operand. */
+static void lead_with_main_layer(nns_step_facts *facts)
+{
+    const nns_layer **layers = facts->layers.items;
+    for (size_t i = 0; facts->layers.count > 1 && i < facts->layers.count; i++) {
+        const nns_layer *layer = layers[i];
+        if (can_lead(layer, facts->cost.macs > 0)) {
+            for (; i > 0; i--)
+                layers[i] = layers[i - 1];
+            layers[0] = layer;
+            return;
+        }
+    }
+}
+
 /* The first node's whole signature, and then what the nodes fused after it read from outside. */
 static nns_status describe(nns_selection *s, nns_step_facts *facts, nns_error *err)
 {
@@ -62,6 +87,7 @@ static nns_status describe(nns_selection *s, nns_step_facts *facts, nns_error *e
     for (int i = 0; i < s->fused_count; i++)
         if (s->fused[i].node != s->node)
             NNS_TRY(describe_node(s, s->fused[i].node, s->fused[i].call, facts, err));
+    lead_with_main_layer(facts);
     for (int i = 0; i < s->call->output_count; i++)
         NNS_TRY(NNS_APPEND(s->region, &facts->output_shapes, err, s->call->outputs[i]->shape));
     return NNS_OK;

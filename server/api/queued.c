@@ -22,6 +22,7 @@ typedef struct queued_call {
     queued_route route;
     report_options report;
     operation operation;
+    request_stats requests;
     bool has_ticket;
     sequence_ticket ticket;
     nns_status status;
@@ -95,8 +96,8 @@ static void send_result(const queued_call *self)
                    (http_header){INFER_JSON_SIZE_HEADER, json_size});
         return;
     }
-    const char *const content_types[] = {CONTENT_JSON, "text/plain; charset=utf-8",
-                                         self->route.third_content_type};
+    const char *text = "text/plain; charset=utf-8";
+    const char *const content_types[] = {CONTENT_JSON, text, self->route.third_content_type, text};
     call_reply(&self->call, content_types[self->report.format], (http_header){0});
 }
 
@@ -107,6 +108,9 @@ static void count_traffic(const queued_call *self, bool answered)
     if (answered) {
         histogram_add_duration(&seen->compute_seconds, self->operation.compute_ns);
         histogram_add(&seen->batch_size, &batch_bounds, (double)self->operation.batch_size);
+        const operation *work = &self->operation;
+        recent_requests_add(&seen->recent, (request_times){{self->task.waited_ns, work->decode_ns,
+                                                            work->compute_ns, work->encode_ns}});
     }
 }
 
@@ -187,6 +191,11 @@ static void enqueue(const call *routed, queued_route route)
         .live = routed->traffic != NULL,
         .out = &request->reply,
     };
+
+    if (route.function == operation_live_profile) {
+        self->requests = recent_requests_stats(&served->traffic.recent);
+        self->operation.requests = &self->requests;
+    }
 
     self->has_ticket = route.reads_body && nns_model_describe(served->model)->variable_count > 0;
     if (self->has_ticket)

@@ -1,6 +1,7 @@
 #include "cli/offline.h"
 
 #include "util/fail.h"
+#include "util/samples.h"
 #include "util/text.h"
 
 #include <stdlib.h>
@@ -34,12 +35,6 @@ static void record(latencies *self, uint64_t ns)
     self->ns[self->count++] = ns;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* Runs at least once, and until `duration_ns` have passed. */
 static nns_status time_runs(nns_model *model, nns_worker *worker, const nns_request *request,
                             uint64_t duration_ns, latencies *times, nns_error *err)
@@ -61,9 +56,8 @@ static nns_status time_runs(nns_model *model, nns_worker *worker, const nns_requ
 
 static void write_result(const offline *self, uint64_t load_ns, latencies *times)
 {
-    qsort(times->ns, times->count, sizeof times->ns[0], ascending);
-    uint64_t median_ns = times->ns[times->count / 2];
-    uint64_t p99_ns = times->ns[times->count * 99 / 100];
+    nns_time_stats stats = samples_stats(times->ns, times->count);
+    uint64_t median_ns = stats.median, p99_ns = stats.p99;
     nns_engine_options engine = nns_engine_settings(self->operation.engine);
     buffer *out = self->operation.out;
 

@@ -7,6 +7,8 @@
 
 enum {
     EXIT_USAGE = 2,
+    NARROWEST_TEXT = 60,
+    WIDEST_TEXT = 1000,
 };
 
 typedef struct invocation {

@@ -6,6 +6,10 @@
     {.name = "request", .type = OPTION_PATH, AT(request), .form = "FILE", \
      .help = "a JSON infer body; - is standard input"}
 #define JSON_FLAG {.name = "json", .type = OPTION_SWITCH, AT(json), .help = "print JSON"}
+#define WIDTH_FLAG \
+    {.name = "width", .type = OPTION_COUNT, AT(report.width), .form = "N", \
+     .min = NARROWEST_TEXT, .max = WIDEST_TEXT, \
+     .help = "columns that text must fit (default: the terminal's, or 120)"}
 
 static const option config_flags[] = {
     {.name = "config", .type = OPTION_PATH, AT(config), .form = "FILE",
@@ -15,12 +19,13 @@ static const option config_flags[] = {
 
 static const option infer_flags[] = {REQUEST_FLAG, {0}};
 
-static const option summary_flags[] = {REQUEST_FLAG, JSON_FLAG, {0}};
+static const option summary_flags[] = {REQUEST_FLAG, JSON_FLAG, WIDTH_FLAG, {0}};
 
 static const option profile_flags[] = {
     REQUEST_FLAG,
     JSON_FLAG,
     {.name = "trace", .type = OPTION_SWITCH, AT(trace), .help = "print a Chrome trace"},
+    WIDTH_FLAG,
     {0},
 };
 

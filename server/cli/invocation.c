@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 static void *values_of(invocation *self, const option_group *group)
 {
@@ -77,6 +80,9 @@ static nns_status set_defaults(invocation *self, const command *chosen, char **a
     *self = (invocation){.report.format = REPORT_TEXT, .models = calloc(count + 1, sizeof(char *))};
     if (!self->models)
         return fail_no_memory(err);
+    struct winsize terminal;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0)
+        self->report.width = MAX(terminal.ws_col, NARROWEST_TEXT);
     for (const option_group *group = chosen->groups; group->rows; group++)
         TRY(options_init(group->rows, values_of(self, group), err));
     return NNS_OK;

@@ -1,7 +1,6 @@
 #include "report/fields.h"
+#include "report/findings.h"
 #include "report/writers.h"
-
-#include <math.h>
 
 static json_t *time_stats(const nns_time_stats *ns)
 {
@@ -17,17 +16,16 @@ static json_t *shape_list(const nns_shape *shapes, size_t count)
     return list;
 }
 
-/* A measurement does not have fifteen digits. */
-static json_t *measured(double value)
+static json_t *share_of_run(const nns_profile *profile, uint64_t mean_ns)
 {
-    return json_of_real(round(value * 1e6) / 1e6);
+    return field_share((int64_t)mean_ns, (int64_t)profile->total_ns.mean);
 }
 
-static json_t *kernel_entry(const nns_kernel_profile *kernel)
+json_t *field_kernel(const nns_profile *profile, const nns_kernel_profile *kernel)
 {
     /* clang-format off */
-    return json_pack(
-        "{ss ss so sI so so so so so so so ss sI sI sI sI}",
+    json_t *entry = json_pack(
+        "{ss ss so sI so so so so sI so so so so so so so ss sI sI sI sI}",
         "name", kernel->name,
         "implementation", kernel->implementation,
         "layers", json_of_texts(kernel->layers, kernel->layer_count),
@@ -35,63 +33,91 @@ static json_t *kernel_entry(const nns_kernel_profile *kernel)
         "input_shapes", shape_list(kernel->input_shapes, kernel->input_count),
         "output_shapes", shape_list(kernel->output_shapes, kernel->output_count),
         "time_ns", time_stats(&kernel->time_ns),
+        "share", share_of_run(profile, kernel->time_ns.mean),
+        "wait_ns", (json_int_t)kernel->wait_ns,
         "macs", field_cost(kernel->macs),
+        "flops", json_of_real(kernel->flops),
         "bytes_moved", field_cost(kernel->bytes_moved),
-        "gflops", measured(kernel->gflops),
-        "peak_fraction", measured(kernel->peak_fraction),
+        "gflops", field_measured(kernel->gflops),
+        "limit_gflops", field_measured(kernel->limit_gflops),
+        "limit_gbps", field_measured(kernel->limit_gbps),
+        "peak_fraction", field_measured(kernel->peak_fraction),
         "bound", field_bound(kernel),
         "bytes_added", (json_int_t)kernel->bytes_added,
         "total_bytes", (json_int_t)kernel->total_bytes,
         "tensors_added", (json_int_t)kernel->tensors_added,
         "total_tensors", (json_int_t)kernel->total_tensors);
     /* clang-format on */
+    if (kernel->threads > 0)
+        entry = json_with_member(entry, "threads", json_integer(kernel->threads));
+    if (kernel->module)
+        entry = json_with_member(entry, "module", json_of_text(kernel->module));
+    return entry;
 }
 
-void profile_write_json(buffer *out, const char *model, const nns_profile *profile)
+static json_t *total_list(const nns_profile *profile, const nns_profile_total *totals, size_t count,
+                          bool with_depth)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        /* clang-format off */
+        json_t *entry = json_pack(
+            "{so sI sI so so so}",
+            "name", json_of_text(totals[i].name),
+            "calls", (json_int_t)totals[i].calls,
+            "mean_ns", (json_int_t)totals[i].mean_ns,
+            "share", share_of_run(profile, totals[i].mean_ns),
+            "macs", field_cost(totals[i].macs),
+            "gflops", field_measured(totals[i].gflops));
+        /* clang-format on */
+        if (with_depth)
+            entry = json_with_member(entry, "depth", json_integer(totals[i].depth));
+        list = json_with_item(list, entry);
+    }
+    return list;
+}
+
+static json_t *request_entry(const request_stats *requests)
+{
+    /* clang-format off */
+    return json_pack(
+        "{sI sI so so so so}",
+        "count", (json_int_t)requests->count,
+        "sampled", (json_int_t)requests->sampled,
+        "queue_ns", time_stats(&requests->ns[PHASE_QUEUE]),
+        "decode_ns", time_stats(&requests->ns[PHASE_DECODE]),
+        "compute_ns", time_stats(&requests->ns[PHASE_COMPUTE]),
+        "encode_ns", time_stats(&requests->ns[PHASE_ENCODE]));
+    /* clang-format on */
+}
+
+void profile_write_json(buffer *out, const char *model, const nns_profile *profile,
+                        const request_stats *requests)
 {
     json_t *kernels = json_array();
     for (size_t i = 0; i < profile->kernel_count; i++)
-        kernels = json_with_item(kernels, kernel_entry(&profile->kernels[i]));
+        kernels = json_with_item(kernels, field_kernel(profile, &profile->kernels[i]));
 
     /* clang-format off */
-    json_write_line(out, json_pack(
-        "{so sI si ss so sI sI sI so so so}",
+    json_t *root = json_pack(
+        "{so sI si ss so sI sI sI sI so so so so so so}",
         "model", json_of_text(model),
         "runs", (json_int_t)profile->runs,
         "threads", profile->threads,
         "isa", nns_isa_name(profile->isa),
         "total_ns", time_stats(&profile->total_ns),
+        "wait_ns", (json_int_t)field_wait_ns(profile),
         "peak_bytes", (json_int_t)profile->peak_bytes,
         "new_bytes", (json_int_t)profile->new_bytes,
         "new_tensors", (json_int_t)profile->new_tensors,
         "kernel_names", json_of_texts(profile->kernel_names, profile->kernel_name_count),
         "kernels", kernels,
         "layers_without_kernel",
-            json_of_texts(profile->layers_without_kernel, profile->layers_without_kernel_count)));
+            json_of_texts(profile->layers_without_kernel, profile->layers_without_kernel_count),
+        "by_kernel", total_list(profile, profile->by_kernel, profile->by_kernel_count, false),
+        "by_module", total_list(profile, profile->by_module, profile->by_module_count, true),
+        "findings", profile_findings(profile, requests));
     /* clang-format on */
-}
-
-static json_t *trace_event(const nns_kernel_profile *kernel)
-{
-    /* clang-format off */
-    return json_pack(
-        "{ss ss ss si si sf sf so}",
-        "name", kernel->name,
-        "cat", "kernel",
-        "ph", "X",
-        "pid", 1,
-        "tid", 1,
-        "ts", (double)kernel->last_start_ns / 1e3,
-        "dur", (double)kernel->last_duration_ns / 1e3,
-        "args", kernel_entry(kernel));
-    /* clang-format on */
-}
-
-void profile_write_trace(buffer *out, const char *model, const nns_profile *profile)
-{
-    json_t *events = json_pack("[{ss ss si s{so}}]", "name", "process_name", "ph", "M", "pid", 1,
-                               "args", "name", json_of_text(model));
-    for (size_t i = 0; i < profile->kernel_count; i++)
-        events = json_with_item(events, trace_event(&profile->kernels[i]));
-    json_write_line(out, json_pack("{ss so}", "displayTimeUnit", "ns", "traceEvents", events));
+    json_write_line(out,
+                    requests ? json_with_member(root, "requests", request_entry(requests)) : root);
 }

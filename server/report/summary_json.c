@@ -1,9 +1,37 @@
 #include "report/fields.h"
+#include "report/findings.h"
 #include "report/writers.h"
 
-static json_t *layer_list(const nns_layer_summary *layers, size_t count, int depth);
+typedef struct listing {
+    const nns_summary *summary;
+    bool is_brief; /* operators go without their details */
+} listing;
 
-static json_t *layer_entry(const nns_layer_summary *layer, int depth)
+static json_t *layer_list(const listing *of, const nns_layer_summary *layers, size_t count,
+                          int depth);
+
+static json_t *with_details(json_t *entry, const nns_summary *summary,
+                            const nns_layer_summary *layer)
+{
+    if (layer->module)
+        entry = json_with_member(entry, "module", json_of_text(layer->module));
+    if (layer->grouped > 0)
+        entry = json_with_member(entry, "operators", json_integer((json_int_t)layer->grouped));
+    entry = json_with_member(entry, "input_types",
+                             field_operand_types(layer->inputs, layer->input_count));
+    entry = json_with_member(entry, "output_types",
+                             field_operand_types(layer->outputs, layer->output_count));
+    entry = json_with_member(entry, "activation_bytes", field_cost(layer->activation_bytes));
+    /* clang-format off */
+    return json_with_member(entry, "shares", json_pack(
+        "{so so so}",
+        "parameters", field_share(layer->parameters, summary->parameters),
+        "macs", field_share(layer->macs, summary->macs),
+        "activation_bytes", field_share(layer->activation_bytes, summary->activation_bytes)));
+    /* clang-format on */
+}
+
+static json_t *layer_entry(const listing *of, const nns_layer_summary *layer, int depth)
 {
     /* clang-format off */
     json_t *entry = json_pack(
@@ -19,6 +47,11 @@ static json_t *layer_entry(const nns_layer_summary *layer, int depth)
         "parameter_bytes", (json_int_t)layer->parameter_bytes,
         "macs", field_cost(layer->macs));
     /* clang-format on */
+    if (!of->is_brief || layer->grouped > 0)
+        entry = with_details(entry, of->summary, layer);
+    if (layer->shared_parameters > 0)
+        entry =
+            json_with_member(entry, "shared_parameters", json_integer(layer->shared_parameters));
     if (field_is_quantized(layer)) {
         entry = json_with_member(entry, "input_quantization",
                                  field_operand_quantization(layer->inputs, layer->input_count));
@@ -29,17 +62,31 @@ static json_t *layer_entry(const nns_layer_summary *layer, int depth)
         entry = json_with_member(entry, "output_stats", field_output_stats(layer));
     if (layer->note)
         entry = json_with_member(entry, "note", json_of_text(layer->note));
-    if (layer->layer_count > 0 && depth > 1)
-        entry = json_with_member(entry, "layers",
-                                 layer_list(layer->layers, layer->layer_count, depth - 1));
+    if (layer->layer_count > 0 && depth != 1)
+        entry = json_with_member(
+            entry, "layers",
+            layer_list(of, layer->layers, layer->layer_count, summary_depth_within(depth)));
     return entry;
 }
 
-static json_t *layer_list(const nns_layer_summary *layers, size_t count, int depth)
+static json_t *layer_list(const listing *of, const nns_layer_summary *layers, size_t count,
+                          int depth)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
-        list = json_with_item(list, layer_entry(&layers[i], depth));
+        list = json_with_item(list, layer_entry(of, &layers[i], depth));
+    return list;
+}
+
+static json_t *end_list(const nns_tensor_info *ends, const nns_value_stats *stats, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_t *entry = json_of_tensor_info(&ends[i]);
+        if (stats)
+            entry = json_with_member(entry, "stats", field_value_stats(&ends[i], &stats[i]));
+        list = json_with_item(list, entry);
+    }
     return list;
 }
 
@@ -66,18 +113,19 @@ void summary_write_json(buffer *out, const char *model, const nns_summary *summa
     const nns_model_info *info = &summary->model;
     /* clang-format off */
     json_t *root = json_pack(
-        "{so ss so so so s{sI sI sI so so} so so}",
+        "{so ss so so so s{sI sI sI so so} so so so}",
         "model", json_of_text(model),
         "format", info->format,
-        "inputs", json_of_tensor_infos(info->inputs, info->input_count),
-        "outputs", json_of_tensor_infos(info->outputs, info->output_count),
-        "layers", layer_list(summary->layers, summary->layer_count, depth),
+        "inputs", end_list(info->inputs, summary->input_stats, info->input_count),
+        "outputs", end_list(info->outputs, summary->output_stats, info->output_count),
+        "layers", layer_list(&(listing){summary, depth == 1}, summary->layers, summary->layer_count, depth),
         "totals",
-            "layers", (json_int_t)summary->layer_count,
+            "layers", (json_int_t)summary->operator_count,
             "parameters", (json_int_t)summary->parameters,
             "parameter_bytes", (json_int_t)summary->parameter_bytes,
             "macs", field_cost(summary->macs),
             "peak_activation_bytes", field_cost(summary->peak_activation_bytes),
+        "activation_bytes", field_cost(summary->activation_bytes),
         "assumed", json_of_texts(summary->assumed, summary->assumed_count),
         "unsupported", unsupported_list(info));
     /* clang-format on */
@@ -85,5 +133,10 @@ void summary_write_json(buffer *out, const char *model, const nns_summary *summa
         root = json_with_member(root, "stateful", json_true());
     if (summary->note)
         root = json_with_member(root, "note", json_of_text(summary->note));
+    if (summary->output_stats) {
+        const char *first_nan = summary->first_nan ? summary->first_nan->name : NULL;
+        root = json_with_member(root, "first_nan", json_of_text(first_nan));
+        root = json_with_member(root, "findings", summary_findings(summary));
+    }
     json_write_line(out, root);
 }

@@ -1,4 +1,5 @@
 #include "report/fields.h"
+#include "report/findings.h"
 #include "report/writers.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -6,31 +7,32 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 enum {
     TABLE_DIGITS = 4,
+    LAYERS_ON_A_PAGE = 50,
+    LEAST_TIED_WEIGHTS = 16, /* fewer are scales and other constants, which layers often share */
 };
 
 static const table_column layer_columns[] = {
-    {.heading = "Layer"},
-    {.heading = "Type"},
-    {.heading = "Inputs", .wrap_width = 40},
-    {.heading = "Outputs", .wrap_width = 24},
-    {.heading = "Parameters", .align_right = true},
-    {.heading = "Share", .align_right = true},
-    {.heading = "MACs", .align_right = true},
-    {.heading = "Share", .align_right = true},
+    {.heading = "Layer", .may_cut = true, .least_width = 28},
+    {.heading = "Type", .may_cut = true, .least_width = 18},
+    {.heading = "Inputs", .wrap_width = 40, .least_width = 24, .spare = 6},
+    {.heading = "Outputs", .wrap_width = 24, .spare = 1},
+    {.heading = "Dtype", .spare = 5},
+    {.heading = "Params", .align_right = true, .spare = 3},
+    {.heading = "Share", .align_right = true, .spare = 3},
+    {.heading = "MACs", .align_right = true, .spare = 2},
+    {.heading = "Share", .align_right = true, .spare = 2},
+    {.heading = "Memory", .align_right = true, .spare = 4},
+    {.heading = "Share", .align_right = true, .spare = 4},
+    {.heading = "Scale@zero", .wrap_width = 48, .least_width = 36, .spare = 7},
+    {.heading = "Values", .wrap_width = 64, .least_width = 40}, /* only after a run */
 };
-
-/* These follow, for a quantized model and for a summary of a run. */
-static const table_column scale_column = {.heading = "Scale@zero", .wrap_width = 48};
-static const table_column values_column = {.heading = "Values"};
 
 typedef struct layer_table {
     table table;
     const nns_summary *summary;
-    bool has_scales, has_values;
     int depth;
 } layer_table;
 
@@ -76,7 +78,7 @@ static void append_scales(buffer *text, const nns_tensor_info *operands, size_t 
 static void add_scales(table *rows, const nns_layer_summary *layer)
 {
     buffer text = {0};
-    if (field_is_quantized(layer)) {
+    if (field_is_quantized(layer) && layer->grouped == 0) {
         append_scales(&text, layer->inputs, layer->input_count);
         buffer_puts(&text, layer->output_count > 0 ? " ->" : "");
         append_scales(&text, layer->outputs, layer->output_count);
@@ -84,146 +86,209 @@ static void add_scales(table *rows, const nns_layer_summary *layer)
     table_cell_take(rows, &text);
 }
 
-static void add_cost(table *rows, int64_t cost, int64_t total)
+static void add_types(table *rows, const nns_layer_summary *layer)
 {
-    table_cell(rows, figure_count(cost).text);
+    nns_dtype dtype = layer->output_count > 0 ? layer->outputs[0].dtype : NNS_FP32;
+    table_cell(rows, dtype == NNS_FP32 || dtype == NNS_DTYPE_UNKNOWN ? "" : nns_dtype_name(dtype));
+}
+
+static void add_cost(table *rows, figure text, int64_t cost, int64_t total)
+{
+    table_cell(rows, text.text);
     table_cell(rows, figure_share((double)cost, (double)total).text);
 }
 
-static void add_values(table *rows, const nns_layer_summary *layer)
+static void append_range(buffer *text, const nns_tensor_info *tensor, const nns_value_stats *stats)
+{
+    if (!stats->known || stats->count == 0) {
+        buffer_puts(text, stats->known ? "empty" : "not run");
+        return;
+    }
+    if (stats->non_finite > 0)
+        buffer_printf(text, "%" PRIu64 " NOT FINITE%s", stats->non_finite,
+                      stats->non_finite < stats->count ? ", " : "");
+    if (stats->non_finite == stats->count)
+        return;
+    if (!field_has_one_scale(tensor)) {
+        buffer_printf(text, "%.4g to %.4g, mean %.4g", stats->min, stats->max, stats->mean);
+        return;
+    }
+    uint64_t clipped = field_clipped(tensor, stats);
+    if (clipped * 1000 >= stats->count)
+        buffer_printf(text, "%s CLIPPED, ",
+                      figure_share((double)clipped, (double)stats->count).text);
+    buffer_printf(text, "%.4g to %.4g (%g to %g)", field_real(tensor, stats->min),
+                  field_real(tensor, stats->max), stats->min, stats->max);
+}
+
+/* Entries are copied when they are grouped, but share their names. */
+static bool is_or_holds(const nns_layer_summary *layer, const nns_layer_summary *wanted)
+{
+    bool holds = layer->name == wanted->name;
+    for (size_t i = 0; i < layer->layer_count && !holds; i++)
+        holds = is_or_holds(&layer->layers[i], wanted);
+    return holds;
+}
+
+static void add_values(layer_table *self, const nns_layer_summary *layer)
 {
     buffer text = {0};
+    const nns_layer_summary *first_nan = self->summary->first_nan;
+    if (first_nan && is_or_holds(layer, first_nan))
+        buffer_puts(&text, layer->name == first_nan->name ? "FIRST NAN: " : "FIRST NAN WITHIN: ");
     for (size_t i = 0; layer->output_stats && i < layer->output_count; i++) {
-        const nns_value_stats *stats = &layer->output_stats[i];
         buffer_puts(&text, i > 0 ? "; " : "");
-        if (!stats->known) {
-            buffer_puts(&text, "unknown");
-            continue;
-        }
-        if (stats->non_finite > 0)
-            buffer_printf(&text, "%" PRIu64 " NOT FINITE, ", stats->non_finite);
-        buffer_printf(&text, "%.4g to %.4g, mean %.4g", stats->min, stats->max, stats->mean);
+        append_range(&text, &layer->outputs[i], &layer->output_stats[i]);
     }
-    table_cell_take(rows, &text);
+    table_cell_take(&self->table, &text);
 }
 
-static void add_layers(layer_table *self, const nns_layer_summary *layers, size_t count, int level)
+static void add_layer(layer_table *self, const nns_layer_summary *layer, const char *module,
+                      int level)
 {
     table *rows = &self->table;
-    for (size_t i = 0; i < count; i++) {
-        const nns_layer_summary *layer = &layers[i];
-        buffer name = {0};
-        buffer_printf(&name, "%*s%s", 2 * (level - 1), "", layer->name);
-        table_cell_take(rows, &name);
-        table_cell(rows, layer->type);
-        add_shapes(rows, layer->inputs, layer->input_count);
-        add_shapes(rows, layer->outputs, layer->output_count);
-        add_cost(rows, layer->parameters, self->summary->parameters);
-        add_cost(rows, layer->macs, self->summary->macs);
-        if (self->has_scales)
-            add_scales(rows, layer);
-        if (self->has_values)
-            add_values(rows, layer);
-        if (level < self->depth)
-            add_layers(self, layer->layers, layer->layer_count, level + 1);
+    const nns_summary *summary = self->summary;
+    figure (*count)(int64_t) = rows->width > 0 ? figure_brief : figure_count;
+    buffer text = {0};
+    buffer_printf(&text, "%*s%s", 2 * (level - 1), "", field_name_within(layer->name, module));
+    table_cell_take(rows, &text);
+    if (layer->grouped > 0)
+        buffer_printf(&text, "(%zu layers)", layer->grouped);
+    else
+        buffer_puts(&text, layer->type);
+    table_cell_take(rows, &text);
+    add_shapes(rows, layer->inputs, layer->input_count);
+    add_shapes(rows, layer->outputs, layer->output_count);
+    add_types(rows, layer);
+    bool is_tied = layer->parameters == 0 && layer->shared_parameters >= LEAST_TIED_WEIGHTS;
+    add_cost(rows, is_tied ? (figure){"shared"} : count(layer->parameters), layer->parameters,
+             summary->parameters);
+    add_cost(rows, count(layer->macs), layer->macs, summary->macs);
+    add_cost(rows, figure_bytes(layer->activation_bytes), layer->activation_bytes,
+             summary->activation_bytes);
+    add_scales(rows, layer);
+    if (summary->output_stats)
+        add_values(self, layer);
+}
+
+/* Names leave out `module`, which a row above them shows. */
+static void add_layers(layer_table *self, const nns_layer_summary *layers, size_t count,
+                       const char *module, int level)
+{
+    for (const nns_layer_summary *layer = layers; layer < layers + count; layer++) {
+        add_layer(self, layer, self->table.width > 0 ? module : NULL, level);
+        if (level != self->depth && layer->layer_count > 0)
+            add_layers(self, layer->layers, layer->layer_count,
+                       layer->grouped > 0 ? layer->name : module, level + 1);
     }
 }
 
-static bool any_is_quantized(const nns_layer_summary *layers, size_t count)
+static void write_layers(buffer *out, const nns_summary *summary, int depth, size_t width)
 {
-    bool any = false;
-    for (size_t i = 0; i < count && !any; i++)
-        any = field_is_quantized(&layers[i]) ||
-              any_is_quantized(layers[i].layers, layers[i].layer_count);
-    return any;
-}
-
-static void write_layers(buffer *out, const nns_summary *summary, int depth)
-{
-    layer_table self = {.summary = summary, .depth = depth};
-    for (size_t i = 0; i < summary->layer_count; i++)
-        self.has_values |= summary->layers[i].output_stats != NULL;
-    self.has_scales = any_is_quantized(summary->layers, summary->layer_count);
-    table_column columns[TABLE_MAX_COLUMNS];
-    size_t count = COUNT_OF(layer_columns);
-    memcpy(columns, layer_columns, sizeof layer_columns);
-    if (self.has_scales)
-        columns[count++] = scale_column;
-    if (self.has_values)
-        columns[count++] = values_column;
-    self.table = table_begin(columns, count);
-    add_layers(&self, summary->layers, summary->layer_count, 1);
+    layer_table self = {
+        table_begin(layer_columns, COUNT_OF(layer_columns) - !summary->output_stats), summary,
+        depth};
+    self.table.width = width;
+    add_layers(&self, summary->layers, summary->layer_count, NULL, 1);
     table_end(&self.table, out);
 }
 
 static void write_tensors(buffer *out, const char *label, const nns_tensor_info *tensors,
-                          size_t count)
+                          const nns_value_stats *stats, size_t count, size_t width)
 {
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(out, "%-8s", label);
-        text_append_printable(out, tensors[i].name);
-        buffer_printf(out, ": %s", nns_dtype_name(tensors[i].dtype));
-        field_add_shape(out, &tensors[i].shape);
+        buffer text = {0};
+        buffer_printf(&text, "%s: %s", tensors[i].name, nns_dtype_name(tensors[i].dtype));
+        field_add_shape(&text, &tensors[i].shape);
         if (tensors[i].quantization) {
-            buffer_puts(out, ", scale@zero ");
-            append_scale(out, tensors[i].quantization, FLT_DIG);
+            buffer_puts(&text, ", scale@zero ");
+            append_scale(&text, tensors[i].quantization, FLT_DIG);
         }
+        if (stats) {
+            buffer_puts(&text, "; ");
+            append_range(&text, &tensors[i], &stats[i]);
+        }
+        text_append_paragraph(out, label, &text, width);
+    }
+}
+
+static void write_head(buffer *out, const char *model, const nns_summary *summary, size_t width)
+{
+    const nns_model_info *info = &summary->model;
+    buffer text = {0};
+    if (summary->assumed_count > 0) {
+        buffer_puts(&text, "Sizes are assumed for the open dimensions of: ");
+        field_append_names(&text, summary->assumed, summary->assumed_count);
+        buffer_puts(&text, ". Give a shape to choose them.");
+        text_append_paragraph(out, "", &text, width);
         buffer_puts(out, "\n");
     }
+    buffer_printf(&text, "%s (%s)", model, info->format);
+    text_append_paragraph(out, "Model   ", &text, width);
+    write_tensors(out, "Input   ", info->inputs, summary->input_stats, info->input_count, width);
+    write_tensors(out, "Output  ", info->outputs, summary->output_stats, info->output_count, width);
+    if (info->variable_count > 0)
+        buffer_printf(out, "State   %zu variable%s\n", info->variable_count,
+                      text_plural(info->variable_count));
 }
 
 static void write_totals(buffer *out, const nns_summary *summary)
 {
-    buffer_printf(out, "Layers            %s\n", figure_count((int64_t)summary->layer_count).text);
+    buffer_printf(out, "Layers            %s\n",
+                  figure_count((int64_t)summary->operator_count).text);
     buffer_printf(out, "Parameters        %s (%s)\n", figure_count(summary->parameters).text,
                   figure_bytes(summary->parameter_bytes).text);
     buffer_printf(out, "MACs              %s\n", figure_count(summary->macs).text);
+    buffer_printf(out, "Activations       %s\n", figure_bytes(summary->activation_bytes).text);
     buffer_printf(out, "Peak activations  %s\n", figure_bytes(summary->peak_activation_bytes).text);
 }
 
-static void write_caveats(buffer *out, const nns_summary *summary)
+static void write_caveats(buffer *out, const nns_summary *summary, size_t width)
 {
+    buffer text = {0};
     for (size_t i = 0; i < summary->model.unsupported_count; i++) {
         const nns_unsupported *missing = &summary->model.unsupported[i];
-        buffer_puts(out, "Unsupported       ");
-        text_append_printable(out, missing->type);
-        if (missing->domain) {
-            buffer_puts(out, " of ");
-            text_append_printable(out, missing->domain);
-            buffer_printf(out, " opset %lld", (long long)missing->opset);
-        }
-        buffer_printf(out, " (%zu layer%s)", missing->count, text_plural(missing->count));
-        if (missing->reason) {
-            buffer_puts(out, ": ");
-            text_append_printable(out, missing->reason);
-        }
-        buffer_puts(out, "\n");
+        buffer_puts(&text, missing->type);
+        if (missing->domain)
+            buffer_printf(&text, " of %s opset %" PRId64, missing->domain, missing->opset);
+        buffer_printf(&text, " (%zu layer%s)", missing->count, text_plural(missing->count));
+        if (missing->reason)
+            buffer_printf(&text, ": %s", missing->reason);
+        text_append_paragraph(out, "Unsupported       ", &text, width);
     }
     if (summary->note) {
-        buffer_puts(out, "Note              ");
-        text_append_printable(out, summary->note);
-        buffer_puts(out, "\n");
+        buffer_puts(&text, summary->note);
+        text_append_paragraph(out, "Note              ", &text, width);
     }
+}
+
+static size_t count_in_modules(const nns_layer_summary *layers, size_t count)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found +=
+            (layers[i].module != NULL) + count_in_modules(layers[i].layers, layers[i].layer_count);
+    return found;
+}
+
+void summary_write_fitted(buffer *out, const char *model, const nns_summary *summary, int depth,
+                          size_t width)
+{
+    write_head(out, model, summary, width);
+    buffer_puts(out, "\n");
+    write_layers(out, summary, depth, width);
+    if (depth == SUMMARY_ALL_LEVELS &&
+        count_in_modules(summary->layers, summary->layer_count) > LAYERS_ON_A_PAGE)
+        buffer_puts(out, "A depth, such as 2, groups these layers by module.\n");
+    buffer_puts(out, "\n");
+    write_totals(out, summary);
+    write_caveats(out, summary, width);
+    if (summary->output_stats)
+        findings_write_text(out, summary_findings(summary),
+                            "No NaN, no infinite output, and nothing clips.", width);
 }
 
 void summary_write_text(buffer *out, const char *model, const nns_summary *summary, int depth)
 {
-    if (summary->assumed_count > 0) {
-        buffer_puts(out, "Sizes are assumed for the open dimensions of: ");
-        field_append_names(out, summary->assumed, summary->assumed_count);
-        buffer_puts(out, ". Give a shape to choose them.\n\n");
-    }
-    buffer_puts(out, "Model   ");
-    text_append_printable(out, model);
-    buffer_printf(out, " (%s)\n", summary->model.format);
-    write_tensors(out, "Input", summary->model.inputs, summary->model.input_count);
-    write_tensors(out, "Output", summary->model.outputs, summary->model.output_count);
-    size_t variables = summary->model.variable_count;
-    if (variables > 0)
-        buffer_printf(out, "State   %zu variable%s\n", variables, text_plural(variables));
-    buffer_puts(out, "\n");
-    write_layers(out, summary, depth);
-    buffer_puts(out, "\n");
-    write_totals(out, summary);
-    write_caveats(out, summary);
+    summary_write_fitted(out, model, summary, depth, 0);
 }

@@ -6,18 +6,20 @@
 /* A served profile holds a worker, so it stops early after this long. */
 #define LONGEST_SERVED_PROFILE_NS (10 * NS_PER_SECOND)
 
+#define USUAL_TEXT_WIDTH 120
+
 /* clang-format off */
 #define AT(member) .offset = offsetof(report_options, member)
 #define PROFILE_FORMAT_OPTION \
-    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|trace", \
+    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|trace|wide", \
      .help = "form of the output (default: text)"}
 
 const option summary_options[] = {
     SHAPE_OPTION(offsetof(report_options, shapes)),
     {.name = "depth", .type = OPTION_COUNT, AT(depth), .form = "N",
-     .initial = "64", .min = 1, .max = 64,
-     .help = "levels of nested networks to show"},
-    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|csv",
+     .min = 1, .max = 64,
+     .help = "group the layers by module, and show this many levels"},
+    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|csv|wide",
      .help = "form of the output (default: text)"},
     {0},
 };
@@ -61,9 +63,11 @@ nns_status operation_read_input(operation *self, nns_error *err)
         return nns_fail(err, NNS_BAD_INPUT, "expected a request body or a shape, got both");
 
     infer_request *decoded = &self->decoded;
+    uint64_t start_ns = nns_now_ns();
     if (infer_request_decode(decoded, self->engine, model, self->body, self->body_json_size, err) !=
         NNS_OK)
         return self->body_name ? nns_fail_within(err, "%s", self->body_name) : err->status;
+    self->decode_ns = nns_now_ns() - start_ns;
     request->inputs = decoded->inputs;
     request->input_count = decoded->input_count;
     request->outputs = decoded->outputs;
@@ -123,16 +127,31 @@ nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)
     self->batch_size = batch_size_of(&self->input);
     if (infer_response_encode(&response, self->out, &self->out_json_size, err) != NNS_OK)
         return refuse_answer(self, &response.result, err);
+    self->encode_ns = nns_now_ns() - start_ns - self->compute_ns;
     return NNS_OK;
+}
+
+static size_t text_width_of(const report_options *report)
+{
+    if (report->format == REPORT_WIDE)
+        return 0;
+    return report->width > 0 ? (size_t)report->width : USUAL_TEXT_WIDTH;
 }
 
 /* Frees `summary`. */
 static nns_status write_summary(operation *self, nns_summary *summary, nns_error *err)
 {
     int depth = self->report->depth;
+    if (depth != SUMMARY_ALL_LEVELS && nns_summary_group(summary, err) != NNS_OK) {
+        nns_summary_free(summary);
+        return err->status;
+    }
     if (self->report->format == REPORT_JSON)
         summary_write_json(self->out, self->model_name, summary, depth);
     else if (self->report->format == REPORT_TEXT)
+        summary_write_fitted(self->out, self->model_name, summary, depth,
+                             text_width_of(self->report));
+    else if (self->report->format == REPORT_WIDE)
         summary_write_text(self->out, self->model_name, summary, depth);
     else
         summary_write_csv(self->out, summary, depth);
@@ -157,11 +176,12 @@ nns_status operation_summary(operation *self, nns_worker *worker, nns_error *err
 static nns_status write_profile(operation *self, nns_profile *profile, nns_error *err)
 {
     if (self->report->format == REPORT_JSON)
-        profile_write_json(self->out, self->model_name, profile);
-    else if (self->report->format == REPORT_TEXT)
-        profile_write_text(self->out, self->model_name, profile);
-    else
+        profile_write_json(self->out, self->model_name, profile, self->requests);
+    else if (self->report->format == REPORT_TRACE)
         profile_write_trace(self->out, self->model_name, profile);
+    else
+        profile_write_text(self->out, self->model_name, profile, self->requests,
+                           text_width_of(self->report));
     nns_profile_free(profile);
     return buffer_check(self->out, err);
 }

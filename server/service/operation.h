@@ -3,6 +3,7 @@
 #define SERVER_SERVICE_OPERATION_H
 
 #include "codec/infer.h"
+#include "report/requests.h"
 #include "settings/option.h"
 
 typedef enum report_format {
@@ -10,6 +11,7 @@ typedef enum report_format {
     REPORT_TEXT,
     REPORT_CSV, /* of a summary; a profile has a trace as its third format */
     REPORT_TRACE = REPORT_CSV,
+    REPORT_WIDE, /* text that fits no width */
 } report_format;
 
 typedef struct report_options {
@@ -17,6 +19,7 @@ typedef struct report_options {
     int depth;
     int runs;
     int format;
+    int width; /* of the terminal, or 0 if that is not known */
 } report_options;
 
 /* clang-format off */
@@ -40,12 +43,13 @@ typedef struct operation {
     const char *body_name;      /* where the body came from, for messages; or NULL */
     const char *body_json_size; /* the value of INFER_JSON_SIZE_HEADER, or NULL */
     const report_options *report;
-    uint64_t deadline_ns; /* 0 for none */
-    bool live;            /* traffic, which the kernel metrics count */
+    uint64_t deadline_ns;          /* 0 for none */
+    bool live;                     /* traffic, which the kernel metrics count */
+    const request_stats *requests; /* for the live profile; else NULL */
 
     buffer *out;
-    size_t out_json_size;  /* for INFER_JSON_SIZE_HEADER; 0 unless raw tensors follow */
-    uint64_t compute_ns;   /* of an inference */
+    size_t out_json_size; /* for INFER_JSON_SIZE_HEADER; 0 unless raw tensors follow */
+    uint64_t decode_ns, compute_ns, encode_ns; /* of an inference */
     int64_t batch_size;    /* of an inference: its first input's first dimension */
     nns_state *next_state; /* of an inference, if `input` asks for it */
 

@@ -2,6 +2,8 @@
 #ifndef SERVER_SERVICE_TRAFFIC_H
 #define SERVER_SERVICE_TRAFFIC_H
 
+#include "report/requests.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +29,7 @@ typedef struct traffic {
     histogram queue_seconds;
     histogram compute_seconds;
     histogram batch_size;
+    recent_requests recent;
 } traffic;
 
 void histogram_add(histogram *self, const histogram_bounds *bounds, double value);

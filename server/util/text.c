@@ -12,6 +12,7 @@
 
 enum {
     LAST_CODE_POINT = 0x10FFFF,
+    LEAST_ROUNDED = 100000,
 };
 
 void text_init(void)
@@ -71,6 +72,41 @@ size_t text_width(const char *text, size_t size)
     return width;
 }
 
+size_t text_fitting(const char *text, size_t size, size_t width)
+{
+    size_t at = 0;
+    for (size_t used = 0, length; at < size; at += length) {
+        wchar_t character;
+        length = decode(text + at, size - at, &character);
+        if (length == 0)
+            return size;
+        used += (size_t)wcwidth(character);
+        if (at > 0 && used > width)
+            break;
+    }
+    return at;
+}
+
+void text_append_paragraph(buffer *out, const char *label, buffer *text, size_t width)
+{
+    buffer printable = {0};
+    text_append_printable(&printable, buffer_text(text));
+    size_t indent = strlen(label), room = width > indent ? width - indent : SIZE_MAX;
+    const char *line = buffer_text(&printable), *end = line + printable.size;
+    buffer_puts(out, label);
+    do {
+        size_t size = text_fitting(line, (size_t)(end - line), room);
+        const char *space = line + size < end ? memrchr(line + 1, ' ', size) : NULL;
+        size = space ? (size_t)(space - line) : size;
+        buffer_append(out, line, size);
+        buffer_puts(out, "\n");
+        line += size + (space != NULL);
+        buffer_repeat(out, ' ', line < end ? indent : 0);
+    } while (line < end);
+    buffer_free_scratch(&printable, out);
+    buffer_free_scratch(text, out);
+}
+
 bool text_read_count(const char **cursor, uint64_t *count)
 {
     if (!isdigit((unsigned char)**cursor))
@@ -119,6 +155,12 @@ static figure scaled(double value, double step, const char *const *units)
     figure result;
     snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, units[unit]);
     return result;
+}
+
+figure figure_brief(int64_t count)
+{
+    static const char *const units[] = {"", "k", "M", "G", "T", "P", "E", NULL};
+    return count < LEAST_ROUNDED ? figure_count(count) : scaled((double)count, 1000, units);
 }
 
 figure figure_bytes(int64_t bytes)

@@ -16,6 +16,16 @@ void text_append_printable(buffer *out, const char *bytes);
 /* The terminal columns that `size` bytes of printable text take. */
 size_t text_width(const char *text, size_t size);
 
+/* The bytes of the longest start of printable text that fits `width`; but at least a character's.
+ */
+size_t text_fitting(const char *text, size_t size, size_t width);
+
+/*
+ * Appends `label`, then `text`, printable and wrapped to `width` beside it, and ends the line. A
+ * width of 0 is no limit. Frees `text`.
+ */
+void text_append_paragraph(buffer *out, const char *label, buffer *text, size_t width);
+
 /* Reads the digits at `*cursor` and moves past them. False if there are none, or too many. */
 bool text_read_count(const char **cursor, uint64_t *count);
 
@@ -31,6 +41,7 @@ typedef struct figure {
 } figure;
 
 figure figure_count(int64_t count);             /* "1,234,567"; "unknown" if negative */
+figure figure_brief(int64_t count);             /* "12,345", "1.23 M"; "unknown" if negative */
 figure figure_bytes(int64_t bytes);             /* "1.18 MiB"; "unknown" if negative */
 figure figure_duration(uint64_t ns);            /* "12.3 ms" */
 figure figure_share(double part, double whole); /* "12.3%"; "" unless both are positive */

@@ -8,6 +8,9 @@ enum {
     ENTRY_VALUE = 2
 };
 
+/* What the exporter's own passes write for the nodes that they add. */
+#define NO_MODULE "_empty_nn_module_stack"
+
 /* From "['', 'net', 'net.layer.0', 'relu_3']", whose last is the node itself, to "net/layer.0". */
 static void write_path(const char *list, char *path)
 {
@@ -43,8 +46,9 @@ const char *nns_onnx_read_scope(nns_proto entry)
         } else if (entry.field == ENTRY_VALUE && is_wanted) {
             const char *list = nns_proto_text(&entry);
             char *path = nns_region_string(entry.region, list, entry.err);
-            if (path)
-                write_path(list, path);
+            if (!path || strstr(list, NO_MODULE))
+                return NULL;
+            write_path(list, path);
             return path;
         }
     }

@@ -1,0 +1,9 @@
+#ifndef SERVER_UTIL_SAMPLES_H
+#define SERVER_UTIL_SAMPLES_H
+
+#include <nnservd.h>
+
+/* Sorts the times, of which there must be one or more. */
+nns_time_stats samples_stats(uint64_t *ns, size_t count);
+
+#endif
