@@ -22,7 +22,7 @@ PAGE = ROOT / "docs/performance.md"
 
 Section = Callable[[Options], Report]
 
-# The only ones that a choice of models bears on.
+# The only ones that a choice of models or a cap runs by default.
 BY_MODEL: dict[str, Section] = {
     "latency": latency.one_thread,
     "threads": latency.two_threads,
@@ -52,7 +52,7 @@ def parse_options() -> Options:
     given = vars(parser.parse_args())
 
     names, only = tuple(given.pop("names")), given.pop("only")
-    sections = tuple(only.split(",") if only else BY_MODEL if names else SECTIONS)
+    sections = tuple(only.split(",") if only else BY_MODEL if names or given["isa"] else SECTIONS)
     if unknown := set(sections) - set(SECTIONS):
         parser.error(f"there is no section '{unknown.pop()}'")
     cores = tuple(sorted(os.sched_getaffinity(0))[-2:])

@@ -7,7 +7,7 @@ from html import escape
 
 from bench.section import times
 
-WIDTH, LEFT, RIGHT = 760, 200, 620  # the bars lie between the last two
+WIDTH, LEFT, RIGHT = 760, 200, 600  # the bars lie between the last two
 LINE = 18
 INK, FASTER, SLOWER = "#768390", "#2f8fd8", "#e0662f"
 TITLE = "Speed-up against the fastest peer, on one thread"

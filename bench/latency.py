@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from bench import chart, machine
-from bench.cases import APART, EXTRA, LARGE, REAL
+from bench.cases import APART, EXTRA, LARGE, REAL, Case
 from bench.contender import Failure
 from bench.meeting import BATCH, CROWD, Result, meeting
 from bench.peers import PEERS
@@ -103,6 +103,11 @@ def _bars(results: Sequence[Result]) -> dict[str, list[chart.Bar]]:
     return bars
 
 
+def _is_a_fault(case: Case, failure: Failure) -> bool:
+    """Some published models need operators that the engine lacks."""
+    return failure.word != "refused" or case.group == LARGE
+
+
 def one_thread(options: Options) -> Report:
     held, peak = meeting(options), machine.peak_gflops(options)
     results = held.results
@@ -111,8 +116,10 @@ def one_thread(options: Options) -> Report:
     for result in results:
         if result.case.goal and (speed_up := result.standings[1].speed_up):
             targets += at_least("One thread", result.case.goal, {result.case.title: speed_up})
-    broken = [case.title for case, failure in held.absent if failure.word != "refused"]
-    targets.append(Target("No wrong answer or crash of ours", ", ".join(broken), not broken))
+    broken = [case.title for case, failure in held.absent if _is_a_fault(case, failure)]
+    targets.append(
+        Target("No wrong answer, crash or large model refused", ", ".join(broken), not broken)
+    )
 
     columns: dict[str, Column] = {
         "Share of peak": lambda result: _peak_share(result, 1, peak),
@@ -124,7 +131,7 @@ def one_thread(options: Options) -> Report:
         sentence,
         f"![Speed-up against the fastest peer for each model]({CHART})",
         *_tables(results, 1, columns),
-        absent and f"nnservd has no time for {absent}.",
+        absent and f"Left out, as nnservd does not run them: {absent}.",
         f"The core's peak was {peak:.0f} GFLOP/s. The peers are {versions}.",
     )
     captions = [machine.description(options), versions]
