@@ -16,6 +16,17 @@ nns_status nns_graph_add_constant(nns_graph *graph, nns_tensor *tensor, int *val
     return NNS_OK;
 }
 
+nns_status nns_graph_add_twin(nns_graph *graph, int old, int *twin, nns_error *err)
+{
+    NNS_TRY(nns_graph_add_value(graph, "", twin, err));
+    const nns_value *model = &graph->values.items[old];
+    nns_value *value = &graph->values.items[*twin];
+    value->steers_shapes = model->steers_shapes;
+    value->depends_on_input = model->depends_on_input;
+    value->varies = model->varies;
+    return NNS_OK;
+}
+
 void nns_value_drop_data(nns_value *value)
 {
     nns_free(value->constant.data);

@@ -13,7 +13,9 @@ typedef struct nns_value {
     bool steers_shapes;  /* some shape depends on its elements */
     bool gives_shape;    /* a shape rule reads those itself */
     bool depends_on_input;
-    bool varies; /* in a loop's body: from one iteration to the next */
+    bool varies;   /* in a loop's body: from one iteration to the next */
+    bool has_rank; /* an input whose rank was declared, and is checked */
+    int rank;
     bool pinned; /* a constant whose data stays although nothing reads it */
 } nns_value;
 
@@ -62,6 +64,8 @@ void nns_graph_free(nns_graph *graph);
 /* A new constant with this type and shape, for the caller to fill through `tensor->data`. */
 nns_status nns_graph_add_constant(nns_graph *graph, nns_tensor *tensor, int *value, nns_error *err);
 nns_status nns_graph_add_value(nns_graph *graph, const char *name, int *value, nns_error *err);
+/* A new value, with no name, that is used as an old one is. */
+nns_status nns_graph_add_twin(nns_graph *graph, int old, int *twin, nns_error *err);
 void nns_value_drop_data(nns_value *value);
 
 /* Counts one use less, and drops a constant's data with its last. */

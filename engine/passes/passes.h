@@ -36,4 +36,7 @@ nns_status nns_recognise_patterns(nns_graph *graph, nns_error *err);
 /* Moves transposes of a convolution's result behind the elementwise work on it. Erases nothing. */
 nns_status nns_sink_transposes(nns_graph *graph, nns_error *err);
 
+/* Where only the first or last row of a result is read, computes only that. Erases nothing. */
+nns_status nns_narrow_to_rows(nns_graph *graph, nns_error *err);
+
 #endif

@@ -121,6 +121,8 @@ nns_status nns_find_ranks(const nns_graph *graph, nns_region *scratch, nns_ranks
     for (size_t i = 0; i < graph->values.count; i++)
         if (graph->values.items[i].is_constant)
             ranks->of[i] = (nns_rank){shapes.tensors[i].shape.rank, true};
+        else if (graph->values.items[i].has_rank)
+            ranks->of[i] = (nns_rank){graph->values.items[i].rank, true};
 
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const nns_node *node = &graph->nodes.items[n];

@@ -68,18 +68,6 @@ static const origin *find_leader(const sinker *s, const nns_node *node)
     return leader;
 }
 
-/* A new value that is used as an old one is. */
-static nns_status add_twin(nns_graph *graph, int old, int *twin, nns_error *err)
-{
-    NNS_TRY(nns_graph_add_value(graph, "", twin, err));
-    const nns_value *model = &graph->values.items[old];
-    nns_value *value = &graph->values.items[*twin];
-    value->steers_shapes = model->steers_shapes;
-    value->depends_on_input = model->depends_on_input;
-    value->varies = model->varies;
-    return NNS_OK;
-}
-
 static nns_status add_transpose(nns_graph *graph, const nns_node *served, int x, int order,
                                 int result, nns_error *err)
 {
@@ -114,7 +102,7 @@ static nns_status undo_order(sinker *s, nns_node *node, int index, const nns_sha
         *operand = s->origins[old].source;
         return NNS_OK;
     }
-    NNS_TRY(add_twin(graph, old, operand, err));
+    NNS_TRY(nns_graph_add_twin(graph, old, operand, err));
     if (is_line(&graph->values.items[old], order->rank)) {
         reorder_line(&graph->values.items[old], order, &graph->values.items[*operand]);
         return NNS_OK;
@@ -145,7 +133,7 @@ static nns_status visit(sinker *s, nns_node node, nns_error *err)
     for (int i = 0; i < node.input_count; i++)
         NNS_TRY(undo_order(s, &node, i, &order, err));
     int result = node.outputs[0];
-    NNS_TRY(add_twin(graph, result, &node.outputs[0], err));
+    NNS_TRY(nns_graph_add_twin(graph, result, &node.outputs[0], err));
     NNS_TRY(NNS_APPEND(&graph->region, &graph->nodes, err, node));
     s->origins[result] = (origin){true, true, node.outputs[0], leader->order};
     return add_transpose(graph, &node, node.outputs[0], leader->order, result, err);

@@ -17,6 +17,12 @@ static nns_status make_program(nns_model *model, nns_reading *reading, bool keep
     NNS_TRY(nns_program_init(&reading->program, reading->region.budget, reading->import.net,
                              engine->settings.no_optimize ? NULL : &engine->kernels, &model->tally,
                              err));
+    nns_graph *graph = &reading->program.graph;
+    for (size_t i = 0; i < reading->import.input_count; i++) {
+        nns_value *input = &graph->values.items[graph->inputs[i]];
+        input->rank = reading->import.inputs[i].shape.rank;
+        input->has_rank = input->rank >= 0;
+    }
     /* The program now holds the only references, so it can change and free weights in place. */
     nns_region_free_adopted(&reading->region);
     return nns_program_compile(&reading->program, keep_values, err);

@@ -59,6 +59,7 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
             NNS_TRY(nns_fold_into_weights(graph, err));
         NNS_TRY(nns_recognise_patterns(graph, err));
         NNS_TRY(nns_sink_transposes(graph, err));
+        NNS_TRY(nns_narrow_to_rows(graph, err));
         NNS_TRY(nns_pack_weights(graph, program->kernels, err));
     }
     NNS_TRY(compile_bodies(program, err));

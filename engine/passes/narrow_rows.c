@@ -1,0 +1,209 @@
+/*
+ * A classifier reads only its first token, and a decoder only its last, so the work on each row
+ * before that is done for one row alone. The wide nodes stay, for requests that ask for their
+ * values.
+ */
+#include "passes/passes.h"
+
+#include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/matmul.h"
+#include "ops/normalize.h"
+#include "ops/stride.h"
+#include "passes/ranks.h"
+
+/* An operand of one cell, which broadcasts, has the same first and last row, but no other. */
+typedef struct demand {
+    enum {
+        NOTHING,
+        FIRST_ROW,
+        LAST_ROW,
+        EVERYTHING
+    } part;
+    int axis; /* of a row: from the end, and never the last */
+} demand;
+
+static const demand everything = {EVERYTHING, 0};
+
+/* The arrays go by the values that there were at first. */
+typedef struct narrower {
+    nns_graph *graph;
+    nns_ranks ranks;
+    demand *demands; /* of all a value's readers together */
+    int *rows;       /* 1 + the value that holds only that row */
+} narrower;
+
+static bool is_row(demand d)
+{
+    return d.part == FIRST_ROW || d.part == LAST_ROW;
+}
+
+static bool read_integer(const narrower *n, int value, int64_t *integer)
+{
+    const nns_tensor *tensor = value == NNS_NONE ? NULL : &n->graph->values.items[value].constant;
+    if (!tensor || !tensor->data || nns_shape_count(&tensor->shape) != 1 ||
+        (tensor->dtype != NNS_INT32 && tensor->dtype != NNS_INT64))
+        return false;
+    *integer = nns_tensor_integer(tensor, 0);
+    return true;
+}
+
+/* What a gather or a slice takes of its input. */
+static demand picked_by(const narrower *n, const nns_node *node)
+{
+    const int *in = node->inputs;
+    int64_t axis, index, end, step = 1;
+    if (node->type == &nns_op_gather && read_integer(n, in[1], &index))
+        axis = ((const nns_gather_attributes *)node->attributes)->axis;
+    else if (node->type != &nns_op_slice || !read_integer(n, in[1], &index) ||
+             !read_integer(n, in[2], &end) || !read_integer(n, in[3], &axis) ||
+             (in[4] != NNS_NONE && !read_integer(n, in[4], &step)) || step != 1 ||
+             (index ? end < INT32_MAX : end != 1))
+        return everything;
+    nns_rank rank = n->ranks.of[in[0]];
+    axis -= axis >= 0 && rank.exact ? rank.least : 0;
+    if ((index != 0 && index != -1) || axis >= -1 || axis < -rank.least ||
+        n->graph->values.items[in[0]].steers_shapes)
+        return everything;
+    return (demand){index ? LAST_ROW : FIRST_ROW, (int)axis};
+}
+
+static bool treats_rows_apart(const narrower *n, const nns_node *node, int axis)
+{
+    if (node->type == &nns_op_binary) {
+        const nns_binary_attributes *attributes = node->attributes;
+        for (int i = 0; i < 2; i++)
+            if (!n->ranks.of[node->inputs[i]].exact && n->ranks.of[node->inputs[i]].least < -axis)
+                return false;
+        return !attributes->aligned && !attributes->exact;
+    }
+    if (node->type == &nns_op_matmul) {
+        const nns_matmul_attributes *attributes = node->attributes;
+        nns_rank b = n->ranks.of[node->inputs[1]];
+        return !attributes->transpose_a && !attributes->flatten_a_from && b.exact && b.least == 2;
+    }
+    if (node->type == &nns_op_layer_norm) {
+        int64_t first = ((const nns_norm_attributes *)node->attributes)->axis;
+        nns_rank x = n->ranks.of[node->inputs[0]];
+        return first == -1 || (x.exact && first == x.least - 1);
+    }
+    return node->type == &nns_op_unary;
+}
+
+static bool is_narrowed(const narrower *n, const nns_node *node)
+{
+    demand d = n->demands[node->outputs[0]];
+    return is_row(d) && treats_rows_apart(n, node, d.axis);
+}
+
+static demand demand_on(const narrower *n, const nns_node *node, int input)
+{
+    if (!is_narrowed(n, node))
+        return input ? everything : picked_by(n, node);
+    demand d = n->demands[node->outputs[0]];
+    bool has_rows = node->type == &nns_op_binary ? n->ranks.of[node->inputs[input]].least >= -d.axis
+                                                 : input == 0;
+    return has_rows ? d : everything;
+}
+
+static void find_demands(const narrower *n)
+{
+    const nns_graph *graph = n->graph;
+    for (int i = 0; i < graph->output_count; i++)
+        n->demands[graph->outputs[i]] = everything;
+    for (size_t at = graph->nodes.count; at-- > 0;) {
+        const nns_node *node = &graph->nodes.items[at];
+        bool is_read = false;
+        for (int i = 0; i < node->output_count; i++)
+            is_read |= n->demands[node->outputs[i]].part != NOTHING;
+        for (int i = 0; i < node->input_count && is_read; i++) {
+            if (node->inputs[i] == NNS_NONE)
+                continue;
+            demand *all = &n->demands[node->inputs[i]], own = demand_on(n, node, i);
+            bool agree = all->part == NOTHING || (all->part == own.part && all->axis == own.axis);
+            *all = agree ? own : everything;
+        }
+    }
+}
+
+/* `node` has its type, attributes, inputs and layers. It gets an output that is used as `like` is.
+ */
+static nns_status add_node(nns_graph *graph, nns_node node, int like, int *output, nns_error *err)
+{
+    NNS_TRY(nns_graph_add_twin(graph, like, output, err));
+    node.inputs =
+        nns_region_copy(&graph->region, node.inputs, (size_t)node.input_count * sizeof(int), err);
+    NNS_NEED(node.inputs, err);
+    NNS_NEED(node.outputs = nns_region_copy(&graph->region, output, sizeof *output, err), err);
+    node.output_count = 1;
+    return NNS_APPEND(&graph->region, &graph->nodes, err, node);
+}
+
+static nns_status cut_row(nns_graph *graph, const nns_node *reader, demand d, int *value,
+                          nns_error *err)
+{
+    static const nns_slice_attributes attributes = {0};
+    const int64_t bounds[] = {d.part == FIRST_ROW ? 0 : -1, d.part == FIRST_ROW ? 1 : INT64_MAX,
+                              d.axis};
+    int inputs[] = {*value, NNS_NONE, NNS_NONE, NNS_NONE, NNS_NONE};
+    for (size_t i = 0; i < NNS_COUNT(bounds); i++) {
+        nns_tensor list = {NNS_INT64, {1, {1}}, NULL};
+        NNS_TRY(nns_graph_add_constant(graph, &list, &inputs[1 + i], err));
+        nns_tensor_set_integer(&list, 0, bounds[i]);
+        nns_value *added = &graph->values.items[inputs[1 + i]];
+        added->steers_shapes = added->gives_shape = true;
+    }
+    nns_node slice = {&nns_op_slice, &attributes, inputs, NNS_COUNT(inputs),
+                      .layers = reader->layers};
+    return add_node(graph, slice, inputs[0], value, err);
+}
+
+static nns_status visit(const narrower *n, nns_node node, nns_error *err)
+{
+    nns_graph *graph = n->graph;
+    if (is_narrowed(n, &node)) {
+        int inputs[3], row;
+        for (int i = 0; i < node.input_count; i++) {
+            inputs[i] = node.inputs[i];
+            demand d = inputs[i] == NNS_NONE ? everything : demand_on(n, &node, i);
+            if (is_row(d) && n->rows[inputs[i]])
+                inputs[i] = n->rows[inputs[i]] - 1;
+            else if (is_row(d))
+                NNS_TRY(cut_row(graph, &node, d, &inputs[i], err));
+        }
+        nns_node narrow = node;
+        narrow.inputs = inputs;
+        NNS_TRY(add_node(graph, narrow, node.outputs[0], &row, err));
+        n->rows[node.outputs[0]] = 1 + row;
+    } else {
+        demand d = picked_by(n, &node), all = is_row(d) ? n->demands[node.inputs[0]] : everything;
+        if (is_row(all) && all.part == d.part && all.axis == d.axis && n->rows[node.inputs[0]])
+            node.inputs[0] = n->rows[node.inputs[0]] - 1;
+    }
+    return NNS_APPEND(&graph->region, &graph->nodes, err, node);
+}
+
+static nns_status narrow(nns_graph *graph, nns_region *scratch, nns_error *err)
+{
+    narrower n = {.graph = graph};
+    NNS_TRY(nns_find_ranks(graph, scratch, &n.ranks, err));
+    NNS_NEED(n.demands = NNS_NEW(scratch, demand, graph->values.count, err), err);
+    NNS_NEED(n.rows = NNS_NEW(scratch, int, graph->values.count, err), err);
+    find_demands(&n);
+    size_t count = graph->nodes.count;
+    const nns_node *nodes =
+        nns_region_copy(scratch, graph->nodes.items, count * sizeof *nodes, err);
+    NNS_NEED(nodes, err);
+    graph->nodes.count = 0;
+    for (size_t at = 0; at < count; at++)
+        NNS_TRY(visit(&n, nodes[at], err));
+    return NNS_OK;
+}
+
+nns_status nns_narrow_to_rows(nns_graph *graph, nns_error *err)
+{
+    nns_region scratch = {.budget = graph->region.budget};
+    nns_status status = narrow(graph, &scratch, err);
+    nns_region_free(&scratch);
+    return status;
+}
