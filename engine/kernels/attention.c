@@ -7,11 +7,20 @@
 
 #define MAX_TILE_QUERIES 48
 
+/* Rows of scores start on cache lines. */
+static int64_t score_stride(const nns_attention_problem *p)
+{
+    return nns_round_up(p->keys, NNS_ALIGNMENT / sizeof(float));
+}
+
 static int64_t tile_queries(const nns_attention_problem *p)
 {
-    int64_t fitting = nns_min(NNS_ATTENTION_MAX_KEYS / p->keys, MAX_TILE_QUERIES);
-    return fitting > NNS_GEMM_ROW_GRAIN ? fitting / NNS_GEMM_ROW_GRAIN * NNS_GEMM_ROW_GRAIN
-                                        : fitting;
+    int64_t fitting = nns_min(NNS_ATTENTION_MAX_KEYS / score_stride(p), MAX_TILE_QUERIES);
+    if (fitting <= NNS_GEMM_ROW_GRAIN)
+        return fitting;
+    int64_t tiles =
+        nns_divide_up(p->queries.size, fitting / NNS_GEMM_ROW_GRAIN * NNS_GEMM_ROW_GRAIN);
+    return nns_round_up(nns_divide_up(p->queries.size, tiles), NNS_GEMM_ROW_GRAIN);
 }
 
 static void attention_tile(const void *context, int64_t tile, void *scratch)
@@ -27,6 +36,7 @@ static void attention_tile(const void *context, int64_t tile, void *scratch)
     for (int i = 0; i < NNS_ATTENTION_OPERANDS; i++)
         at[i] = call->data[i] ? (float *)call->data[i] + offsets[i] + first * strides[i] : NULL;
 
+    const int64_t stride = score_stride(p);
     bool far = p->keys * (p->depth + p->columns) > NNS_GEMM_STAYING_FLOATS;
     p->kernels->gemm(&(nns_gemm){.rows = rows,
                                  .depth = p->depth,
@@ -35,18 +45,17 @@ static void attention_tile(const void *context, int64_t tile, void *scratch)
                                  .panels = at[NNS_ATTENTION_PACKED_KEYS],
                                  .columns = p->keys,
                                  .c = scores,
-                                 .c_stride = p->keys,
+                                 .c_stride = stride,
                                  .fetch_panels = far});
 
     /* The results are fewer than the weights, so it is they that are divided by the sums. */
     const float *mask = at[NNS_ATTENTION_MASK], *scale = at[NNS_ATTENTION_SCALE];
     float sums[MAX_TILE_QUERIES];
+    p->kernels->weigh_scores(&(nns_scores){rows, p->keys, scores, stride, scale ? *scale : 1, mask,
+                                           strides[NNS_ATTENTION_MASK], sums});
     for (int64_t row = 0; row < rows; row++) {
-        sums[row] =
-            p->kernels->weigh_scores(scores + row * p->keys, p->keys, scale ? *scale : 1,
-                                     mask ? mask + row * strides[NNS_ATTENTION_MASK] : NULL);
         if (p->nan_gives_zero && isnan(sums[row])) {
-            memset(scores + row * p->keys, 0, (size_t)p->keys * sizeof *scores);
+            memset(scores + row * stride, 0, (size_t)p->keys * sizeof *scores);
             sums[row] = 1;
         }
     }
@@ -55,7 +64,7 @@ static void attention_tile(const void *context, int64_t tile, void *scratch)
     p->kernels->gemm(&(nns_gemm){.rows = rows,
                                  .depth = p->keys,
                                  .a = scores,
-                                 .a_stride = p->keys,
+                                 .a_stride = stride,
                                  .panels = at[NNS_ATTENTION_PACKED_VALUES],
                                  .columns = p->columns,
                                  .c = out.data,

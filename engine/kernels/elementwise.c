@@ -28,19 +28,33 @@ void nns_run_chain(const void *problem, void *const *data, nns_worker *worker)
                          &(nns_kernel_call){problem, data});
 }
 
-void nns_epilogue_run_chain(const nns_kernels *kernels, const nns_epilogue *epilogue,
-                            void *const *operands, nns_range rows, nns_range columns)
+static nns_plane epilogue_plane(const nns_epilogue *epilogue, void *const *operands, int operand,
+                                int64_t row, int64_t column)
+{
+    int64_t down = epilogue->row_strides[operand], across = epilogue->column_strides[operand];
+    return (nns_plane){(float *)operands[operand] + row * down + column * across, down, across};
+}
+
+void nns_epilogue_run_chain_at(const nns_kernels *kernels, const nns_epilogue *epilogue,
+                               void *const *operands, nns_range rows, nns_range columns, float *out)
 {
     if (!epilogue->chain.step_count)
         return;
-    nns_plane planes[NNS_CHAIN_MAX_OPERANDS] = {0};
-    for (int i = 0; i < epilogue->chain.operand_count; i++) {
-        int64_t down = epilogue->row_strides[i], across = epilogue->column_strides[i];
-        float *first = (float *)operands[i] + rows.first * down + columns.first * across;
-        planes[i] = (nns_plane){first, down, across};
-    }
+    nns_plane planes[NNS_CHAIN_MAX_OPERANDS] = {
+        {out, epilogue->row_strides[0], epilogue->column_strides[0]}};
+    for (int i = 1; i < epilogue->chain.operand_count; i++)
+        planes[i] = epilogue_plane(epilogue, operands, i, rows.first, columns.first);
     kernels->chain(&epilogue->chain, planes, planes[0], rows.end - rows.first,
                    columns.end - columns.first);
+}
+
+void nns_epilogue_run_chain(const nns_kernels *kernels, const nns_epilogue *epilogue,
+                            void *const *operands, nns_range rows, nns_range columns)
+{
+    if (epilogue->chain.step_count)
+        nns_epilogue_run_chain_at(
+            kernels, epilogue, operands, rows, columns,
+            epilogue_plane(epilogue, operands, 0, rows.first, columns.first).data);
 }
 
 nns_copy_problem nns_copy_problem_for(const nns_kernels *kernels, int64_t element_bytes,

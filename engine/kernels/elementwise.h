@@ -55,6 +55,11 @@ typedef struct nns_epilogue {
 void nns_epilogue_run_chain(const nns_kernels *kernels, const nns_epilogue *epilogue,
                             void *const *operands, nns_range rows, nns_range columns);
 
+/* The same for rows of the output that lie at `out`, and not in operand 0. */
+void nns_epilogue_run_chain_at(const nns_kernels *kernels, const nns_epilogue *epilogue,
+                               void *const *operands, nns_range rows, nns_range columns,
+                               float *out);
+
 /* What a driver hands to its tiles. */
 typedef struct nns_kernel_call {
     const void *problem;

@@ -10,7 +10,7 @@
 #define SCATTER_ROWS 96
 
 typedef struct output_row {
-    const float *image;
+    nns_lines image;
     int64_t y;
     float *out;
     nns_range pixels;
@@ -29,7 +29,7 @@ static output_row row_at(const row_call *call, int64_t row)
     const nns_image_window *w = &call->images->window;
     int64_t image_floats = w->y.input * w->x.input * w->in_stride;
     return (output_row){
-        .image = (const float *)call->data[0] + row / w->y.output * image_floats,
+        .image = {(const float *)call->data[0] + row / w->y.output * image_floats, w->y.input},
         .y = row % w->y.output,
         .out = (float *)call->data[call->output] + row * w->x.output * w->out_stride,
         .pixels = {row * w->x.output, (row + 1) * w->x.output},
@@ -117,7 +117,8 @@ static void scatter_row(const row_call *call, const output_row *row, void *scrat
             gemm.panels = weights + (group * w->y.size + k) * matrix_floats;
             for (int64_t x = 0; x < w->x.input; x += most_rows) {
                 gemm.rows = nns_min(most_rows, w->x.input - x);
-                gemm.a = row->image + (y * w->x.input + x) * w->in_stride + group * w->channels;
+                gemm.a =
+                    row->image.data + (y * w->x.input + x) * w->in_stride + group * w->channels;
                 kernels->gemm(&gemm);
                 scatter_products(p, &gemm, x, row->out + group * p->group_outputs);
             }
@@ -137,8 +138,8 @@ static void pool_channels(const nns_pool_problem *p, const output_row *row, int6
 {
     nns_image_window window = p->images.window;
     window.channels = nns_min(count, window.channels - first);
-    p->images.kernels->pool(&window, row->image + first, p->average, &p->ys[row->y], p->xs,
-                            row->out + first);
+    p->images.kernels->pool(&window, (nns_lines){row->image.data + first, row->image.count},
+                            p->average, &p->ys[row->y], p->xs, row->out + first);
 }
 
 static void pool_row(const row_call *call, const output_row *row, void *scratch)
@@ -173,7 +174,7 @@ static void resize_row(const row_call *call, const output_row *row, void *scratc
 {
     (void)scratch;
     const nns_resize_problem *p = (const void *)call->images;
-    p->images.kernels->resize(&p->images.window, row->image, p->linear, &p->ys[row->y], p->xs,
+    p->images.kernels->resize(&p->images.window, row->image.data, p->linear, &p->ys[row->y], p->xs,
                               row->out);
 }
 

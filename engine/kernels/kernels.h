@@ -60,6 +60,8 @@ typedef struct nns_gemm {
     /* If not NULL, in place of `a`: each row is `run_count` runs of depth / run_count elements. */
     const float *const *runs;
     int64_t run_count;
+    /* If not NULL, a row has one run, and these say where each term lies in it. */
+    const int32_t *offsets;
     const float *panels; /* the first to use; see kernels/pack.h */
     int64_t columns;     /* whole panels, or all that are left */
     bool skip_bias;
@@ -120,6 +122,12 @@ typedef struct nns_image_window {
     int64_t in_stride, out_stride; /* from one pixel to the next */
 } nns_image_window;
 
+/* An image's lines of pixels, or only the latest: line y lies at place y % `count`. */
+typedef struct nns_lines {
+    const float *data;
+    int64_t count;
+} nns_lines;
+
 /* The input cells that one output cell of a pool covers on one axis. */
 typedef struct nns_pool_span {
     int64_t first, count;
@@ -149,6 +157,17 @@ typedef struct nns_narrow_rows {
     int64_t out_stride;
 } nns_narrow_rows;
 
+/* Each score becomes exp(scale score + mask - the largest of those in its row). */
+typedef struct nns_scores {
+    int64_t rows, count;
+    float *scores;
+    int64_t stride;
+    float scale;
+    const float *mask; /* optional */
+    int64_t mask_stride;
+    float *sums; /* gets each row's */
+} nns_scores;
+
 /* One step of one row of an LSTM with logistic gates and tanh, from the gates' sums. */
 typedef struct nns_lstm_row {
     int64_t units;
@@ -172,6 +191,7 @@ typedef struct nns_kernels {
     int tile_rows; /* a multiple of every register tile's height */
     const char *gemm_name, *indirect_gemm_name;
     void (*gemm)(const nns_gemm *problem);
+    bool own_gemm; /* only ours takes `offsets`, and gives a row the same bits in any company */
 
     /* `in` is at the first cell `inside`; the others are zeros. It may prefetch later items. */
     void (*winograd_input)(const nns_winograd_pass *pass, nns_range inside, bool fetches);
@@ -181,9 +201,9 @@ typedef struct nns_kernels {
     void (*winograd_output)(const nns_winograd_pass *pass, const nns_winograd_finish *finish);
 
     /* One output row. `weights` has, for each vector of channels, the bias and then each tap. */
-    void (*depthwise)(const nns_image_window *window, const float *image, const float *weights,
+    void (*depthwise)(const nns_image_window *window, nns_lines image, const float *weights,
                       const nns_activation *activation, int64_t y, float *out);
-    void (*pool)(const nns_image_window *window, const float *image, bool average,
+    void (*pool)(const nns_image_window *window, nns_lines image, bool average,
                  const nns_pool_span *y, const nns_pool_span *xs, float *out);
     void (*resize)(const nns_image_window *window, const float *image, bool linear,
                    const nns_resize_tap *y, const nns_resize_tap *xs, float *out);
@@ -194,8 +214,7 @@ typedef struct nns_kernels {
     void (*softmax)(const nns_rows *rows, bool logarithm);
     void (*layer_norm)(const nns_rows *rows, const float *scale, const float *bias, float epsilon);
 
-    /* Makes each score exp(scale score + mask - the largest of those), and gives their sum. */
-    float (*weigh_scores)(float *scores, int64_t count, float scale, const float *mask);
+    void (*weigh_scores)(const nns_scores *scores);
     /* One result for each row; or, if `down`, a dense row of one for each column. */
     void (*reduce)(nns_function function, const nns_rows *rows, bool down, float divisor);
 

@@ -53,6 +53,12 @@ static bool weights_stay(const nns_product *p)
 
 void nns_product_tile(nns_product *p)
 {
+    if (p->patch.planes) {
+        p->tile_rows = p->patch.down * p->patch.across;
+        p->tile_panels = nns_panel_count(p->kernels, p->columns);
+        return;
+    }
+
     /*
      * Every panel crosses a tile's rows. Weights that stay in the second level are cheap to read
      * again, so the rows can stay in the first; larger ones should be read as seldom as possible.
@@ -149,11 +155,55 @@ static void point_at_pixels(const nns_product *p, const float *images, nns_range
 /* Weights, if they come from afar; else the input that the next tile is the first to read. */
 static void look_ahead(const nns_product *p, int64_t row, nns_gemm *gemm)
 {
+    if (p->patch.planes)
+        return;
     gemm->fetch_panels = !weights_stay(p);
     if (!gemm->fetch_panels && row + gemm->rows < p->rows) {
         gemm->ahead = p->windowed ? gemm->runs[gemm->rows * gemm->run_count - 1]
                                   : gemm->a + gemm->rows * p->a_stride;
         gemm->ahead_floats = gemm->rows * p->a_stride * (p->windowed ? p->window.x.stride : 1);
+    }
+}
+
+/* `gemm` has all but its epilogue. Its `c` is at `row` and `column` of the output. */
+static void multiply(const nns_product *p, void *const *data, int64_t row, int64_t column,
+                     nns_gemm *gemm)
+{
+    const nns_epilogue *epilogue = &p->epilogue;
+    void *const *operands = data + NNS_PRODUCT_OUTPUT;
+    gemm->c_stride = epilogue->row_strides[0];
+    gemm->activation = epilogue->activation;
+    if (epilogue->residual) {
+        gemm->residual_stride = epilogue->row_strides[epilogue->residual];
+        gemm->residual =
+            (const float *)operands[epilogue->residual] + row * gemm->residual_stride + column;
+    }
+    if (p->patch.planes)
+        nns_patch_multiply(p->kernels, &p->patch, &p->window, row, gemm);
+    else
+        p->kernels->gemm(gemm);
+    nns_epilogue_run_chain_at(p->kernels, epilogue, operands, (nns_range){row, row + gemm->rows},
+                              (nns_range){column, column + gemm->columns}, gemm->c);
+}
+
+void nns_product_rows(const nns_product *p, void *const *data, const float *a, nns_range rows,
+                      float *out)
+{
+    const int64_t count = rows.end - rows.first;
+    const int64_t parts = nns_max(count / p->tile_rows, 1);
+    const int64_t part_rows =
+        p->patch.planes ? count : nns_round_up(nns_divide_up(count, parts), NNS_GEMM_ROW_GRAIN);
+    for (int64_t done = 0; done < count; done += part_rows) {
+        nns_gemm gemm = {.rows = nns_min(part_rows, count - done),
+                         .depth = p->depth,
+                         .a = p->patch.planes ? a : a + done * p->a_stride,
+                         .a_stride = p->a_stride,
+                         .panels = data[NNS_PRODUCT_PACKED_B],
+                         .columns = p->columns,
+                         .c = out + done * p->epilogue.row_strides[0]};
+        if (data[NNS_PRODUCT_A])
+            look_ahead(p, rows.first + done, &gemm);
+        multiply(p, data, rows.first + done, 0, &gemm);
     }
 }
 
@@ -182,10 +232,11 @@ static void product_tile(const void *context, int64_t tile, void *scratch)
                   group * nns_packed_floats(kernels, p->depth, p->columns) +
                   column * (p->depth + 1),
         .columns = part == call->across - 1 ? p->columns - column : part_columns,
-        .activation = p->epilogue.activation,
     };
     const float *a = (const float *)call->data[NNS_PRODUCT_A] + offsets[NNS_PRODUCT_A];
-    if (p->windowed) {
+    if (p->patch.planes) {
+        gemm.a = a;
+    } else if (p->windowed) {
         point_at_pixels(p, a + group * p->window.channels, (nns_range){row, row + gemm.rows},
                         scratch);
         gemm.runs = ((window_scratch *)scratch)->runs;
@@ -196,20 +247,10 @@ static void product_tile(const void *context, int64_t tile, void *scratch)
     }
     look_ahead(p, row, &gemm);
 
-    const nns_epilogue *epilogue = &p->epilogue;
-    void *const *operands = call->data + NNS_PRODUCT_OUTPUT;
     row += batch * p->rows;
     column += group * p->columns;
-    gemm.c_stride = epilogue->row_strides[0];
-    gemm.c = (float *)operands[0] + row * gemm.c_stride + column;
-    if (epilogue->residual) {
-        gemm.residual_stride = epilogue->row_strides[epilogue->residual];
-        gemm.residual =
-            (const float *)operands[epilogue->residual] + row * gemm.residual_stride + column;
-    }
-    kernels->gemm(&gemm);
-    nns_epilogue_run_chain(kernels, epilogue, operands, (nns_range){row, row + gemm.rows},
-                           (nns_range){column, column + gemm.columns});
+    gemm.c = (float *)call->data[NNS_PRODUCT_OUTPUT] + row * p->epilogue.row_strides[0] + column;
+    multiply(p, call->data, row, column, &gemm);
 }
 
 void nns_run_product(const void *problem, void *const *data, nns_worker *worker)

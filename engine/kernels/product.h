@@ -4,6 +4,7 @@
 
 #include "kernels/elementwise.h"
 #include "kernels/pack.h"
+#include "kernels/patch.h"
 
 /* The operands of a product, in its data and in its batches' strides. */
 enum {
@@ -26,6 +27,7 @@ typedef struct nns_product {
     /* If `windowed`, a row is the pixels under the window, and `rows` covers all the images. */
     bool windowed;
     nns_image_window window; /* with the channels of one group */
+    nns_patch patch;         /* used if it has any planes */
 
     /* Set by nns_product_tile. */
     int64_t tile_rows, tile_panels;
@@ -40,6 +42,13 @@ bool nns_product_takes_window(int64_t taps, int64_t channels);
 void nns_product_tile(nns_product *product);
 
 nns_kernel_function nns_run_product;
+
+/*
+ * Some rows of a product with one batch and one group, written from `out` on. `a` is at the first
+ * of those rows; or, if the product reads patches, at the first image. It takes no other window.
+ */
+void nns_product_rows(const nns_product *product, void *const *data, const float *a, nns_range rows,
+                      float *out);
 
 /* Packs a right-hand side that is no constant. Data and strides: the packed matrices, then b. */
 typedef struct nns_pack_problem {

@@ -255,6 +255,24 @@ static nns_status select_winograd(nns_selection *s, nns_winograd *problem, nns_v
     return nns_select_kernel(s, &choice, err);
 }
 
+/* Patches can be cut from an input that has its channels first, so that needs no copy. */
+static nns_status select_sources(nns_selection *s, nns_product *p, nns_view *views, nns_error *err)
+{
+    nns_winograd unused;
+    bool thin = s->kernels->own_gemm && p->windowed && p->groups == 1 &&
+                nns_patch_suits(&p->window) && !nns_winograd_choose(p, &unused);
+    NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &views[0], err));
+    if (thin && nns_view_fits(&views[0], nns_row_major(&views[0].shape))) {
+        p->patch = nns_patch_for(&p->window, true);
+        return nns_select_packed(s, &views[1], err);
+    }
+    NNS_TRY(nns_conv_select_sources(s, views, err));
+    p->a_stride = p->window.in_stride = nns_view_row_stride(&views[0], 1);
+    if (thin && p->window.in_stride == p->window.channels)
+        p->patch = nns_patch_for(&p->window, false);
+    return NNS_OK;
+}
+
 static nns_status conv_select(nns_selection *s, nns_error *err)
 {
     const nns_conv_attributes *attributes = s->call->attributes;
@@ -263,29 +281,25 @@ static nns_status conv_select(nns_selection *s, nns_error *err)
         return nns_select_reference(s, err);
 
     nns_window_axes axes = place(s->call);
-    nns_view all_views[1 + NNS_PRODUCT_OPERANDS], *views = all_views + 1;
-    NNS_TRY(nns_conv_select_sources(s, views, err));
     /* The kernels are fastest along x, and a single column lies in memory as a row does. */
     bool column = axes.at[2].input == 1 && nns_window_is_pointwise(&axes.at[2]);
-    nns_image_window window = {.y = axes.at[column ? 2 : 1],
-                               .x = axes.at[column ? 1 : 2],
-                               .channels = weights->dims[1],
-                               .in_stride = nns_view_row_stride(&views[0], 1)};
-    if (is_depthwise(attributes, weights))
-        return select_depthwise(s, window, views, err);
-
+    nns_image_window window = {
+        .y = axes.at[column ? 2 : 1], .x = axes.at[column ? 1 : 2], .channels = weights->dims[1]};
     nns_product product = {
         .kernels = s->kernels,
-        .rows = views[0].shape.dims[0] * window.y.output * window.x.output,
+        .rows = s->call->inputs[0]->shape.dims[0] * window.y.output * window.x.output,
         .depth = nns_shape_product(weights, 1, weights->rank),
         .columns = weights->dims[0] / attributes->groups,
         .groups = attributes->groups,
-        .a_stride = window.in_stride,
         .windowed = !nns_window_is_pointwise(&window.y) || !nns_window_is_pointwise(&window.x),
         .window = window,
     };
+    nns_view all_views[1 + NNS_PRODUCT_OPERANDS], *views = all_views + 1;
+    NNS_TRY(select_sources(s, &product, views, err));
+    if (is_depthwise(attributes, weights))
+        return select_depthwise(s, product.window, views, err);
     nns_winograd winograd;
-    if (nns_winograd_choose(&product, &winograd))
+    if (!product.patch.planes && nns_winograd_choose(&product, &winograd))
         return select_winograd(s, &winograd, all_views, err);
     return nns_select_product(s, &product, NNS_CHANNELS_LAST, views, err);
 }

@@ -64,8 +64,9 @@ nns_status nns_select_product_kernel(nns_selection *s, nns_product *product, con
 {
     nns_product_tile(product);
     nns_kernel_choice choice = {
-        .implementation =
-            product->windowed ? s->kernels->indirect_gemm_name : s->kernels->gemm_name,
+        .implementation = product->patch.planes ? nns_select_name(s, "f32_igemm_patch", err)
+                          : product->windowed   ? s->kernels->indirect_gemm_name
+                                                : s->kernels->gemm_name,
         NNS_KERNEL(nns_run_product, *product),
         .operands = views,
         .operand_count = NNS_PRODUCT_OUTPUT + product->epilogue.chain.operand_count,

@@ -363,6 +363,7 @@ static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_w
     NNS_TRY(place_inputs(planner, err));
     NNS_TRY(select_all(&g, err));
     NNS_TRY(place_outputs(planner, err));
+    NNS_TRY(nns_form_pipelines(planner, err));
     planner->plan->worth_sharing = is_worth_sharing(planner->plan);
     return nns_lay_out_arena(planner, err);
 }

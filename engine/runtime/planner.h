@@ -57,6 +57,11 @@ nns_status nns_add_reorder(nns_selection *s, const nns_view *to, const nns_view 
                            nns_error *err);
 nns_status nns_add_probe(nns_selection *s, int value, nns_error *err);
 
+/* ---- pipelines.c ---- */
+
+/* Once the outputs are placed, joins the steps that are better run together, line by line. */
+nns_status nns_form_pipelines(nns_planner *planner, nns_error *err);
+
 /* ---- arena.c ---- */
 
 /* Gives every storage its offset, every operand its address, and the steps their memory figures. */

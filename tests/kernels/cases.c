@@ -446,6 +446,8 @@ const kernel_case kernel_cases[] = {
     {"matmul in float64", "matmul:f64_gemm", double_product, 60, 1e-13},
     {"pointwise convolution", "conv:f32_gemm", pointwise, 150, 1e-5},
     {"general convolution", "conv:f32_igemm", general, 200, 1e-5},
+    {"convolution of patches", "conv:f32_igemm_patch", patch_conv, 150, 1e-5},
+    {"pipeline", "conv_pipeline:f32_pipeline", pipeline, 50, 1e-5},
     {"Winograd convolution", "conv:f32_winograd", winograd, 70, 1e-5},
     {"depthwise convolution", "depthwise_conv:f32_depthwise", depthwise, 400, 1e-5},
     {"transposed, abutting", "conv_transpose:f32_gemm", transposed_abutting, 50, 1e-5},

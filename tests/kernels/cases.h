@@ -33,6 +33,9 @@ const value *random_images(sketch *s, int64_t channels);
 /* Each way in which an epilogue can be applied: in registers, as a chain, or both. */
 const value *with_epilogue(sketch *s, const value *x, int row_axis);
 
+/* In pipelines.c. */
+case_builder patch_conv, pipeline;
+
 /* In transformer.c. */
 case_builder comparison, cast, where, power, reduction, single_index, pad;
 case_builder spelled_layer_norm, spelled_softmax, float_attention, double_attention;

@@ -57,6 +57,13 @@ static bool check_draw(const engines *e, const kernel_case *c, sketch *s, int se
     return error <= c->tolerance && same_bits;
 }
 
+/* These two are built on our own matrix product, and a set without one runs the same nets plainly.
+ */
+static bool has_kernel(const nns_engine *engine, const kernel_case *c)
+{
+    return engine->kernels.own_gemm || (c->build != patch_conv && c->build != pipeline);
+}
+
 /* Seed 0 is the typical size, which is large enough to be shared among threads. */
 static bool check_case(const engines *e, const kernel_case *c, int percent)
 {
@@ -69,7 +76,7 @@ static bool check_case(const engines *e, const kernel_case *c, int percent)
             passed = check_draw(e, c, &s, seed, &f);
         sketch_free(&s);
     }
-    passed &= f.used_kernel * 2 > draws;
+    passed &= f.used_kernel * 2 > draws || !has_kernel(e->one_thread, c);
     printf("%-8s %-26s %5d nets, %5d on the kernel, worst error %.1e  %s\n",
            nns_isa_name(e->one_thread->settings.isa), c->name, f.checked, f.used_kernel, f.worst,
            passed ? "ok" : "FAILED");

@@ -30,10 +30,18 @@
 /* A shorter tile ends before the rows that it will write could arrive. */
 #define LEAST_FETCHING_DEPTH 32
 
+/* How a row's terms are found: see nns_gemm. */
+enum {
+    DENSE,
+    RUNS,
+    OFFSETS,
+    ADDRESSINGS
+};
+
 /* Constant wherever it is passed. The tile spans `panels` panels of `panel_vectors` each. */
 typedef struct tile_shape {
     int rows, panel_vectors, panels;
-    bool indirect;
+    int addressing;
 } tile_shape;
 
 /* An integer, since it may run past the end of what it points into. */
@@ -59,13 +67,14 @@ INLINE void add_term(const nns_gemm *g, tile_shape shape, const float *const *a,
                      const vec *held, int lane, const float *b, vec *sums)
 {
     const int vectors = shape.panel_vectors * shape.panels;
+    const int64_t at = shape.addressing == OFFSETS ? g->offsets[k] : k;
     vec weights[MAX_SUMS];
     NNS_UNROLL
     for (int v = 0; v < vectors; v++)
         weights[v] = v_load(weights_at(g, shape, b, v));
     NNS_UNROLL
     for (int r = 0; r < shape.rows; r++) {
-        vec x = v_splat(held ? held[r][lane] : a[r][k]);
+        vec x = v_splat(held ? held[r][lane] : a[r][at]);
         NNS_UNROLL
         for (int v = 0; v < vectors; v++)
             sums[r * vectors + v] = v_fma_in_place(x, weights[v], sums[r * vectors + v]);
@@ -78,17 +87,18 @@ INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *
     const int width = shape.panel_vectors * LANES;
     int64_t k = terms.first;
     for (; k + TURN <= terms.end; k += TURN) {
+        const bool holds = GEMM_MULTIPLIES_BY_LANE && shape.addressing != OFFSETS;
         vec held[MAX_SUMS];
         NNS_UNROLL
-        for (int r = 0; r < shape.rows * GEMM_MULTIPLIES_BY_LANE; r++)
+        for (int r = 0; r < shape.rows * holds; r++)
             held[r] = v_load(a[r] + k);
         NNS_UNROLL
         for (int i = 0; i < TURN; i++, b += width) {
-            if (shape.panels == 1 && i % (TURN / FETCHES) == 0) {
+            if (shape.panels == 1 && shape.addressing != OFFSETS && i % (TURN / FETCHES) == 0) {
                 __builtin_prefetch((const void *)ahead->address, 0, 2);
                 ahead->address += ahead->step;
             }
-            add_term(g, shape, a, k + i, GEMM_MULTIPLIES_BY_LANE ? held : NULL, i, b, sums);
+            add_term(g, shape, a, k + i, holds ? held : NULL, i, b, sums);
         }
         /* Or gcc steps a pointer for each row, in place of one index. */
         __asm__("" : "+r"(k));
@@ -155,8 +165,9 @@ INLINE void point_at_rows(const nns_gemm *g, tile_shape shape, int64_t row, int6
 {
     NNS_UNROLL
     for (int r = 0; r < shape.rows; r++)
-        a[r] = shape.indirect ? g->runs[(row + r) * g->run_count + run]
-                              : g->a + (row + r) * g->a_stride;
+        a[r] = shape.addressing == DENSE  ? g->a + (row + r) * g->a_stride
+               : shape.addressing == RUNS ? g->runs[(row + r) * g->run_count + run]
+                                          : g->runs[row + r];
 }
 
 INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, int64_t column)
@@ -189,11 +200,12 @@ INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, in
             totals[i] = v_splat(-0.0F);
     }
     prefetcher ahead = on->ahead;
+    const bool in_runs = shape.addressing == RUNS;
     const float *a[MAX_SUMS];
     int64_t run = on->first_run, k = on->first_in_run;
     point_at_rows(g, shape, row, run, a);
     for (;;) {
-        int64_t terms = nns_min(left, shape.indirect ? nns_min(on->run_length - k, room) : room);
+        int64_t terms = nns_min(left, in_runs ? nns_min(on->run_length - k, room) : room);
         accumulate(g, shape, a, (nns_range){k, k + terms}, b, sums, &ahead);
         left -= terms;
         if (!left)
@@ -201,11 +213,11 @@ INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, in
         b += terms * width;
         k += terms;
         room -= terms;
-        if (!shape.indirect || !room) {
+        if (!in_runs || !room) {
             end_part(count, sums, totals);
             room = PART_DEPTH;
         }
-        if (shape.indirect && k == on->run_length) {
+        if (in_runs && k == on->run_length) {
             point_at_rows(g, shape, row, ++run, a);
             k = 0;
         }
@@ -228,17 +240,20 @@ INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, in
 typedef void tiles_function(const nns_gemm *g, block *on, nns_range rows, int64_t column);
 
 /* A function each, so that one tile's registers are allocated without regard to the others'. */
-#define TILES_FUNCTION(height, vectors, indirect)                                                  \
-    static void tiles_##height##_##vectors##_##indirect(const nns_gemm *g, block *on,              \
-                                                        nns_range rows, int64_t column)            \
+#define TILES_FUNCTION(height, vectors, addressing)                                                \
+    static void tiles_##height##_##vectors##_##addressing(const nns_gemm *g, block *on,            \
+                                                          nns_range rows, int64_t column)          \
     {                                                                                              \
         for (int64_t row = rows.first; row < rows.end; row += (height))                            \
-            tile(g, on, (tile_shape){height, vectors, 1, indirect}, row, column);                  \
+            tile(g, on, (tile_shape){height, vectors, 1, addressing}, row, column);                \
     }
 #define TILES_FUNCTIONS(height, vectors)                                                           \
-    TILES_FUNCTION(height, vectors, 0) TILES_FUNCTION(height, vectors, 1)
+    TILES_FUNCTION(height, vectors, DENSE)                                                         \
+    TILES_FUNCTION(height, vectors, RUNS) TILES_FUNCTION(height, vectors, OFFSETS)
 #define TILES_ENTRY(height, vectors)                                                               \
-    [(vectors)-1][(height)-1] = {tiles_##height##_##vectors##_0, tiles_##height##_##vectors##_1},
+    [(vectors)-1][(height)-1] = {tiles_##height##_##vectors##_DENSE,                               \
+                                 tiles_##height##_##vectors##_RUNS,                                \
+                                 tiles_##height##_##vectors##_OFFSETS},
 
 #define UP_TO_4(X, vectors) X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors)
 #define UP_TO_6(X, vectors) UP_TO_4(X, vectors) X(5, vectors) X(6, vectors)
@@ -252,16 +267,16 @@ EVERY_SHAPE(TILES_FUNCTIONS)
 /* The last two tiles share their rows evenly, since a low one has too few sums to be fast. */
 INLINE void panel(const nns_gemm *g, block *on, int64_t column, int vectors, int tallest)
 {
-    static tiles_function *const tiles[3][GEMM_ROWS_1][2] = {EVERY_SHAPE(TILES_ENTRY)};
-    const bool indirect = g->runs != NULL;
+    static tiles_function *const tiles[3][GEMM_ROWS_1][ADDRESSINGS] = {EVERY_SHAPE(TILES_ENTRY)};
+    const int addressing = g->offsets ? OFFSETS : g->runs ? RUNS : DENSE;
     int64_t rest = g->rows % tallest;
     int64_t row = rest && g->rows > tallest ? g->rows - rest - tallest : g->rows - rest;
     if (row)
-        tiles[vectors - 1][tallest - 1][indirect](g, on, (nns_range){0, row}, column);
+        tiles[vectors - 1][tallest - 1][addressing](g, on, (nns_range){0, row}, column);
     for (int64_t height; row < g->rows; row += height) {
         int64_t left = g->rows - row;
         height = left > tallest ? (left + 1) / 2 : left;
-        tiles[vectors - 1][height - 1][indirect](g, on, (nns_range){row, row + height}, column);
+        tiles[vectors - 1][height - 1][addressing](g, on, (nns_range){row, row + height}, column);
     }
 }
 
@@ -291,7 +306,7 @@ static void add_block(const nns_gemm *g, block *on)
     if (g->rows == 1 && !g->runs) {
         const int64_t span = PANELS_PER_SINGLE_ROW * PANEL_COLUMNS;
         for (; g->columns - column == span || g->columns - column > span + LANES; column += span)
-            tile(g, on, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, false}, 0, column);
+            tile(g, on, (tile_shape){1, 2, PANELS_PER_SINGLE_ROW, DENSE}, 0, column);
     }
     while (column < g->columns) {
         int64_t left = g->columns - column;
@@ -334,6 +349,7 @@ void ISA_SYMBOL(nns_fill_gemm)(nns_kernels *kernels)
     kernels->gemm_name = "f32_gemm_" GEMM_TILE_NAME "_" ISA_NAME;
     kernels->indirect_gemm_name = "f32_igemm_" GEMM_TILE_NAME "_" ISA_NAME;
     kernels->gemm = gemm;
+    kernels->own_gemm = true;
 }
 
 #else

@@ -6,8 +6,8 @@
 #define MAX_VECTORS 6
 
 typedef struct patch {
-    const float *first;
-    int64_t rows, row_step, columns, column_step;
+    const float *first; /* in the line at place 0 */
+    int64_t top, rows, row_step, ring_floats, columns, column_step;
     float divisor;
 } patch;
 
@@ -19,10 +19,11 @@ INLINE void pool_vectors(const patch *p, bool average, int vectors, int64_t c, i
     NNS_UNROLL
     for (int v = 0; v < vectors; v++)
         totals[v] = v_splat(average ? 0 : p->rows && p->columns ? -INFINITY : -FLT_MAX);
-    for (int64_t y = 0; y < p->rows; y++) {
+    for (int64_t y = 0, line = p->top; y < p->rows; y++, line += p->row_step) {
+        line -= line >= p->ring_floats ? p->ring_floats : 0;
         vec sums[MAX_VECTORS] = {0};
         for (int64_t x = 0; x < p->columns; x++) {
-            const float *pixel = p->first + y * p->row_step + x * p->column_step + c;
+            const float *pixel = p->first + line + x * p->column_step + c;
             NNS_UNROLL
             for (int v = 0; v < vectors; v++) {
                 vec value = v_load_up_to(pixel + v * LANES, last);
@@ -41,17 +42,19 @@ INLINE void pool_vectors(const patch *p, bool average, int vectors, int64_t c, i
         v_store_up_to(out + c + v * LANES, average ? totals[v] / p->divisor : totals[v], last);
 }
 
-INLINE void pool_row(const nns_image_window *window, const float *image, bool average,
+INLINE void pool_row(const nns_image_window *window, nns_lines image, bool average,
                      const nns_pool_span *y, const nns_pool_span *xs, float *out)
 {
     int64_t line = window->x.input * window->in_stride, channels = window->channels;
     patch p = {
+        .top = y->first % image.count * line,
         .rows = y->count,
+        .ring_floats = image.count * line,
         .row_step = nns_min(window->y.dilation, window->y.input) * line,
         .column_step = nns_min(window->x.dilation, window->x.input) * window->in_stride,
     };
     for (int64_t x = 0; x < window->x.output; x++, out += window->out_stride) {
-        p.first = image + y->first * line + xs[x].first * window->in_stride;
+        p.first = image.data + xs[x].first * window->in_stride;
         p.columns = xs[x].count;
         p.divisor = y->divisor * xs[x].divisor;
         int64_t c = 0;
@@ -64,7 +67,7 @@ INLINE void pool_row(const nns_image_window *window, const float *image, bool av
     }
 }
 
-static void pool(const nns_image_window *window, const float *image, bool average,
+static void pool(const nns_image_window *window, nns_lines image, bool average,
                  const nns_pool_span *y, const nns_pool_span *xs, float *out)
 {
     if (average)

@@ -42,32 +42,53 @@ INLINE vec masked_scores(const float *scores, const float *mask, int64_t i, int6
                  mask ? v_load_up_to(mask + i, count) : v_zero());
 }
 
-INLINE float weigh_masked(float *scores, int64_t count, vec scale, const float *mask)
+/* The first pass leaves the masked scores in place. */
+INLINE float largest_score(float *scores, int64_t count, vec scale, const float *mask)
 {
-    int64_t whole = count / LANES * LANES, rest = count - whole;
-    vec tail = v_splat(-INFINITY);
-    if (rest)
-        tail = v_first_lanes(masked_scores(scores, mask, whole, rest, scale), rest, tail);
-    vec largest = tail;
-    for (int64_t i = 0; i < whole; i += LANES)
-        largest = v_max(masked_scores(scores, mask, i, LANES, scale), largest);
-    largest = v_splat(v_max_lanes(largest));
-
-    vec sums = v_exp(tail - largest);
-    if (rest)
-        v_store_part(scores + whole, sums, rest);
+    const int64_t whole = count / LANES * LANES, rest = count - whole;
+    vec largest = v_splat(-INFINITY);
     for (int64_t i = 0; i < whole; i += LANES) {
-        vec weight = v_exp(masked_scores(scores, mask, i, LANES, scale) - largest);
+        vec score = masked_scores(scores, mask, i, LANES, scale);
+        v_store(scores + i, score);
+        largest = v_max(score, largest);
+    }
+    if (rest) {
+        vec score = masked_scores(scores, mask, whole, rest, scale);
+        v_store_part(scores + whole, score, rest);
+        largest = v_max(v_first_lanes(score, rest, largest), largest);
+    }
+    return v_max_lanes(largest);
+}
+
+INLINE float weigh_row(float *scores, int64_t count, float largest)
+{
+    const int64_t whole = count / LANES * LANES, rest = count - whole;
+    vec sums = v_zero();
+    for (int64_t i = 0; i < whole; i += LANES) {
+        vec weight = v_exp2((v_load(scores + i) - largest) * (float)M_LOG2E);
         v_store(scores + i, weight);
         sums += weight;
+    }
+    if (rest) {
+        vec weight = v_exp2((v_load_part(scores + whole, rest) - largest) * (float)M_LOG2E);
+        v_store_part(scores + whole, weight, rest);
+        sums += v_first_lanes(weight, rest, v_zero());
     }
     return v_sum_lanes(sums);
 }
 
-static float weigh_scores(float *scores, int64_t count, float scale, const float *mask)
+/* A pass over all the rows at a time, so that none waits for its own largest score. */
+static void weigh_scores(const nns_scores *p)
 {
-    return mask ? weigh_masked(scores, count, v_splat(scale), mask)
-                : weigh_masked(scores, count, v_splat(scale), NULL);
+    const vec scale = v_splat(p->scale);
+    for (int64_t row = 0; row < p->rows; row++) {
+        float *scores = p->scores + row * p->stride;
+        p->sums[row] = p->mask
+                           ? largest_score(scores, p->count, scale, p->mask + row * p->mask_stride)
+                           : largest_score(scores, p->count, scale, NULL);
+    }
+    for (int64_t row = 0; row < p->rows; row++)
+        p->sums[row] = weigh_row(p->scores + row * p->stride, p->count, p->sums[row]);
 }
 
 /* The mean of (x - centre), or of its square. Four sums hide the latency of adding. */
@@ -89,19 +110,37 @@ INLINE float moment(const float *in, int64_t length, float centre, bool squared)
     return v_sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)length;
 }
 
+INLINE void normalize(const float *in, float mean, float factor, const float *scale,
+                      const float *bias, int64_t at, int64_t count, float *out)
+{
+    vec x = (v_load_up_to(in + at, count) - mean) * factor;
+    x = v_fma(x, scale ? v_load_up_to(scale + at, count) : v_splat(1),
+              bias ? v_load_up_to(bias + at, count) : v_zero());
+    v_store_up_to(out + at, x, count);
+}
+
+/* Each pass goes over a few rows, so that none waits for its own mean. */
 static void layer_norm(const nns_rows *rows, const float *scale, const float *bias, float epsilon)
 {
-    int64_t length = rows->length;
-    for (int64_t row = 0; row < rows->count; row++) {
-        const float *in = rows->in + row * rows->in_stride;
-        float *out = rows->out + row * rows->out_stride;
-        float mean = moment(in, length, 0, false);
-        float factor = 1 / sqrtf(moment(in, length, mean, true) + epsilon);
-        for (int64_t i = 0; i < length; i += LANES) {
-            vec x = (v_load_up_to(in + i, length - i) - mean) * factor;
-            x = v_fma(x, scale ? v_load_up_to(scale + i, length - i) : v_splat(1),
-                      bias ? v_load_up_to(bias + i, length - i) : v_zero());
-            v_store_up_to(out + i, x, length - i);
+    enum {
+        ROWS = 4
+    };
+    const int64_t length = rows->length, whole = length / LANES * LANES;
+    for (int64_t first = 0; first < rows->count; first += ROWS) {
+        const int64_t count = nns_min(ROWS, rows->count - first), stride = rows->in_stride;
+        const float *in = rows->in + first * stride;
+        float means[ROWS], factors[ROWS];
+        for (int64_t r = 0; r < count; r++)
+            means[r] = moment(in + r * stride, length, 0, false);
+        for (int64_t r = 0; r < count; r++)
+            factors[r] = 1 / sqrtf(moment(in + r * stride, length, means[r], true) + epsilon);
+        for (int64_t r = 0; r < count; r++) {
+            const float *row = in + r * stride, mean = means[r], factor = factors[r];
+            float *out = rows->out + (first + r) * rows->out_stride;
+            for (int64_t i = 0; i < whole; i += LANES)
+                normalize(row, mean, factor, scale, bias, i, LANES, out);
+            if (whole < length)
+                normalize(row, mean, factor, scale, bias, whole, length - whole, out);
         }
     }
 }

@@ -156,7 +156,12 @@ INLINE void v_activate(vec *values, int count, const nns_activation *activation)
     if (activation->kind == NNS_ACTIVATION_CLAMP) {
         NNS_UNROLL
         for (int i = 0; i < count; i++)
-            values[i] = v_clamp(values[i], alpha, beta);
+            values[i] = v_max(alpha, values[i]);
+        if (activation->beta == INFINITY)
+            return;
+        NNS_UNROLL
+        for (int i = 0; i < count; i++)
+            values[i] = v_min(beta, values[i]);
     } else {
         NNS_UNROLL
         for (int i = 0; i < count; i++)

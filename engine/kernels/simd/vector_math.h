@@ -4,14 +4,16 @@
 
 #include "kernels/simd/vector.h"
 
-/* Coefficients from the highest power down. */
+/* Coefficients from the highest power down. Even and odd powers are summed apart, side by side. */
 INLINE vec v_polynomial(vec x, const float *coefficients, int count)
 {
-    vec sum = v_splat(coefficients[0]);
+    const vec square = x * x;
+    vec sums[2] = {v_splat(coefficients[0]), v_splat(coefficients[1])};
     NNS_UNROLL
-    for (int i = 1; i < count; i++)
-        sum = v_fma(sum, x, v_splat(coefficients[i]));
-    return sum;
+    for (int i = 2; i < count - 1; i++)
+        sums[i % 2] = v_fma(sums[i % 2], square, v_splat(coefficients[i]));
+    vec upper = v_fma(sums[(count - 1) % 2], x, sums[count % 2]);
+    return v_fma(upper, x, v_splat(coefficients[count - 1]));
 }
 
 #define V_POLYNOMIAL(x, coefficients) v_polynomial(x, coefficients, (int)NNS_COUNT(coefficients))
@@ -39,6 +41,17 @@ INLINE vec v_exp(vec x)
     vec half_scale = (vec)(((uvec)shifted + 126) << 23);
     vec value = V_POLYNOMIAL(rest, taylor) * half_scale;
     return v_if_less(x, lowest, v_zero(), value + value);
+}
+
+/* 2^x for x up to 127, in fewer steps. It is 0 from -126.5 down. */
+INLINE vec v_exp2(vec x)
+{
+    /* The least greatest relative error from -1/2 to 1/2, which is 1e-7. */
+    static const float fit[] = {0.00132647424F, 0.00967151765F, 0.0555073358F,
+                                0.240222424F,   0.693147004F,   1};
+    const vec shift = v_splat(0x1.8p23F + 127);
+    vec bounded = v_max(v_splat(-127), x), shifted = bounded + shift;
+    return V_POLYNOMIAL(bounded - (shifted - shift), fit) * (vec)((uvec)shifted << 23);
 }
 
 INLINE vec v_sigmoid(vec x)
@@ -75,7 +88,11 @@ INLINE vec v_erf(vec x)
 
 INLINE vec v_gelu(vec x)
 {
-    vec tail = 0.5F * v_erfc_positive(v_abs(x) * (float)M_SQRT1_2);
+    /* The binary logarithm of the normal distribution's tail, fitted to give that within 3e-8. */
+    static const float fit[] = {-1.5877863e-06F,  2.52633417e-05F, -0.000123552541F,
+                                -0.000275926868F, 0.00722638005F,  -0.0525939055F,
+                                -0.459181786F,    -1.15110743F,    -1};
+    vec tail = v_exp2(V_POLYNOMIAL(v_min(v_splat(12), v_abs(x)), fit));
     return x * v_if_less(x, v_zero(), tail, 1.0F - tail);
 }
 
