@@ -2,7 +2,7 @@
  * The matrix product on packed panels. Every element is summed in the same order, whatever tile it
  * falls in, so its bits depend on neither the tiling nor the rows beside it.
  */
-#include "kernels/simd/vector.h"
+#include "kernels/simd/thin_gemm.h"
 
 #ifdef GEMM_TILE_NAME
 
@@ -326,6 +326,8 @@ static void add_block(const nns_gemm *g, block *on)
 
 static void gemm(const nns_gemm *g)
 {
+    if (g->columns < LANES && ISA_SYMBOL(nns_thin_gemm)(g))
+        return;
     block on = {.run_length = g->runs ? g->depth / g->run_count : g->depth,
                 .ahead = {(uintptr_t)g->panels, 0}};
     if (g->ahead)
