@@ -1,12 +1,14 @@
 /* The daemon's life: listen, load, serve until a signal, finish what was accepted. */
 #include "api/api.h"
 #include "cli/site.h"
+#include "codec/infer.h"
 #include "http/listener.h"
 #include "service/loader.h"
 #include "util/fail.h"
 #include "util/log.h"
 #include "util/text.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -14,6 +16,8 @@
 
 enum {
     SPARE_FILES = 64, /* for model files, the loop and the log */
+    LARGEST_REUSED_BYTES = 16 << 20,
+    MOST_KEPT_BYTES = 32 << 20,
 };
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
@@ -38,12 +42,23 @@ static void on_model(loader *loading, const served_model *served)
         loader_log_failure(served);
 }
 
+/*
+ * By default the C library gives a body's memory back at once, and the next body pays a fault for
+ * each page. Loading is better off that way, so this comes after it.
+ */
+static void reuse_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT_BYTES);
+}
+
 static void on_loaded(loader *loading)
 {
     daemon_state *self = CONTAINER_OF(loading, daemon_state, loader);
     if (self->stopping)
         return;
     self->api.loaded = true;
+    reuse_freed_memory();
     size_t ready = repository_count_ready(self->api.models);
     if (ready == 0)
         log_warning("no model is ready, so the server is not");
@@ -125,6 +140,7 @@ static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
         .timeout_ns = chosen->timeout_ns,
         .max_connections = connections_that_fit(chosen->max_connections),
         .access_log = chosen->access_log,
+        .offset_header = INFER_JSON_SIZE_HEADER,
         .on_request = on_request,
         .on_stopped = wind_up,
         .context = self,

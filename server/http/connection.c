@@ -10,8 +10,9 @@
 #include <string.h>
 
 enum {
-    /* What a declared size may claim of the budget before the client has sent as much. */
-    FIRST_RESERVE_BYTES = 1 << 20,
+    /* A declared size may claim this much of the budget, or so many times what has come. */
+    FREE_CLAIM_BYTES = 1 << 20,
+    CLAIM_PER_BYTE = 64,
     /* Many clients read no reply until they have sent all, so a moderate excess is discarded. */
     MOST_DISCARDED_BYTES = 16 << 20,
 };
@@ -151,6 +152,10 @@ static void check_headers(connection *self)
     const char *encoding = http_request_header(request, "Content-Encoding");
     if (!length || !text_to_count(length, &self->declared_size))
         self->declared_size = 0;
+    const char *offset = http_request_header(request, self->server->options.offset_header);
+    uint64_t aligned_at;
+    if (offset && text_to_count(offset, &aligned_at))
+        request->body.aligned_at = aligned_at;
 
     if (self->declared_size > self->server->options.max_body_bytes) {
         refuse_size(self);
@@ -172,6 +177,13 @@ static bool should_refuse_at_once(connection *self)
             self->declared_size > self->server->options.max_body_bytes + MOST_DISCARDED_BYTES);
 }
 
+/* The sooner a body has all its room, the less is copied; but a promise costs a client nothing. */
+static bool may_claim_all(const connection *self, size_t received)
+{
+    return self->declared_size <= FREE_CLAIM_BYTES ||
+           self->declared_size / CLAIM_PER_BYTE <= received;
+}
+
 /* libmicrohttpd takes no reply during an upload, so a refusal waits for its end. */
 static void keep_body(connection *self, const char *data, size_t size)
 {
@@ -183,11 +195,8 @@ static void keep_body(connection *self, const char *data, size_t size)
     if (size > self->server->options.max_body_bytes - body->size) {
         refuse_size(self);
     } else {
-        if (body->size + size >= body->capacity && self->declared_size > body->size) {
-            size_t missing = self->declared_size - body->size;
-            bool untried = body->size == 0 && missing > FIRST_RESERVE_BYTES;
-            buffer_reserve(body, untried ? FIRST_RESERVE_BYTES : missing);
-        }
+        if (self->declared_size > body->size && may_claim_all(self, body->size + size))
+            buffer_reserve(body, self->declared_size - body->size);
         buffer_append(body, data, size);
         if (buffer_check(body, &request->refusal) != NNS_OK)
             request->refusal_status = http_status_of(body->status);

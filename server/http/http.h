@@ -61,6 +61,7 @@ typedef struct http_options {
     uint64_t timeout_ns;
     int max_connections;
     bool access_log;
+    const char *offset_header; /* says where raw data starts in a body, which is then aligned */
     /* Called once for each request, which it answers then or later. */
     void (*on_request)(void *context, http_request *request);
     void (*on_stopped)(void *context);

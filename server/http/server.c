@@ -12,6 +12,9 @@
 
 enum {
     SWEEP_PERIOD_MS = 100,
+    /* A read takes half of it. More is hardly quicker, and all is cleared for every request. */
+    CONNECTION_BYTES = 64 << 10,
+    LONGEST_PUMP_NS = 200000,
 };
 
 uint64_t http_server_patience_ns(const http_server *self)
@@ -58,18 +61,21 @@ static void on_later(uv_timer_t *later)
     http_server_pump_soon(later->data);
 }
 
+/* A run reads one buffer for each connection, and only the timeout tells that more is left. */
 static void pump(http_server *self)
 {
     uv_idle_stop(&self->soon);
-    MHD_run(self->daemon);
-    if (self->stopping && self->request_count == 0) {
-        finish(self); /* none is suspended, which would make libmicrohttpd abort */
-        return;
-    }
-
-    /* A run reads one buffer for each connection, and only the timeout tells that more is left. */
+    uint64_t stop_ns = nns_now_ns() + LONGEST_PUMP_NS;
     MHD_UNSIGNED_LONG_LONG timeout_ms;
-    if (MHD_get_timeout(self->daemon, &timeout_ms) != MHD_YES)
+    bool has_timeout;
+    do {
+        MHD_run(self->daemon);
+        has_timeout = MHD_get_timeout(self->daemon, &timeout_ms) == MHD_YES;
+    } while (has_timeout && timeout_ms == 0 && nns_now_ns() < stop_ns);
+
+    if (self->stopping && self->request_count == 0)
+        finish(self); /* none is suspended, which would make libmicrohttpd abort */
+    else if (!has_timeout)
         uv_timer_stop(&self->later);
     else if (timeout_ms > 0)
         uv_timer_start(&self->later, on_later, timeout_ms, 0);
@@ -183,6 +189,7 @@ static struct MHD_Daemon *start_daemon(http_server *self, int listener)
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, connection_on_access, self,
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)self->options.max_connections,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
         MHD_OPTION_CONNECTION_TIMEOUT, silence_seconds,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, self,

@@ -10,6 +10,7 @@
 enum {
     FIRST_CAPACITY = 256,
     LARGEST_UNCHARGED = 16 * 1024,
+    ALIGNMENT = 64, /* of the engine's memory; malloc's divides it */
 };
 
 static bool is_charged(const buffer *self, size_t capacity)
@@ -17,25 +18,32 @@ static bool is_charged(const buffer *self, size_t capacity)
     return self->engine && capacity > LARGEST_UNCHARGED;
 }
 
+static size_t padding_of(const buffer *self)
+{
+    return -self->aligned_at % ALIGNMENT;
+}
+
 static void release_data(buffer *self)
 {
+    char *block = self->data ? self->data - padding_of(self) : NULL;
     if (is_charged(self, self->capacity))
-        nns_free(self->data);
+        nns_free(block);
     else
-        free(self->data);
+        free(block);
 }
 
 static bool grow(buffer *self, size_t capacity)
 {
     nns_error err;
     bool charged = is_charged(self, capacity);
-    char *data = charged ? nns_engine_alloc(self->engine, capacity, &err) : malloc(capacity);
-    if (!data) {
+    size_t bytes = padding_of(self) + capacity;
+    char *block = charged ? nns_engine_alloc(self->engine, bytes, &err) : malloc(bytes);
+    if (!block) {
         self->status = charged ? err.status : NNS_NO_MEMORY;
         self->refused_bytes = charged ? capacity : 0;
         return false;
     }
-    memcpy(data, buffer_text(self), self->size + 1);
+    char *data = memcpy(block + padding_of(self), buffer_text(self), self->size + 1);
     release_data(self);
     self->data = data;
     self->capacity = capacity;

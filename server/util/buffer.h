@@ -13,6 +13,7 @@ typedef struct buffer {
     char *data;         /* NULL, or followed by a NUL that `size` leaves out */
     size_t size;
     size_t capacity;
+    size_t aligned_at; /* set while it is empty: the offset of a byte that any type can start at */
     nns_status status;
     size_t refused_bytes;
 } buffer;
