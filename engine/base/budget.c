@@ -66,9 +66,11 @@ nns_status nns_budget_charge(nns_budget *budget, size_t bytes, nns_error *err)
             root->reclaim(root->context);
         if (!try_charge(root, bytes)) {
             NNS_TRY(nns_budget_check(budget, bytes, err));
-            return nns_fail(err, NNS_NO_MEMORY,
-                            "needs %zu bytes, but %zu of the memory budget's %zu are in use", bytes,
-                            atomic_load(&root->used), root->limit);
+            nns_fail(err, NNS_NO_MEMORY,
+                     "needs %zu bytes, but %zu of the memory budget's %zu are in use", bytes,
+                     atomic_load(&root->used), root->limit);
+            err->refused_bytes = bytes;
+            return NNS_NO_MEMORY;
         }
     }
     if (budget != root)

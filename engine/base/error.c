@@ -11,6 +11,7 @@ nns_status nns_fail(nns_error *err, nns_status status, const char *format, ...)
     vsnprintf(err->message, sizeof err->message, format, arguments);
     va_end(arguments);
     err->status = status;
+    err->refused_bytes = 0;
     return status;
 }
 
@@ -25,5 +26,8 @@ nns_status nns_fail_within(nns_error *err, const char *format, ...)
 
     char cause[sizeof err->message];
     memcpy(cause, err->message, sizeof cause);
-    return nns_fail(err, err->status, "%s: %s", context, cause);
+    size_t refused_bytes = err->refused_bytes;
+    nns_fail(err, err->status, "%s: %s", context, cause);
+    err->refused_bytes = refused_bytes;
+    return err->status;
 }

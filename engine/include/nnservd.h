@@ -39,6 +39,7 @@ typedef enum nns_status {
 typedef struct nns_error {
     nns_status status;
     char message[1024];
+    size_t refused_bytes; /* what the budget had no room for now, if that is the cause; else 0 */
 } nns_error;
 
 /* Fills `err` and returns `status`. */

@@ -83,6 +83,8 @@ static bool run_queued(task *running, nns_worker *worker)
         self->status = run_in_sequence(self, worker);
     else if (self->status == NNS_OK)
         self->status = self->route.function(&self->operation, worker, &self->err);
+    if (self->status == NNS_NO_MEMORY)
+        self->status = operation_judge_failure(&self->operation, &self->err);
     end_work(self);
     return true;
 }
@@ -123,6 +125,8 @@ static void finish_queued(task *finished)
 
     if (status == NNS_OK)
         send_result(self);
+    else if (status == NNS_CANCELLED && finished->abandoned && *finished->abandoned)
+        call_fail(&self->call, HTTP_CLIENT_GONE, "the client has gone");
     else if (status == NNS_CANCELLED)
         call_fail(&self->call, HTTP_TIMEOUT,
                   "the deadline of %g s (timeout-seconds) passed while the request %s",
@@ -198,8 +202,14 @@ static void enqueue(const call *routed, queued_route route)
     }
 
     self->has_ticket = route.reads_body && nns_model_describe(served->model)->variable_count > 0;
-    if (self->has_ticket)
+    if (self->has_ticket) {
         sequences_arrive(routed->api->sequences, &served->sequences, &self->ticket, &self->task);
+        int max_queue = routed->api->settings->max_queue;
+        self->ticket.most_waiting = max_queue > 0 ? (size_t)(max_queue - max_queue / 2) : 1;
+    } else {
+        /* Never with state: the sequence's later requests would silently miss a step. */
+        self->task.abandoned = self->operation.abandoned = &request->abandoned;
+    }
 
     if (read_query(self) != NNS_OK)
         call_fail_with(routed, &self->err);

@@ -31,6 +31,7 @@ typedef struct infer_request {
 
     envelope envelope;
     void **allocations; /* for each input: its data, unless that is used where it lies */
+    size_t allocated_bytes;
 } infer_request;
 
 /*

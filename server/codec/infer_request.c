@@ -142,6 +142,7 @@ static nns_status take_binary(decoder *self, size_t index, json_int_t declared_s
         if (!aligned)
             return self->err->status;
         tensor->data = self->request->allocations[index] = memcpy(aligned, self->binary, size);
+        self->request->allocated_bytes += size;
     }
     self->binary += size;
     self->binary_size -= size;
@@ -169,7 +170,11 @@ static nns_status read_tensor(decoder *self, const json_t *input, size_t index)
 
     nns_status status = tensor_json_read(self->engine, span->text, span->size, tensor, err);
     request->allocations[index] = tensor->data;
-    return status;
+    TRY(status);
+    size_t bytes;
+    TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, err));
+    request->allocated_bytes += bytes;
+    return NNS_OK;
 }
 
 static nns_status allocate_inputs(infer_request *request, size_t count, nns_error *err)

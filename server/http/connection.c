@@ -242,14 +242,15 @@ enum MHD_Result connection_on_access(void *server, struct MHD_Connection *handle
 {
     (void)server;
     (void)handle;
-    (void)version;
     connection *self = *request_state;
     if (!self)
         return MHD_NO;
     if (self->state == CONNECTION_REPLYING)
         return send_response(self);
-    if (!self->request.method)
+    if (!self->request.method) {
+        self->may_probe = strcmp(version, MHD_HTTP_VERSION_1_1) == 0;
         return read_head(self, method, path);
+    }
     if (*data_size == 0)
         return hand_over(self);
 

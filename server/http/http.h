@@ -4,6 +4,7 @@
 
 #include "util/buffer.h"
 
+#include <stdatomic.h>
 #include <uv.h>
 
 enum {
@@ -14,6 +15,7 @@ enum {
     HTTP_CONFLICT = 409,
     HTTP_CONTENT_TOO_LARGE = 413,
     HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
+    HTTP_CLIENT_GONE = 499, /* only for logs and metrics, as in nginx */
     HTTP_INTERNAL_ERROR = 500,
     HTTP_UNAVAILABLE = 503,
     HTTP_TIMEOUT = 504,
@@ -32,7 +34,8 @@ typedef struct http_request {
     nns_error refusal;
     uint64_t started_ns;
     uint64_t deadline_ns;
-    buffer reply; /* charged to the budget unless its engine is cleared first */
+    atomic_bool abandoned; /* the client has gone, so no reply can reach it */
+    buffer reply;          /* charged to the budget unless its engine is cleared first */
 } http_request;
 
 typedef struct http_header {

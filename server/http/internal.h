@@ -25,6 +25,7 @@ typedef struct connection {
     http_request request;
     char *decoded_path;
     uint64_t declared_size; /* of the body; 0 if it comes in chunks */
+    bool may_probe; /* its version of HTTP has interim replies, and it has not been probed */
     struct MHD_Response *response;
     int status;
 } connection;

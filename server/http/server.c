@@ -3,12 +3,14 @@
 
 #include "util/fail.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define LEAST_PATIENCE_NS (10 * NS_PER_SECOND)
+#define EARLIEST_PROBE_NS (NS_PER_SECOND / 2)
 
 enum {
     SWEEP_PERIOD_MS = 100,
@@ -114,13 +116,37 @@ static void repeat_missed_close(const connection *open)
         shutdown(socket_of(open), SHUT_RD);
 }
 
+/*
+ * A client that has gone looks like one that has only finished sending, until something is sent to
+ * it: the first resets the connection, and the second must ignore an interim reply. That is written
+ * as plain text, since libmicrohttpd does nothing for a suspended connection.
+ */
+static void notice_departure(connection *open, uint64_t now_ns)
+{
+    static const char interim[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    struct pollfd peer = {.fd = socket_of(open), .events = POLLRDHUP};
+    if (now_ns - open->request.started_ns < EARLIEST_PROBE_NS || poll(&peer, 1, 0) != 1)
+        return;
+    if (peer.revents & (POLLHUP | POLLERR)) {
+        open->request.abandoned = true;
+    } else if (open->may_probe) {
+        open->may_probe = false;
+        /* A part of it would spoil the real reply. */
+        ssize_t sent = send(peer.fd, interim, strlen(interim), MSG_DONTWAIT);
+        if (sent > 0 && (size_t)sent < strlen(interim))
+            shutdown(peer.fd, SHUT_RDWR);
+    }
+}
+
 /* libmicrohttpd's own timeout counts only silence, so a trickle of bytes would never reach it. */
 static void sweep_connections(uv_timer_t *sweep)
 {
     http_server *self = sweep->data;
     uint64_t now_ns = nns_now_ns();
     for (connection *open = LIST_FIRST(&self->connections); open; open = LIST_NEXT(open, link)) {
-        if (open->state != CONNECTION_SUSPENDED && now_ns >= open->close_at_ns)
+        if (open->state == CONNECTION_SUSPENDED)
+            notice_departure(open, now_ns);
+        else if (now_ns >= open->close_at_ns)
             shutdown(socket_of(open), SHUT_RDWR);
         else if (open->state == CONNECTION_READING)
             repeat_missed_close(open);

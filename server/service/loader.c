@@ -48,7 +48,7 @@ static void load(uv_work_t *work)
     }
     if (nns_model_check_runnable(self->model, outcome) != NNS_OK)
         return;
-    *outcome = (nns_error){NNS_OK, ""};
+    *outcome = (nns_error){.status = NNS_OK};
 
     /* Some good models refuse made-up input, so a failure here only warns. */
     warm_up trial = {.owner = self};

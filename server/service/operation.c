@@ -36,10 +36,10 @@ const option profile_options[] = {
 const option live_profile_options[] = {PROFILE_FORMAT_OPTION, {0}};
 /* clang-format on */
 
-static bool is_past_deadline(void *context)
+static bool should_stop(void *context)
 {
     const operation *self = context;
-    return nns_now_ns() >= self->deadline_ns;
+    return nns_now_ns() >= self->deadline_ns || (self->abandoned && *self->abandoned);
 }
 
 nns_status operation_read_input(operation *self, nns_error *err)
@@ -47,8 +47,7 @@ nns_status operation_read_input(operation *self, nns_error *err)
     nns_request *request = &self->input;
     if (request->inputs)
         return NNS_OK;
-    *request =
-        (nns_request){.cancelled = self->deadline_ns ? is_past_deadline : NULL, .context = self};
+    *request = (nns_request){.cancelled = self->deadline_ns ? should_stop : NULL, .context = self};
     const nns_model_info *model = nns_model_describe(self->model);
     const shape_list *shapes = &self->report->shapes;
     TRY(nns_model_check_runnable(self->model, err));
@@ -93,22 +92,35 @@ static int64_t batch_size_of(const nns_request *request)
 }
 
 /* The budget judges each allocation alone, but a retry cannot help if the request's own fill it. */
-static nns_status refuse_answer(const operation *self, const nns_result *result, nns_error *err)
+static nns_status refuse_memory(const operation *self, const char *action, size_t more_bytes,
+                                nns_error *err)
 {
     size_t needed = nns_model_memory_bytes(self->model) + (self->body ? self->body->capacity : 0) +
-                    self->out->capacity + self->out->refused_bytes;
+                    self->decoded.allocated_bytes + more_bytes;
+    size_t budget = nns_engine_settings(self->engine).max_memory_bytes;
+    if (needed <= budget)
+        return err->status;
+    return nns_fail(err, NNS_TOO_LARGE, "%s needs at least %zu bytes, but the memory budget is %zu",
+                    action, needed, budget);
+}
+
+nns_status operation_judge_failure(const operation *self, nns_error *err)
+{
+    if (err->refused_bytes == 0)
+        return err->status;
+    return refuse_memory(self, "the request, with its body and inputs,", err->refused_bytes, err);
+}
+
+static nns_status refuse_answer(const operation *self, const nns_result *result, nns_error *err)
+{
+    size_t needed = self->out->capacity + self->out->refused_bytes;
     for (size_t i = 0; i < result->output_count; i++) {
         const nns_tensor *tensor = &result->outputs[i].tensor;
         size_t bytes;
         TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, err));
         needed += bytes;
     }
-    size_t budget = nns_engine_settings(self->engine).max_memory_bytes;
-    if (needed <= budget)
-        return err->status;
-    return nns_fail(err, NNS_TOO_LARGE,
-                    "writing the answer needs at least %zu bytes, but the memory budget is %zu",
-                    needed, budget);
+    return refuse_memory(self, "writing the answer", needed, err);
 }
 
 nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)

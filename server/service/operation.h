@@ -6,6 +6,8 @@
 #include "report/requests.h"
 #include "settings/option.h"
 
+#include <stdatomic.h>
+
 typedef enum report_format {
     REPORT_JSON,
     REPORT_TEXT,
@@ -39,9 +41,10 @@ typedef struct operation {
     nns_model *model;
     const char *model_name;
     const char *model_version;
-    const buffer *body;         /* an infer body, or NULL for made-up input */
-    const char *body_name;      /* where the body came from, for messages; or NULL */
-    const char *body_json_size; /* the value of INFER_JSON_SIZE_HEADER, or NULL */
+    const atomic_bool *abandoned; /* optional: stops a run that has a deadline */
+    const buffer *body;           /* an infer body, or NULL for made-up input */
+    const char *body_name;        /* where the body came from, for messages; or NULL */
+    const char *body_json_size;   /* the value of INFER_JSON_SIZE_HEADER, or NULL */
     const report_options *report;
     uint64_t deadline_ns;          /* 0 for none */
     bool live;                     /* traffic, which the kernel metrics count */
@@ -67,6 +70,9 @@ operation_function operation_live_profile;
 
 /* Fills `input` and `decoded`, unless that has been done. The functions above call it. */
 nns_status operation_read_input(operation *self, nns_error *err);
+
+/* Before operation_end: makes a lack of memory final if no retry could help. Returns the status. */
+nns_status operation_judge_failure(const operation *self, nns_error *err);
 
 /* Frees what it has made, but for `out`. It may be called again. */
 void operation_end(operation *self);

@@ -94,10 +94,15 @@ static runner *offer(scheduler *self, task *offered)
     return slot;
 }
 
+static bool is_overdue(const task *waiting, uint64_t now_ns)
+{
+    return now_ns >= waiting->deadline_ns || (waiting->abandoned && *waiting->abandoned);
+}
+
 static void end_wait(task *waiting, uint64_t now_ns)
 {
     waiting->waited_ns = now_ns - waiting->submitted_ns;
-    waiting->expired = now_ns >= waiting->deadline_ns;
+    waiting->expired = is_overdue(waiting, now_ns);
 }
 
 static void run_task(nns_job *job, nns_worker *worker)
@@ -155,7 +160,7 @@ static void expire_in(scheduler *self, struct task_list *list, uint64_t now_ns)
 {
     for (task *waiting = TAILQ_FIRST(list), *next; waiting; waiting = next) {
         next = TAILQ_NEXT(waiting, link);
-        if (now_ns >= waiting->deadline_ns) {
+        if (is_overdue(waiting, now_ns)) {
             end_wait(waiting, now_ns);
             dequeue(waiting);
             TAILQ_INSERT_TAIL(&self->finished, waiting, link);

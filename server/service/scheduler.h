@@ -3,6 +3,7 @@
 #define SERVER_SERVICE_SCHEDULER_H
 
 #include <nnservd.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 #include <uv.h>
 
@@ -12,6 +13,7 @@ typedef struct task {
     bool (*run)(struct task *task, nns_worker *worker);
     void (*done)(struct task *task); /* on the loop */
     uint64_t deadline_ns;
+    const atomic_bool *abandoned; /* optional: once true, it counts as the deadline */
 
     /* Set by the scheduler. */
     bool expired; /* the deadline came first, so `run` never ran to its end */

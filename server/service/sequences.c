@@ -15,6 +15,7 @@ enum {
 typedef struct sequence {
     sequence_table *table;
     struct ticket_list line;
+    size_t line_length;
     nns_state *state;
     bool is_open; /* it has a state, or a request is making its first */
     uint64_t expires_ns;
@@ -114,7 +115,12 @@ static void line_up_arrivals(sequences *self, sequence_table *table)
 {
     for (sequence_ticket *first; (first = TAILQ_FIRST(&table->arrivals)) && first->wanted;) {
         expire_idle(self, first->arrived_ns);
-        first->sequence = find_or_add(self, table, first->wanted->id);
+        sequence *joined = find_or_add(self, table, first->wanted->id);
+        first->found_line_full =
+            joined && first->most_waiting > 0 && joined->line_length > first->most_waiting;
+        first->sequence = first->found_line_full ? NULL : joined;
+        if (first->sequence)
+            joined->line_length++;
         move_to(first, first->sequence ? &first->sequence->line : NULL);
         if (!first->sequence || TAILQ_FIRST(first->list) == first)
             give_turn(self, first);
@@ -127,6 +133,8 @@ void sequences_leave(sequences *self, sequence_ticket *ticket)
     sequence *left = ticket->sequence;
     ticket->sequence = NULL;
     move_to(ticket, NULL);
+    if (left)
+        left->line_length--;
     if (!left) {
         line_up_arrivals(self, ticket->table);
     } else if (ticket->has_turn) {
@@ -174,6 +182,12 @@ nns_status sequences_begin(sequences *self, sequence_ticket *ticket, bool advanc
 {
     const sequence_parameters *wanted = ticket->wanted;
     sequence *own = ticket->sequence; /* whose state only the holder of the turn changes */
+    if (ticket->found_line_full)
+        return nns_fail(
+            err, NNS_NO_MEMORY,
+            "the queue is full for sequence %s: %zu of its requests wait, which is half "
+            "of max-queue; try again",
+            wanted->id, ticket->most_waiting);
     if (!own)
         return fail_no_memory(err);
     if (!wanted->start && !own->state)

@@ -29,7 +29,8 @@ typedef struct sequence_ticket {
     const sequence_parameters *wanted; /* NULL until the request is decoded */
     struct ticket_list *list;          /* that it is in, or NULL */
     struct sequence *sequence;
-    bool is_held, has_turn;
+    size_t most_waiting; /* in its sequence's line, if the caller sets it before identifying */
+    bool is_held, has_turn, found_line_full;
     TAILQ_ENTRY(sequence_ticket) link;
 } sequence_ticket;
 

@@ -2,6 +2,7 @@
 
 import json
 import select
+import socket
 from contextlib import closing, suppress
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column, square
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.client import send
-from tests.support.protocol import binary_request
+from tests.support.protocol import JSON_LENGTH_HEADER, binary_request, json_request
 
 SLOW = "/v2/models/slow/infer"
 
@@ -111,6 +112,48 @@ def test_what_can_never_fit_the_memory_budget_is_a_bad_request(serve, zoo):
     assert "writing the answer" in error(daemon.post(path, column(1024)))
     assert "budget" in error(daemon.post(path, padded(9 << 20)))
     assert daemon.post(path, column(64)).outputs().popitem()[1].shape == (64, 64)
+
+
+@pytest.mark.parametrize("rows", [200_000, 120_000], ids=["for the inputs", "for the arena"])
+def test_a_body_that_leaves_no_room_is_a_bad_request(serve, zoo, rows):
+    daemon = serve(zoo / "dense", "--max-memory-bytes=8M", "--threads=1")
+    x = np.zeros((rows, 3), np.float32)
+    text = json.dumps(json_request({"x": x}))
+    body = text.replace('"data": [', '"data": [' + " " * ((6 << 20) - len(text)))
+    assert "with its body and inputs" in error(daemon.post(INFER, body))
+    daemon.post(INFER, *binary_request({"x": x})).expect(200)
+
+
+@pytest.mark.parametrize("spaces", range(4))
+def test_binary_tensors_are_used_where_they_lie(serve, zoo, spaces):
+    """The budget has room for the body, the arena and the answer, but for no aligned copy."""
+    daemon = serve(zoo / "dense", "--max-memory-bytes=8M", "--threads=1")
+    body, headers = binary_request({"x": np.zeros((250_000, 3), np.float32)})
+    headers[JSON_LENGTH_HEADER] = str(int(headers[JSON_LENGTH_HEADER]) + spaces)
+    daemon.post(INFER, b" " * spaces + body, headers).expect(200)
+
+
+def test_the_work_of_a_client_that_has_gone_is_dropped(serve, slow):
+    daemon = serve(slow, "--threads=1", "--timeout-seconds=86400")
+    series = 'nnservd_requests_total{model="slow",version="1",code="499"}'
+
+    def wait_for_queue(depth):
+        wait_until(
+            lambda: metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == depth
+        )
+
+    endless = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(2)]
+    wait_for_queue(1)
+    patient = start_post(daemon, SLOW, column(1))
+    patient.shutdown(socket.SHUT_WR)
+    with start_post(daemon, SLOW, ENDLESS_REQUEST):
+        wait_for_queue(3)
+    wait_until(lambda: metrics(daemon).get(series) == 1)
+
+    for connection in endless:
+        connection.close()
+    finish(patient).expect(200)
+    assert metrics(daemon)[series] == 3
 
 
 def test_what_does_not_fit_now_may_be_tried_again(serve, zoo):

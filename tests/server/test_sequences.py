@@ -218,22 +218,38 @@ def test_many_clients_on_a_few_sequences_lose_no_request(server):
         assert seen == [whole[:length] for length in range(2, len(whole) + 1)]
 
 
+def loaded(sequence, number, rows=1, **flags):
+    """For a history with products, whose cost grows with `rows`."""
+    load = json_request({"load": np.zeros((rows, 1), np.float32)})["inputs"]
+    plain = body(sequence, number, **flags)
+    return plain | {"inputs": plain["inputs"] + load}
+
+
 def test_waiting_for_a_turn_takes_no_worker_and_a_timeout_changes_nothing(serve, tmp_path):
     path = tmp_path / "history.tflite"
     path.write_bytes(stateful.history(products=1000))
     daemon = serve(path, "--threads=2", "--timeout-seconds=2", "--max-queue=3")
 
-    def request(sequence, number, rows=1, **flags):
-        load = json_request({"load": np.zeros((rows, 1), np.float32)})["inputs"]
-        plain = body(sequence, number, **flags)
-        return plain | {"inputs": plain["inputs"] + load}
-
-    daemon.post(HISTORY, request(1, 1, start=True)).expect(200)
-    endless = [start_post(daemon, HISTORY, request(1, 2, rows=768)) for _ in range(3)]
+    daemon.post(HISTORY, loaded(1, 1, start=True)).expect(200)
+    endless = [start_post(daemon, HISTORY, loaded(1, 2, rows=768)) for _ in range(3)]
     wait_until(lambda: metrics(daemon)[DEPTH] == 2)
-    assert heard(daemon.post(HISTORY, request(2, 5, start=True))) == [5]
+    assert heard(daemon.post(HISTORY, loaded(2, 5, start=True))) == [5]
     assert all("deadline of 2 s" in error(finish(connection), 504) for connection in endless)
-    assert heard(daemon.post(HISTORY, request(1, 3))) == [1, 3]
+    assert heard(daemon.post(HISTORY, loaded(1, 3))) == [1, 3]
+
+
+def test_one_sequence_takes_at_most_half_of_the_queue(serve, tmp_path):
+    path = tmp_path / "history.tflite"
+    path.write_bytes(stateful.history(products=1000))
+    daemon = serve(path, "--threads=2", "--timeout-seconds=2", "--max-queue=4")
+
+    greedy = [start_post(daemon, HISTORY, loaded(1, 2, rows=768, start=True)) for _ in range(3)]
+    wait_until(lambda: metrics(daemon)[DEPTH] == 2)
+    for _ in range(3):
+        assert "full for sequence 1" in error(daemon.post(HISTORY, loaded(1, 3)), 503)
+    assert heard(daemon.post(HISTORY, loaded(2, 5, start=True))) == [5]
+    for connection in greedy:
+        finish(connection).expect(504)
 
 
 @pytest.mark.parametrize("sequence", [2**64 - 2, "triton"])
