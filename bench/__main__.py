@@ -12,7 +12,16 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import kernels, latency, loading, machine, new_lengths, requantized
+from bench import (
+    kernels,
+    latency,
+    loading,
+    machine,
+    new_lengths,
+    requantized,
+    serving,
+    serving_json,
+)
 from bench.cases import chosen_cases
 from bench.page import with_block
 from bench.section import Options, Report, Target
@@ -33,6 +42,9 @@ SECTIONS: dict[str, Section] = {
     **BY_MODEL,
     "lengths": new_lengths.report,
     "kernels": kernels.report,
+    "http": serving.throughput,
+    "pytriton": serving.beside_pytriton,
+    "json": serving_json.report,
 }
 
 

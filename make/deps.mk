@@ -6,12 +6,15 @@ VENV_READY = $(VENV)/.installed
 TFLITE_VENV ?= .venv-tflite
 TFLITE_PYTHON = $(TFLITE_VENV)/bin/python
 TFLITE_VENV_READY = $(TFLITE_VENV)/.installed
+SERVING_VENV ?= .venv-serving
+SERVING_VENV_READY = $(SERVING_VENV)/.installed
 
 BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
     libinih-dev libxxhash-dev libnanopb-dev libsystemd-dev
 UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
 LINT_PACKAGES = clang-format clang-tidy
+BENCH_PACKAGES = wrk libpython3.11
 
 UNIT_GOALS = test-unit $(PYTEST_GOALS) lint
 PYTEST_GOALS = test test-python test-tflite test-sanitizers test-full
@@ -22,6 +25,7 @@ PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,run $(PYTEST_GOALS),curl) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
+    $(call if_goal,bench,$(BENCH_PACKAGES)) \
     $(call if_goal,lint format,$(LINT_PACKAGES))
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -34,7 +38,8 @@ deps:
 # Debian's interpreter, because the pins are those that its version can install.
 $(VENV_READY): requirements-dev.txt
 $(TFLITE_VENV_READY): requirements-tflite.txt
-$(VENV_READY) $(TFLITE_VENV_READY): | $(AFTER_DEPS)
+$(SERVING_VENV_READY): requirements-serving.txt
+$(VENV_READY) $(TFLITE_VENV_READY) $(SERVING_VENV_READY): | $(AFTER_DEPS)
 	test -x $(@D)/bin/python || /usr/bin/python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
