@@ -25,7 +25,8 @@ ISAS = generic $(ISAS_$(MACHINE))
 ISA_FLAGS_generic = -DNNS_SIMD_GENERIC
 ISA_FLAGS_avx2 = -DNNS_SIMD_AVX2 -mavx2 -mfma
 ISA_FLAGS_avx512 = -DNNS_SIMD_AVX512 -mfma $(addprefix -mavx512,f bw dq vl vnni)
-ISA_FLAGS_neon = -DNNS_SIMD_NEON
+# gcc's first scheduling pass spills a tile's sums. clang has no such pass, and ignores the flag.
+ISA_FLAGS_neon = -DNNS_SIMD_NEON -fno-schedule-insns -Wno-ignored-optimization-argument
 
 SIMD_SOURCES := $(wildcard engine/kernels/simd/*.c)
 ENGINE_SOURCES := $(filter-out $(SIMD_SOURCES),$(sort $(shell find engine -name '*.c')))

@@ -13,11 +13,12 @@ BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenbl
     libinih-dev libxxhash-dev libnanopb-dev libsystemd-dev
 UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
-LINT_PACKAGES = clang-format clang-tidy
 BENCH_PACKAGES = wrk libpython3.11
+LINT_PACKAGES = clang-format clang-tidy libc6-dev-arm64-cross
+AARCH64_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 UNIT_GOALS = test-unit $(PYTEST_GOALS) lint
-PYTEST_GOALS = test test-python test-tflite test-sanitizers test-full
+PYTEST_GOALS = test test-python test-tflite test-sanitizers test-aarch64 aarch64-test% test-full
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
@@ -26,6 +27,7 @@ PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
     $(call if_goal,bench,$(BENCH_PACKAGES)) \
+    $(call if_goal,test-aarch64% aarch64-% test-full,$(AARCH64_PACKAGES)) \
     $(call if_goal,lint format,$(LINT_PACKAGES))
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)

@@ -26,6 +26,14 @@ tidy-$(1)/$(2): | $$(AFTER_DEPS)
 endef
 $(foreach isa,$(ISAS),$(foreach file,$(SIMD_SOURCES),$(eval $(call SIMD_TIDY_RULE,$(isa),$(file)))))
 
+# On another CPU, the NEON headers are read through the one source that calls all that they define.
+.PHONY: tidy-neon
+lint-tidy: tidy-neon
+tidy-neon: | $(AFTER_DEPS)
+	@echo "TIDY the NEON headers"
+	@$(call TIDY,tests/vector_layer/steps.c) $(ISA_FLAGS_neon) --target=aarch64-linux-gnu \
+	    -isystem /usr/aarch64-linux-gnu/include
+
 lint-python: $(VENV_READY)
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check

@@ -67,3 +67,4 @@ test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 test-full: | $(AFTER_DEPS)
 	$(MAKE) test FULL=1
 	$(MAKE) test-sanitizers FULL=1
+	$(MAKE) test-aarch64

@@ -1,6 +1,7 @@
 /*
  * Checks every fast kernel against its reference, on each instruction set that the CPU has.
  *   kernel_harness [--draws PERCENT] check, on this share of the usual random draws
+ *   kernel_harness --small ...       check, without the typical size, which an emulator finds slow
  *   kernel_harness --time            time each kernel, and its reference, at a typical size
  *   kernel_harness ... --only WORD   either of those, for the cases with this in their name
  *   kernel_harness --isa NAME ...    either of those, on this instruction set alone
@@ -11,12 +12,19 @@
 #include "kernels/back_ends.h"
 #include "nets/runner.h"
 
+#include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define TIMED_RUNS 30
+
+typedef struct options {
+    const char *word;
+    nns_isa isa;
+    int percent, small, timing, gemm;
+} options;
 
 typedef struct engines {
     nns_engine *reference, *one_thread, *many_threads;
@@ -65,12 +73,12 @@ static bool has_kernel(const nns_engine *engine, const kernel_case *c)
 }
 
 /* Seed 0 is the typical size, which is large enough to be shared among threads. */
-static bool check_case(const engines *e, const kernel_case *c, int percent)
+static bool check_case(const engines *e, const kernel_case *c, const options *o)
 {
-    int draws = (int)((int64_t)c->draws * percent / 100);
+    int draws = (int)((int64_t)c->draws * o->percent / 100);
     findings f = {0};
     bool passed = true;
-    for (int seed = 0; seed <= draws && passed; seed++) {
+    for (int seed = o->small; seed <= draws + o->small && passed; seed++) {
         sketch s;
         if (draw(&s, c, (uint64_t)seed, seed == 0))
             passed = check_draw(e, c, &s, seed, &f);
@@ -106,44 +114,55 @@ static void time_case(const engines *e, const kernel_case *c)
     sketch_free(&s);
 }
 
+static bool read_options(int argc, char **argv, options *o)
+{
+    const struct option known[] = {
+        {"draws", required_argument, NULL, 'd'},
+        {"isa", required_argument, NULL, 'i'},
+        {"only", required_argument, NULL, 'o'},
+        {"small", no_argument, &o->small, 1},
+        {"time", no_argument, &o->timing, 1},
+        {"gemm", no_argument, &o->gemm, 1},
+        {0},
+    };
+    for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        if (letter == 'd')
+            o->percent = (int)strtol(optarg, NULL, 10);
+        else if (letter == 'o')
+            o->word = optarg;
+        else if (letter && !(letter == 'i' && nns_isa_from_name(optarg, &o->isa)))
+            return false;
+    }
+    return optind == argc && o->percent > 0;
+}
+
 int main(int argc, char **argv)
 {
-    const char *word = "";
-    if (argc >= 3 && strcmp(argv[argc - 2], "--only") == 0) {
-        word = argv[argc - 1];
-        argc -= 2;
+    options o = {.word = "", .isa = NNS_ISA_BEST, .percent = 100};
+    if (!read_options(argc, argv, &o)) {
+        fprintf(
+            stderr,
+            "usage: %s [--isa NAME] [--only WORD] [--draws PERCENT] [--small | --time | --gemm]\n",
+            argv[0]);
+        return 2;
     }
-    nns_isa only = NNS_ISA_BEST;
-    if (argc >= 3 && strcmp(argv[1], "--isa") == 0 && nns_isa_from_name(argv[2], &only)) {
-        argv[2] = argv[0];
-        argv += 2;
-        argc -= 2;
-    }
-    bool timing = argc == 2 && strcmp(argv[1], "--time") == 0;
-    int percent = argc == 3 && strcmp(argv[1], "--draws") == 0 ? (int)strtol(argv[2], NULL, 10) : 0;
-    if (argc == 2 && strcmp(argv[1], "--gemm") == 0) {
+    if (o.gemm) {
         compare_with_openblas();
         return EXIT_SUCCESS;
-    }
-    if (argc > 1 && !timing && percent < 1) {
-        fprintf(stderr,
-                "usage: %s [--isa NAME] [--draws PERCENT | --time] [--only WORD] | --gemm\n",
-                argv[0]);
-        return 2;
     }
 
     int passed = 0, failed = 0;
     for (nns_isa isa = NNS_ISA_GENERIC; isa <= NNS_ISA_NEON; isa++) {
-        if (nns_best_isa(isa) != isa || (only != NNS_ISA_BEST && isa != only))
+        if (nns_best_isa(isa) != isa || (o.isa != NNS_ISA_BEST && isa != o.isa))
             continue;
         engines e = {start_engine(isa, 1, true), start_engine(isa, 1, false),
                      start_engine(isa, 3, false)};
         for (const kernel_case *c = kernel_cases; c->name; c++) {
-            if (!strstr(c->name, word))
+            if (!strstr(c->name, o.word))
                 continue;
-            if (timing)
+            if (o.timing)
                 time_case(&e, c);
-            else if (check_case(&e, c, percent ? percent : 100))
+            else if (check_case(&e, c, &o))
                 passed++;
             else
                 failed++;
@@ -152,7 +171,7 @@ int main(int argc, char **argv)
         nns_engine_destroy(e.one_thread);
         nns_engine_destroy(e.many_threads);
     }
-    if (!timing)
+    if (!o.timing)
         printf("kernels: %d passed, %d failed\n", passed, failed);
-    return failed || !(passed || timing) ? EXIT_FAILURE : EXIT_SUCCESS;
+    return failed || !(passed || o.timing) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

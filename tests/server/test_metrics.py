@@ -5,6 +5,7 @@ import re
 
 from tests.server.models import INFER, REQUEST
 from tests.server.wire import assert_promtool_is_silent, metrics
+from tests.support.cli import EMULATOR
 
 DENSE = 'model="dense",version="1"'
 
@@ -53,7 +54,8 @@ def test_process_metrics(daemon):
     samples = metrics(daemon)
     assert 3 < samples["process_open_fds"] < samples["process_max_fds"]
     assert samples["process_cpu_seconds_total"] > 0
-    assert samples["process_resident_memory_bytes"] > 2**20
+    # qemu gives its guest a /proc/self/stat of its own making, with 0 for the resident size.
+    assert samples["process_resident_memory_bytes"] > 2**20 or EMULATOR
     assert samples["process_start_time_seconds"] > 1.7e9
     assert [value for series, value in samples.items() if "build_info" in series] == [1]
 

@@ -15,7 +15,7 @@ EMULATOR = os.environ.get("EMULATOR", "").split()
 DEMO = ROOT / "examples/digits"
 
 # Only ends a test that hangs. No test measures time.
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 3000 if EMULATOR else 300
 
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 

@@ -7,8 +7,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from tests.support.cli import NNSERVD, PATIENCE_SECONDS, assert_no_sanitizer_report, environment
+from tests.support.cli import (
+    EMULATOR,
+    NNSERVD,
+    PATIENCE_SECONDS,
+    assert_no_sanitizer_report,
+    environment,
+)
 from tests.support.client import Client
+
+# An emulated model can outlast the default. A test's own --timeout-seconds still wins.
+DEADLINE = {"NNSERVD_TIMEOUT_SECONDS": str(PATIENCE_SECONDS)} if EMULATOR else {}
 
 
 class Daemon(Client):
@@ -31,7 +40,7 @@ class Daemon(Client):
             stdin=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             errors="replace",
-            env=environment(env),
+            env=environment({**DEADLINE, **(env or {})}),
         )
         self._log_reader = threading.Thread(target=self._read_log, daemon=True)
         self._log_reader.start()

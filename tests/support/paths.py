@@ -7,6 +7,7 @@ from pathlib import Path
 CPU_FLAGS_OF_ISA = {
     "avx512": {"avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512_vnni", "fma"},
     "avx2": {"avx2", "fma"},
+    "neon": {"asimd"},
     "generic": set(),
 }
 _CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())

@@ -1,12 +1,13 @@
 """TFLite's reference kernels, whose answers define what is right for a TFLite model."""
 
+import platform
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, SupportsBytes
 
 import numpy as np
+import pytest
 import tensorflow as tf
-from tflite_micro.python.tflite_micro import runtime as micro
 
 from tests.support.tensors import Tensor, Tensors
 from tests.support.tflite_writer import unpack
@@ -61,6 +62,10 @@ class Micro:
     """TFLite Micro, for what only it runs. Its variables last likewise."""
 
     def __init__(self, model: Source) -> None:
+        if platform.machine() != "x86_64":
+            pytest.skip("TFLite Micro is published only for x86-64")
+        from tflite_micro.python.tflite_micro import runtime as micro
+
         contents = _contents(model)
         graph = unpack(contents).subgraphs[0]
         self.interpreter = micro.Interpreter.from_bytes(contents, arena_size=1 << 24)

@@ -1,18 +1,23 @@
 /* Fills the table for one instruction set, and holds the loops that measure its limits. */
 #include "kernels/simd/vector.h"
 
+/* As many as a register tile has sums. Each adds to itself, the only form that Arm's FMA has. */
+#ifdef GEMM_ROWS_2
+#define CHAINS (2 * GEMM_ROWS_2)
+#else
 #define CHAINS 12
+#endif
 
 static int64_t spin_arithmetic(int64_t rounds, float *sink)
 {
-    vec sums[CHAINS], factor = v_splat(0.5F), term = v_splat(*sink);
+    vec sums[CHAINS], factor = v_splat(0x1p-40F);
     NNS_UNROLL
     for (int i = 0; i < CHAINS; i++)
-        sums[i] = v_splat((float)i);
+        sums[i] = v_splat(*sink + (float)i);
     for (int64_t round = 0; round < rounds; round++) {
         NNS_UNROLL
         for (int i = 0; i < CHAINS; i++)
-            sums[i] = v_fma(sums[i], factor, term);
+            sums[i] = v_fma(sums[i], factor, sums[i]);
     }
     NNS_UNROLL
     for (int i = 0; i < CHAINS; i++)
