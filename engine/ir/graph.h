@@ -32,7 +32,8 @@ typedef struct nns_node {
     unsigned invented_inputs;          /* NNS_INPUT bits: made by a pass, and omitted in the file */
     const float *packed;               /* set by the type's `prepare` */
     const int32_t *scales;             /* likewise, for an integer product */
-    const struct nns_kernels *kernels; /* the table that those two are packed for */
+    int packing;                       /* likewise: an nns_integer_packing */
+    const struct nns_kernels *kernels; /* the table that those are packed for */
 } nns_node;
 
 /* Where the nodes of a branch's two sides lie, until a pass moves them. */

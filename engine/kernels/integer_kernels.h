@@ -1,6 +1,7 @@
 /*
- * The integer part of the kernel table. Operands of every type are widened to 16 bits, less their
- * zero, and multiplied in pairs into 32-bit sums: nothing saturates, and padding is plain 0.
+ * The integer part of the kernel table. Operands of every type can be widened to 16 bits, less
+ * their zero, and multiplied in pairs into 32-bit sums. Bytes can also be multiplied as they are,
+ * in quads: see kernels/integer_quads.h.
  * These loops may read between the rows of an operand, but never past its last.
  */
 #ifndef NNS_KERNELS_INTEGER_KERNELS_H
@@ -12,7 +13,10 @@
 #include "base/window_axis.h"
 
 struct nns_image_window;
+struct nns_integer_winograd;
 struct nns_pool_span;
+struct nns_quad_gemm;
+struct nns_quad_panel;
 
 typedef struct nns_integer_source {
     const char *data, *end;
@@ -20,16 +24,16 @@ typedef struct nns_integer_source {
     int32_t zero;
 } nns_integer_source;
 
-/* Rows of 16-bit integers, each what one output cell reads. Two vectors after them are clobbered.
- */
-typedef struct nns_widening {
+/* Rows, each what one output cell reads. Two vectors after them are clobbered. */
+typedef struct nns_gathering {
     nns_integer_source source;
     const struct nns_image_window *window; /* if NULL, the rows are those of a matrix */
     int64_t length, stride;                /* of the matrix's rows */
     nns_range rows;
-    int16_t *out;
+    void *out;
     int64_t out_stride;
-} nns_widening;
+    bool for_quads; /* bytes of the type that quads take; else 16 bits, less the zero */
+} nns_gathering;
 
 /*
  * Weights lie in panels of two vectors of columns; the last may have one. A panel has, for each
@@ -154,9 +158,25 @@ typedef struct nns_integer_resize_row {
 } nns_integer_resize_row;
 
 typedef struct nns_integer_kernels {
-    void (*widen)(const nns_widening *problem);
+    void (*gather)(const nns_gathering *problem);
     void (*gemm)(const nns_integer_gemm *problem);
+
+    nns_dtype quad_dtype; /* of the left side */
+    bool quads_saturate;
+    int quad_rows; /* of a register tile */
+    /* Describes the panel; and fills it, if it has memory and has been described before. */
+    void (*pack_quads)(const int32_t *quads, int64_t count, int vectors,
+                       struct nns_quad_panel *panel);
+    void (*quad_gemm)(const struct nns_quad_gemm *problem);
+
+    void (*winograd_input)(const struct nns_integer_winograd *problem);
+    void (*winograd_panel)(const struct nns_integer_winograd *problem, const char *panel,
+                           int vectors);
+
     void (*depthwise)(const nns_integer_depthwise *problem);
+    /* For bytes with no multiplier, at a stride of 1 or 2 along rows: up to four vectors of
+     * channels. */
+    void (*depthwise_3x3)(const nns_integer_depthwise *problem);
     void (*rescale)(const nns_rescale *problem);
     /* The planes are the output, and then the operands. */
     void (*map)(const nns_integer_map *map, const nns_typed_plane *planes, int64_t rows,

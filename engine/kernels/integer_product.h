@@ -14,6 +14,12 @@ enum {
     NNS_SUMS_OUTPUT, /* the epilogue's other operands follow it */
 };
 
+typedef enum nns_integer_packing {
+    NNS_IN_PAIRS,
+    NNS_FOR_WINOGRAD, /* in pairs, and fit for kernels/integer_winograd.h */
+    NNS_IN_QUADS,     /* the weights' data is an nns_quad_panel for each panel of each group */
+} nns_integer_packing;
+
 /* Rows, batches and groups are laid out as in nns_product. */
 typedef struct nns_integer_product {
     const nns_kernels *kernels;
@@ -22,12 +28,15 @@ typedef struct nns_integer_product {
     int64_t x_extent; /* of one batch, from its first element to past its last */
     nns_batches batches;
     bool windowed;
-    nns_image_window window;    /* with the channels of one group; if depthwise, of the output */
-    int64_t multiplier, images; /* if depthwise */
+    nns_image_window window; /* with the channels of one group; if depthwise, of the output */
+    int64_t multiplier;      /* if depthwise */
+    int64_t images;
 
     nns_dtype x_dtype;
     int32_t x_zero;
+    bool foreign_zero; /* it has another type than x, and so cannot stand as padding */
     nns_dtype x_zero_dtype, output_zero_dtype; /* unknown unless it is in the data */
+    nns_integer_packing packing;
     bool short_weights, long_sums;
     bool split_weights; /* 16-bit ones, packed as a matrix of high bytes and one of low bytes */
     const int32_t *scales;
@@ -35,7 +44,7 @@ typedef struct nns_integer_product {
     nns_integer_output output;
     nns_epilogue epilogue; /* all in its chain */
 
-    /* Set by the two functions that choose tiles. Depthwise, rows are the image's. */
+    /* Set by the functions that choose tiles. For the last two, rows are the image's. */
     int64_t tile_rows, tile_columns, tile_width, block_columns;
     int64_t down, across, sideways;
 } nns_integer_product;
@@ -60,6 +69,9 @@ static inline int64_t nns_depthwise_pairs(const nns_window_axis *y, const nns_wi
 void nns_integer_product_tile(nns_integer_product *product);
 void nns_integer_depthwise_tile(nns_integer_product *product);
 
-nns_kernel_function nns_run_integer_product, nns_run_integer_depthwise;
+/* False, with nothing changed, if the images are so small that the product in pairs is faster. */
+bool nns_integer_winograd_tile(nns_integer_product *product);
+
+nns_kernel_function nns_run_integer_product, nns_run_integer_winograd, nns_run_integer_depthwise;
 
 #endif

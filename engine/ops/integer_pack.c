@@ -3,9 +3,11 @@
 #include "ops/integer_product_rules.h"
 #include "ops/rules.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MOST_LANES 16
+#define RUN 64
 
 static int64_t stride_of(const nns_tensor *each)
 {
@@ -47,6 +49,35 @@ static columns columns_at(const nns_integer_weights *w, int64_t first, int64_t f
     for (int64_t i = 0; i < c.count; i++)
         c.zeros[i] += c.flip;
     return c;
+}
+
+bool nns_integer_weights_sum_within(const nns_integer_weights *w, int64_t most)
+{
+    const int64_t depth = w->taps * w->channels;
+    bool within = true;
+    for (int64_t column = 0; column < w->columns && within && depth * UINT8_MAX > most; column++) {
+        const columns c = columns_at(w, 0, 0, column, 1);
+        const uint8_t flip = (uint8_t)c.flip, zero = (uint8_t)c.zeros[0];
+        int64_t sizes = 0, total = 0;
+        /* In runs of a fixed length, which compilers sum with one instruction. */
+        for (int64_t at = 0; at < depth; at += RUN) {
+            uint8_t run[RUN];
+            memset(run, zero ^ flip, RUN);
+            if (at + RUN <= depth)
+                memcpy(run, c.bytes + at, RUN);
+            else
+                memcpy(run, c.bytes + at, (size_t)(depth - at));
+            int run_sizes = 0, run_total = 0;
+            for (int i = 0; i < RUN; i++) {
+                run_sizes += abs((uint8_t)(run[i] ^ flip) - zero);
+                run_total += (uint8_t)(run[i] ^ flip);
+            }
+            sizes += run_sizes;
+            total += run_total - RUN * zero;
+        }
+        within = (sizes + llabs(total)) / 2 <= most;
+    }
+    return within;
 }
 
 /* Writes one row of the columns, less their zeros, to every other element from `at` on. */

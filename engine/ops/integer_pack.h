@@ -4,6 +4,7 @@
 
 #include "ir/tensor.h"
 #include "kernels/integer_product.h"
+#include "kernels/integer_quads.h"
 
 /* A matrix of weights, whose rows are each tap's channels. Optional tensors have no type if
  * omitted. */
@@ -16,9 +17,20 @@ typedef struct nns_integer_weights {
 /* Whether 8-bit weights, less these zeros, fit 9 bits; and whether they need more than 8. */
 bool nns_integer_weights_fit(nns_dtype dtype, const nns_tensor *zeros, bool *shorts);
 
+/* Whether each dense column's weights above its zero, and those below, sum to at most this. */
+bool nns_integer_weights_sum_within(const nns_integer_weights *weights, int64_t most);
+
 /* One group, whose weights start at element `first`, and whose zeros at `first_zero`. */
 void nns_pack_integer_matrix(const nns_kernels *kernels, const nns_integer_weights *weights,
                              int64_t first, int64_t first_zero, void *packed);
+
+/*
+ * Bytes whose zero is the middle of their type, into memory that the region keeps. If pairs would
+ * be faster, the first panel is left without weights.
+ */
+nns_status nns_pack_integer_quads(const nns_kernels *kernels, const nns_integer_weights *weights,
+                                  int64_t groups, nns_region *region, nns_quad_panel *panels,
+                                  nns_error *err);
 
 /* INT16 weights with no zeros, as two matrices: see nns_integer_product. */
 void nns_pack_integer_split(const nns_kernels *kernels, const nns_integer_weights *weights,

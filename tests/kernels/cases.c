@@ -480,6 +480,7 @@ const kernel_case kernel_cases[] = {
     {"integer dense", "_gemm", integer_dense, 300, 0},
     {"integer product of inputs", "pack:int_pack", integer_product_of_inputs, 100, 0},
     {"integer convolution", "gemm", integer_conv, 300, 0},
+    {"integer 3x3 convolution", "integer_conv:i8_", integer_conv_3x3, 150, 0},
     {"integer depthwise", "_depthwise", integer_depthwise, 400, 0},
     {"integer product to FP32", "_gemm", integer_float_result, 100, 1e-5},
     {"quantize and dequantize", "quantize:int_map", quantization, 300, 0},

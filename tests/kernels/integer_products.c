@@ -1,6 +1,7 @@
 /* Cases for the integer products, and for elementwise work on quantized tensors. */
 #include "kernels/cases.h"
 
+#include "kernels/integer_winograd.h"
 #include "ops/integer_arithmetic.h"
 #include "ops/integer_product.h"
 #include "ops/stride.h"
@@ -25,10 +26,37 @@ const value *stored(sketch *s, nns_dtype dtype, nns_shape shape)
     return v;
 }
 
+static const value *scalar_of(sketch *s, nns_dtype dtype, int64_t number)
+{
+    const value *v = stored(s, dtype, (nns_shape){0});
+    nns_tensor_set_integer(&v->tensor, 0, number);
+    return v;
+}
+
 /* Mostly a constant. */
 static const value *parameter(sketch *s, nns_dtype dtype, nns_shape shape)
 {
     return pick(s, 0, 5) ? stored(s, dtype, shape) : typed_input(s, dtype, shape);
+}
+
+/*
+ * Uniform bytes would all be too heavy for quads that saturate. These are mostly light, and lean to
+ * one side; some sum to just what 16 bits hold against inputs of 255, or to just more.
+ */
+static const value *byte_weights(sketch *s, nns_shape shape)
+{
+    static const int64_t ends[] = {-128, -65, -64, -33, -32, 32, 33, 64, 65, 127};
+    const value *w = stored(s, pick(s, 0, 2) ? NNS_INT8 : NNS_UINT8, shape);
+    if (!pick(s, 0, 3))
+        return spread(s, w);
+    int64_t usual = ends[pick(s, 2, 7)], rarity = (int64_t)1 << pick(s, 5, 12);
+    bool varies = pick(s, 0, 1);
+    for (int64_t i = 0; i < nns_shape_count(&shape); i++) {
+        int64_t weight = varies ? usual * pick(s, -64, 64) / 64 : usual;
+        weight = pick(s, 0, rarity) ? weight : ends[pick(s, 0, NNS_COUNT(ends) - 1)];
+        nns_tensor_set_integer(&w->tensor, i, weight + (w->tensor.dtype == NNS_UINT8 ? 128 : 0));
+    }
+    return w;
 }
 
 static nns_dtype byte_type(sketch *s)
@@ -98,9 +126,11 @@ static const value *product(sketch *s, const nns_op_type *type,
     }
     if (!is_short && pick(s, 0, 4))
         in[NNS_INTEGER_X_ZERO] = spread(s, parameter(s, x->tensor.dtype, (nns_shape){0}));
-    if (pick(s, 0, 1))
+    if (!pick(s, 0, 3))
         in[NNS_INTEGER_WEIGHT_ZERO] =
             spread(s, stored(s, w->tensor.dtype, SHAPE(pick(s, 0, 1) ? channels : 1)));
+    else if (w->tensor.dtype == NNS_UINT8 && pick(s, 0, 3))
+        in[NNS_INTEGER_WEIGHT_ZERO] = scalar_of(s, NNS_UINT8, 128);
     double depth = (double)nns_shape_count(&w->tensor.shape) / (double)channels;
     add_scales(s, in, channels, sqrt(depth) * (is_short ? 2e6 : 1e4), attributes.dtype, is_short);
     return add_op(s, type, &attributes, in, NNS_INTEGER_OPERANDS, 1);
@@ -115,8 +145,11 @@ static const value *typical_product(sketch *s, const nns_op_type *type,
     nns_tensor_set_real(&multiplier->tensor, 0, 3e-4);
     attributes.rule = NNS_RESCALE_TWICE;
     attributes.dtype = NNS_INT8;
-    const value *y = OP(s, *type, &attributes, x, spread(s, stored(s, NNS_INT8, filter)), NULL,
-                        NULL, NULL, multiplier);
+    const value *w = stored(s, NNS_INT8, filter);
+    for (int64_t i = 0; i < nns_shape_count(&filter); i++)
+        nns_tensor_set_integer(&w->tensor, i, pick(s, -24, 24) + pick(s, -24, 24));
+    const value *y =
+        OP(s, *type, &attributes, x, w, NULL, scalar_of(s, NNS_INT8, -128), NULL, multiplier);
     return filter.rank == 2 ? y : OP(s, nns_op_transpose, NULL, y, integers(s, SHAPE(0, 2, 3, 1)));
 }
 
@@ -126,8 +159,7 @@ static const value *dense(sketch *s, nns_integer_product_attributes attributes)
     int64_t depth = size_up_to(s, rows * columns < 300 ? 9000 : 600);
     bool transposed = attributes.matmul.transpose_b = pick(s, 0, 1);
     const value *x = spread(s, typed_input(s, activation_type(s), SHAPE(rows, depth)));
-    const value *w = spread(
-        s, stored(s, byte_type(s), transposed ? SHAPE(columns, depth) : SHAPE(depth, columns)));
+    const value *w = byte_weights(s, transposed ? SHAPE(columns, depth) : SHAPE(depth, columns));
     return product(s, &nns_op_integer_matmul, attributes, x, w, columns);
 }
 
@@ -179,8 +211,7 @@ static const value *convolve(sketch *s, int64_t groups, nns_shape filter)
     /* One output cell, as a streaming model has. */
     if (!pick(s, 0, 4))
         attributes.conv.window.strides[0] = attributes.conv.window.strides[1] = 99;
-    return product(s, &nns_op_integer_conv, attributes, x,
-                   spread(s, stored(s, byte_type(s), filter)), filter.dims[0]);
+    return product(s, &nns_op_integer_conv, attributes, x, byte_weights(s, filter), filter.dims[0]);
 }
 
 static const value *typical_conv(sketch *s, int64_t channels, int64_t groups)
@@ -194,10 +225,33 @@ static const value *typical_conv(sketch *s, int64_t channels, int64_t groups)
 const value *integer_conv(sketch *s, bool typical)
 {
     if (typical)
-        return typical_conv(s, 64, 1);
+        return typical_conv(s, 8, 1);
     int64_t groups = pick(s, 0, 3) ? 1 : 2, outputs = groups * size_up_to(s, 40);
     int64_t inputs = size_up_to(s, 40), height = pick(s, 1, 3);
     return convolve(s, groups, SHAPE(outputs, inputs, height, pick(s, 1, 4)));
+}
+
+/* Some columns sum to just what Winograd's form can hold, or to just more. */
+const value *integer_conv_3x3(sketch *s, bool typical)
+{
+    if (typical)
+        return typical_conv(s, 128, 1);
+    bool is_deep = !pick(s, 0, 5);
+    int64_t inputs = 2 * (is_deep ? pick(s, 57, 60) : pick(s, 4, 24));
+    int64_t outputs = size_up_to(s, is_deep ? 10 : 36), padding = pick(s, 0, 2);
+    nns_shape image = SHAPE(pick(s, 1, 2), inputs, pick(s, 3, 10), pick(s, 3, is_deep ? 8 : 22));
+    nns_integer_product_attributes attributes = {.conv = {square_window(1, padding), .groups = 1}};
+    const value *x = integer_images(s, byte_type(s), image, pick(s, 0, 1) * pick(s, 1, 5));
+    if (!is_deep)
+        return product(s, &nns_op_integer_conv, attributes, x,
+                       byte_weights(s, SHAPE(outputs, inputs, 3, 3)), outputs);
+    const value *w = stored(s, NNS_INT8, SHAPE(outputs, inputs, 3, 3));
+    int64_t left = NNS_WINOGRAD_MOST_WEIGHT + pick(s, 0, 1), sign = pick(s, 0, 1) ? 1 : -1;
+    for (int64_t i = 0; i < 9 * inputs; i++, left -= nns_min(left, 127))
+        nns_tensor_set_integer(&w->tensor, i, sign * nns_min(left, 127));
+    nns_integer_output range = nns_integer_output_of(x->tensor.dtype, 0);
+    return OP(s, nns_op_integer_conv, &attributes, x, w, NULL,
+              scalar_of(s, range.dtype, pick(s, 0, 1) ? range.low : range.high));
 }
 
 const value *integer_depthwise(sketch *s, bool typical)

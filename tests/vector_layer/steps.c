@@ -70,6 +70,7 @@ static void memory_steps(const char *edge, ivec x, step_results *results)
         }
     }
     const char *first = edge - STEP_BYTES;
+    GIVES(sv_load_byte_pairs(first, edge - LANES));
     for (int flag = 0; flag < 2; flag++) {
         GIVES(sv_load_bytes(edge - sizeof(vec) / 2, flag));
         GIVES(sv_load_halves(first, edge - (LANES << flag), flag));
@@ -79,7 +80,6 @@ static void memory_steps(const char *edge, ivec x, step_results *results)
 /* The sets differ in how they read the left side, so this gives the error, which is zeros. */
 static ivec quad_error(ivec sums, ivec left, ivec weights)
 {
-#ifdef QUADS_SATURATE
     int8_t w[sizeof(ivec)];
     memcpy(w, &weights, sizeof w);
     uvec expected = (uvec)sums;
@@ -89,9 +89,6 @@ static ivec quad_error(ivec sums, ivec left, ivec weights)
         expected[i / 4] += (uint32_t)((QUAD_LEFT_IS_SIGNED ? (x ^ 128) - 128 : x) * w[i]);
     }
     return iv_add_quad_products(sums, left, iv_load(w)) ^ (ivec)expected;
-#else
-    return sums & left & weights & 0;
-#endif
 }
 
 static void integer_steps(const ivec *bits, step_results *results)
@@ -134,6 +131,7 @@ static void byte_steps(const char *edge, const ivec *bits, step_results *results
     for (int flag = 0; flag < 2; flag++) {
         for (size_t i = 0; i < NNS_COUNT(outputs); i++)
             WRITES(iv_store_byte_rows(to, LANES + 3, four, flag, outputs[i]));
+        WRITES(iv_store_byte_rows(to, LANES, four, flag, outputs[flag]));
         WRITES(look_up(edge - STEP_BYTES, flag, edge - count, to, count));
     }
 }

@@ -53,7 +53,10 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
     ISA_SYMBOL(nns_fill_chain)(kernels);
     ISA_SYMBOL(nns_fill_rows)(kernels);
     ISA_SYMBOL(nns_fill_reduce)(kernels);
+    ISA_SYMBOL(nns_fill_integer_gather)(kernels);
     ISA_SYMBOL(nns_fill_integer_gemm)(kernels);
+    ISA_SYMBOL(nns_fill_integer_quads)(kernels);
+    ISA_SYMBOL(nns_fill_integer_winograd)(kernels);
     ISA_SYMBOL(nns_fill_integer_depthwise)(kernels);
     ISA_SYMBOL(nns_fill_integer_rescale)(kernels);
     ISA_SYMBOL(nns_fill_integer_map)(kernels);

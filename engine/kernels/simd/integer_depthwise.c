@@ -15,6 +15,13 @@ static int64_t cells_under(const nns_window_axis *axis, nns_range outputs)
     return (outputs.end - outputs.first - 1) * axis->stride + nns_window_reach(axis);
 }
 
+INLINE extent extent_under(const nns_integer_depthwise *p)
+{
+    const nns_image_window *w = p->window;
+    return (extent){nns_window_origin(&w->y, p->ys.first), nns_window_origin(&w->x, p->xs.first),
+                    cells_under(&w->y, p->ys), cells_under(&w->x, p->xs)};
+}
+
 /* For a depth multiplier, and for the tensor's last cells, which a whole vector would read past. */
 static ivec gather_lanes(const nns_integer_depthwise *p, const char *pixel)
 {
@@ -191,8 +198,7 @@ INLINE void depthwise_typed(const nns_integer_depthwise *p, nns_dtype dtype)
         sum_cell(p, dtype);
         return;
     }
-    extent e = {nns_window_origin(&w->y, p->ys.first), nns_window_origin(&w->x, p->xs.first),
-                cells_under(&w->y, p->ys), cells_under(&w->x, p->xs)};
+    extent e = extent_under(p);
     int32_t *patch = p->patch + LANES;
     fill_patch(p, e, dtype, patch);
     if (w->y.size == 3 && w->x.size == 3 && w->x.dilation == 1)
@@ -211,7 +217,117 @@ static void depthwise(const nns_integer_depthwise *p)
         depthwise_typed(p, NNS_INT16);
 }
 
+/* ---- 3x3 windows on bytes: the patch is a plain copy, and pairs are made in registers ---- */
+
+#define CELL ((int64_t)sizeof(vec))
+
+/* As unsigned bytes, padded with the zero. */
+static void copy_patch(const nns_integer_depthwise *p, extent e, ivec flip, char *to)
+{
+    const nns_image_window *w = p->window;
+    const nns_range inside = nns_range_inside(e.left, 1, e.width, w->x.input);
+    const int64_t pixel = w->in_stride;
+    const char *end = p->image.end;
+    ivec padding = iv_splat_byte(p->image.zero) ^ flip;
+    V_KEEP_IN_REGISTER(padding);
+    for (int64_t y = e.top; y < e.top + e.height; y++, to += e.width * CELL) {
+        int64_t x = 0;
+        if (y >= 0 && y < w->y.input && inside.first < inside.end) {
+            for (; x < inside.first; x++)
+                iv_store(to + x * CELL, padding);
+            const char *from = p->image.data + (y * w->x.input + e.left + x) * pixel + p->channel;
+            if ((inside.end - x - 1) * pixel + CELL <= end - from)
+                for (int64_t at = 0; x < inside.end; x++, at += pixel)
+                    iv_store(to + x * CELL, iv_load(from + at) ^ flip);
+            for (int64_t at = 0; x < inside.end; x++, at += pixel)
+                iv_store(to + x * CELL, iv_load_before(from + at, end) ^ flip);
+        }
+        for (; x < e.width; x++)
+            iv_store(to + x * CELL, padding);
+    }
+}
+
+/* Nine taps in five pairs: the upper two of each column, and the last row. */
+typedef struct nine_taps {
+    svec columns[3], last_two, corner;
+    ivec start; /* what the zero adds to each sum */
+} nine_taps;
+
+INLINE nine_taps pair_taps(const int16_t *weights, int32_t zero, int stride)
+{
+    ivec pairs[6], total = iv_splat(0);
+    NNS_UNROLL
+    for (int i = 0; i < 6; i++) {
+        pairs[i] = iv_load(weights + i * 2 * LANES);
+        total += iv_pair_products((svec)pairs[i], (svec){0} + (int16_t)zero);
+    }
+    return (nine_taps){{sv_pairs(pairs[0], pairs[2]), sv_pairs(pairs[0] >> 16, pairs[2] >> 16),
+                        sv_pairs(pairs[1], pairs[3])},
+                       sv_pairs(pairs[4] >> 16, pairs[5]),
+                       stride == 1 ? sv_pairs(pairs[4], iv_splat(0))
+                                   : sv_pairs(iv_splat(0), pairs[4]),
+                       -total};
+}
+
+INLINE ivec add_two_pairs(ivec sum, svec a, svec a_weights, svec b, svec b_weights)
+{
+    return iv_add_pair_products(iv_add_pair_products(sum, a, a_weights), b, b_weights);
+}
+
+/* Each step finishes one output, and starts on those that share its columns. */
+INLINE void slide(const nine_taps *taps, const char *top, int64_t down, int stride, int64_t count,
+                  int32_t *out, int64_t out_step)
+{
+    const svec *w = taps->columns;
+    svec column = sv_load_byte_pairs(top, top + down);
+    svec low = sv_load_byte_pairs(top + 2 * down, top + 2 * down + (stride == 1) * CELL);
+    ivec next = add_two_pairs(taps->start, column, w[0], low, taps->corner), later = next;
+    if (stride == 1) {
+        column = sv_load_byte_pairs(top + CELL, top + down + CELL);
+        next = iv_add_pair_products(next, column, w[1]);
+        later = taps->start + iv_pair_products(column, w[0]);
+    }
+    for (; count; count--, top += stride * CELL, out += out_step) {
+        column = sv_load_byte_pairs(top + 2 * CELL, top + down + 2 * CELL);
+        low = sv_load_byte_pairs(top + 2 * down + CELL, top + 2 * down + 2 * CELL);
+        if (stride == 2)
+            next += iv_pair_products(sv_load_byte_pairs(top + CELL, top + down + CELL), w[1]);
+        iv_store(out, add_two_pairs(next, column, w[2], low, taps->last_two));
+        ivec started = taps->start + iv_pair_products(column, w[0]);
+        next = stride == 1 ? later + iv_pair_products(column, w[1]) : started;
+        next += iv_pair_products(low, taps->corner);
+        later = started;
+    }
+}
+
+INLINE void sum_bytes_3x3(const nns_integer_depthwise *p, int32_t zero, int64_t line, int stride)
+{
+    const int64_t height = p->ys.end - p->ys.first, width = p->xs.end - p->xs.first;
+    const int64_t padded = nns_round_up(p->count, LANES);
+    const int64_t down = p->window->y.dilation * line, line_step = p->window->y.stride * line;
+    for (int64_t at = 0; at < padded; at += LANES) {
+        const nine_taps taps = pair_taps(p->weights + at * 12, zero, stride);
+        const char *patch = (const char *)p->patch + at;
+        int32_t *sums = p->sums + at;
+        for (int64_t y = 0; y < height; y++)
+            slide(&taps, patch + y * line_step, down, stride, width, sums + y * width * padded,
+                  padded);
+    }
+}
+
+static void depthwise_3x3(const nns_integer_depthwise *p)
+{
+    const extent e = extent_under(p);
+    const int32_t flip = p->image.dtype == NNS_INT8 ? 128 : 0;
+    copy_patch(p, e, iv_splat_byte(flip), (char *)p->patch);
+    if (p->window->x.stride == 1)
+        sum_bytes_3x3(p, p->image.zero + flip, e.width * CELL, 1);
+    else
+        sum_bytes_3x3(p, p->image.zero + flip, e.width * CELL, 2);
+}
+
 void ISA_SYMBOL(nns_fill_integer_depthwise)(nns_kernels *kernels)
 {
     kernels->integers.depthwise = depthwise;
+    kernels->integers.depthwise_3x3 = depthwise_3x3;
 }

@@ -1,121 +1,7 @@
-/* The integer matrix product, and the widening of its left side. */
+/* The integer matrix product in pairs, whose left side has been widened. */
 #include "kernels/simd/integers.h"
 
 #define SHORTS (2 * (int64_t)LANES)
-
-/* ---- Widening ---- */
-
-INLINE svec load_widened(const char *from, nns_dtype dtype)
-{
-    return dtype == NNS_INT16 ? (svec)iv_load(from) : sv_load_bytes(from, dtype == NNS_INT8);
-}
-
-/* These two write whole vectors, so what lies after `out` must be written later. */
-INLINE void widen_run(const nns_integer_source *source, nns_dtype dtype, const char *from,
-                      int64_t count, int16_t *out)
-{
-    const int64_t bytes = bytes_of(dtype);
-    const svec zero = (svec){0} + (int16_t)source->zero;
-    int64_t readable = nns_min(count + SHORTS - 1, (source->end - from) >> (bytes - 1)), at = 0;
-    for (; at + SHORTS <= readable; at += SHORTS)
-        iv_store(out + at, (ivec)(load_widened(from + at * bytes, dtype) - zero));
-    if (at < count) {
-        char last[sizeof(vec)] = {0};
-        copy_few(last, from + at * bytes, (count - at) * bytes);
-        iv_store(out + at, (ivec)(load_widened(last, dtype) - zero));
-    }
-}
-
-INLINE void clear_run(int64_t count, int16_t *out)
-{
-    for (int64_t at = 0; at < count; at += SHORTS) {
-        ivec zero = iv_splat(0);
-        V_KEEP_IN_REGISTER(zero); /* or the loop becomes a call to memset */
-        iv_store(out + at, zero);
-    }
-}
-
-/* One row of taps. `line` is NULL in the padding. */
-INLINE void widen_taps(const nns_integer_source *source, nns_dtype dtype, const nns_image_window *w,
-                       const char *line, int64_t left, int16_t *out)
-{
-    for (int64_t k = 0; k < w->x.size; k++, left += w->x.dilation, out += w->channels) {
-        if (line && left >= 0 && left < w->x.input)
-            widen_run(source, dtype, line + left * w->in_stride * bytes_of(dtype), w->channels,
-                      out);
-        else
-            clear_run(w->channels, out);
-    }
-}
-
-/* A window that lies on dense pixels, each of whose rows is one run that can be read past. */
-INLINE void widen_inside(nns_dtype dtype, svec zero, const char *from, int64_t line_bytes,
-                         int64_t lines, int64_t span, int16_t *out)
-{
-    for (int64_t k = 0; k < lines; k++, from += line_bytes, out += span) {
-        int64_t at = 0;
-        do
-            iv_store(out + at, (ivec)(load_widened(from + at * bytes_of(dtype), dtype) - zero));
-        while ((at += SHORTS) < span);
-    }
-}
-
-INLINE void widen_windows(const nns_widening *p, nns_dtype dtype)
-{
-    const nns_image_window w = *p->window;
-    const nns_integer_source source = p->source;
-    const svec zero = (svec){0} + (int16_t)source.zero;
-    const int64_t pixel = w.in_stride * bytes_of(dtype), line = w.x.input * pixel;
-    const int64_t span = w.x.size * w.channels, out_stride = p->out_stride;
-    const bool spans = w.x.size == 1 || (w.x.dilation == 1 && w.in_stride == w.channels);
-    const int64_t read_bytes =
-        (nns_window_reach(&w.y) - 1) * line + (span + SHORTS) * bytes_of(dtype);
-    int16_t *out = p->out;
-    for (int64_t row = p->rows.first; row < p->rows.end;) {
-        int64_t x = row % w.x.output, count = nns_min(w.x.output - x, p->rows.end - row);
-        int64_t top = nns_window_origin(&w.y, row / w.x.output % w.y.output);
-        const char *image = source.data + row / w.x.output / w.y.output * w.y.input * line;
-        bool inside = spans && top >= 0 && top + nns_window_reach(&w.y) <= w.y.input;
-        int64_t left = nns_window_origin(&w.x, x), room = source.end - image - read_bytes;
-        for (row += count; count; count--, left += w.x.stride, out += out_stride) {
-            if (inside && left >= 0 && left + w.x.size <= w.x.input &&
-                top * line + left * pixel <= room) {
-                widen_inside(dtype, zero, image + top * line + left * pixel, line * w.y.dilation,
-                             w.y.size, span, out);
-                continue;
-            }
-            for (int64_t k = 0, y = top; k < w.y.size; k++, y += w.y.dilation)
-                widen_taps(&source, dtype, &w, y >= 0 && y < w.y.input ? image + y * line : NULL,
-                           left, out + k * span);
-        }
-    }
-}
-
-INLINE void widen_typed(const nns_widening *p, nns_dtype dtype)
-{
-    if (p->window) {
-        widen_windows(p, dtype);
-        return;
-    }
-    const nns_integer_source source = p->source;
-    const int64_t rows = p->rows.end - p->rows.first, stride = p->stride * bytes_of(dtype);
-    const bool dense = p->stride == p->length && p->out_stride == p->length;
-    for (int64_t row = 0; row < (dense ? 1 : rows); row++)
-        widen_run(&source, dtype, source.data + (p->rows.first + row) * stride,
-                  dense ? rows * p->length : p->length, p->out + row * p->out_stride);
-}
-
-static void widen(const nns_widening *p)
-{
-    if (p->source.dtype == NNS_INT8)
-        widen_typed(p, NNS_INT8);
-    else if (p->source.dtype == NNS_UINT8)
-        widen_typed(p, NNS_UINT8);
-    else
-        widen_typed(p, NNS_INT16);
-}
-
-/* ---- The product ---- */
 
 INLINE void add_pair(ivec sums[][2], const int16_t *const *a, int64_t pair, const char *weights,
                      int rows, int vectors, bool short_weights)
@@ -123,13 +9,11 @@ INLINE void add_pair(ivec sums[][2], const int16_t *const *a, int64_t pair, cons
     svec columns[2];
     NNS_UNROLL
     for (int v = 0; v < vectors; v++)
-        columns[v] = load_widened(weights + (v * SHORTS << short_weights),
-                                  short_weights ? NNS_INT16 : NNS_INT8);
+        columns[v] = sv_load_as(weights + (v * SHORTS << short_weights),
+                                short_weights ? NNS_INT16 : NNS_INT8);
     NNS_UNROLL
     for (int r = 0; r < rows; r++) {
-        int32_t both;
-        memcpy(&both, a[r] + 2 * pair, sizeof both);
-        svec x = (svec)iv_splat(both);
+        svec x = (svec)iv_splat_word(a[r] + 2 * pair);
         NNS_UNROLL
         for (int v = 0; v < vectors; v++)
             sums[r][v] = iv_add_pair_products(sums[r][v], x, columns[v]);
@@ -228,6 +112,5 @@ static void gemm(const nns_integer_gemm *p)
 
 void ISA_SYMBOL(nns_fill_integer_gemm)(nns_kernels *kernels)
 {
-    kernels->integers.widen = widen;
     kernels->integers.gemm = gemm;
 }

@@ -72,7 +72,6 @@ INLINE void rescale_strip(const nns_rescale *p, strip s, method how, int64_t byt
 INLINE bool takes_bytes(const nns_rescale *p, const int32_t *scales, int vectors, method how)
 {
     ivec unfit = iv_splat(0);
-    NNS_UNROLL
     for (int i = 0; i < vectors; i++, scales += NNS_SCALE_VECTORS * LANES)
         unfit |= how == FLOATS ? (iv_load(scales + LANES) & INT32_MAX) >= 0x7f800000
                                : iv_load(scales + 3 * LANES) < 2;
@@ -121,25 +120,43 @@ INLINE void rescale_bytes_down(const nns_rescale *p, strip s, method how)
     }
 }
 
-/* For fewer rows. Returns how many columns are done. */
-INLINE int64_t rescale_bytes_across(const nns_rescale *p, method how)
+/* Three or four vectors of columns, whose results are one store in each row. */
+INLINE void rescale_bytes_across(const nns_rescale *p, strip s, method how)
 {
     const nns_integer_output output = p->output;
-    const int64_t stride = nns_round_up(p->columns, LANES);
+    const int64_t stride = nns_round_up(p->columns, LANES), out_stride = p->out_stride;
+    const int64_t places[] = {0, LANES, 2 * LANES, s.count > 3 * LANES ? 3 * LANES : 0};
+    byte_scales scales[4];
+    NNS_UNROLL
+    for (int i = 0; i < 4; i++)
+        scales[i] = byte_scales_at(s.scales + places[i] * NNS_SCALE_VECTORS, how);
+    for (int64_t rows = p->rows; rows; rows--, s.sums += stride, s.out += out_stride) {
+        ivec four[4];
+        NNS_UNROLL
+        for (int i = 0; i < 4; i++)
+            four[i] = scale_for_bytes(s.sums + places[i], scales[i], how);
+        char whole[4 * LANES];
+        iv_store_byte_rows(s.count < 4 * LANES ? whole : s.out, LANES, four, how != FLOATS, output);
+        if (s.count < 4 * LANES) {
+            memcpy(s.out, whole, 2 * LANES);
+            memcpy(s.out + s.count - 2 * LANES, whole + s.count - 2 * LANES, 2 * LANES);
+        }
+    }
+}
+
+/* Returns how many columns are done. */
+INLINE int64_t rescale_wide_bytes(const nns_rescale *p, method how)
+{
     int64_t at = 0;
-    for (; at + 4 * LANES <= p->columns; at += 4 * LANES) {
-        const int32_t *scales = p->scales + at * NNS_SCALE_VECTORS;
-        if (!takes_bytes(p, scales, 4, how))
+    for (; at + 2 * LANES < p->columns; at += 4 * LANES) {
+        strip s = {p->sums + at, p->scales + at * NNS_SCALE_VECTORS, p->out + at, 4 * LANES};
+        if (!takes_bytes(p, s.scales, at + 3 * LANES < p->columns ? 4 : 3, how))
             break;
-        for (int64_t row = 0; row < p->rows; row++) {
-            ivec four[4];
-            NNS_UNROLL
-            for (int i = 0; i < 4; i++)
-                four[i] = scale_for_bytes(
-                    p->sums + row * stride + at + i * LANES,
-                    byte_scales_at(scales + i * NNS_SCALE_VECTORS * LANES, how), how);
-            iv_store_byte_rows(p->out + row * p->out_stride + at, LANES, four, how != FLOATS,
-                               output);
+        if (at + 4 * LANES <= p->columns) {
+            rescale_bytes_across(p, s, how);
+        } else {
+            s.count = (p->columns - at) & (4 * LANES - 1);
+            rescale_bytes_across(p, s, how);
         }
     }
     return at;
@@ -157,7 +174,7 @@ INLINE void rescale_any(const nns_rescale *p, strip s, method how, int64_t bytes
 
 INLINE void rescale_strips(const nns_rescale *p, method how, int64_t bytes)
 {
-    int64_t at = bytes == 1 && how <= FLOATS && p->rows < 4 ? rescale_bytes_across(p, how) : 0;
+    int64_t at = bytes == 1 && how <= FLOATS ? rescale_wide_bytes(p, how) : 0;
     for (; at < p->columns; at += LANES) {
         strip s = {p->sums + at, p->scales + at * NNS_SCALE_VECTORS, p->out + at * bytes, LANES};
         if (at + LANES <= p->columns) {

@@ -22,6 +22,25 @@ INLINE ivec iv_splat(int32_t value)
     return (ivec){0} + value;
 }
 
+INLINE ivec iv_splat_byte(int32_t value)
+{
+    return iv_splat((int32_t)((uint8_t)value * 0x01010101U));
+}
+
+/* A pair or a quad, in every lane. */
+INLINE ivec iv_splat_word(const void *from)
+{
+    int32_t word;
+    memcpy(&word, from, sizeof word);
+    return iv_splat(word);
+}
+
+/* Into the second-level cache. The address may lie past the end of the weights. */
+INLINE void fetch_line(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 INLINE ivec iv_load(const void *from)
 {
     ivec value;
@@ -54,6 +73,20 @@ INLINE ivec iv_load_as(const void *from, nns_dtype dtype)
         return iv_load_bytes(from, dtype == NNS_INT8);
     return bytes_of(dtype) == 2 ? iv_load_shorts(from, dtype == NNS_INT16) : iv_load(from);
 }
+
+/* INT8, UINT8 or INT16. */
+INLINE svec sv_load_as(const void *from, nns_dtype dtype)
+{
+    return dtype == NNS_INT16 ? (svec)iv_load(from) : sv_load_bytes(from, dtype == NNS_INT8);
+}
+
+#ifndef HAS_BYTE_PAIRS
+/* Each lane's pair is an unsigned byte from each place. */
+INLINE svec sv_load_byte_pairs(const void *first, const void *second)
+{
+    return sv_pairs(iv_load_bytes(first, false), iv_load_bytes(second, false));
+}
+#endif
 
 INLINE void iv_store_as(void *to, ivec x, int64_t bytes)
 {
@@ -111,6 +144,16 @@ INLINE ivec iv_load_up_to(const void *from, nns_dtype dtype, int64_t count)
     copy_few(padded, from, count * bytes_of(dtype));
     return iv_load_as(padded, dtype);
 #endif
+}
+
+/* A vector's worth of bytes, or those that there are before `end`. */
+INLINE ivec iv_load_before(const char *from, const char *end)
+{
+    if (end - from >= (int64_t)sizeof(vec))
+        return iv_load(from);
+    char padded[sizeof(vec)] = {0};
+    copy_few(padded, from, end - from);
+    return iv_load(padded);
 }
 
 INLINE void iv_store_up_to(void *to, ivec x, int64_t bytes, int64_t count)

@@ -14,6 +14,34 @@ INLINE ivec iv_add_pair_products(ivec sums, svec a, svec b)
     return sums;
 }
 
+/* Eight sums, the weights and broadcasts of two steps, and two products. */
+#define QUAD_GEMM_ROWS 4
+#define QUAD_LEFT_IS_SIGNED 0
+#define QUADS_SATURATE 1
+
+/* No register is left for these. */
+static const svec PAIRS_OF_ONES = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+
+INLINE ivec iv_add_quad_products(ivec sums, ivec left, ivec weights)
+{
+    ivec products;
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(products)
+            : "x"(left), "x"(weights), "m"(PAIRS_OF_ONES));
+    return sums;
+}
+
+/* Of two quads, whose products meet in 16 bits. */
+INLINE ivec iv_add_joined_products(ivec sums, const ivec *left, ivec first, ivec second)
+{
+    ivec products, others;
+    __asm__("vpmaddubsw %4, %3, %1\n\tvpmaddubsw %6, %5, %2\n\tvpaddw %2, %1, %1\n\t"
+            "vpmaddwd %7, %1, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(products), "=&x"(others)
+            : "x"(left[0]), "x"(first), "x"(left[1]), "x"(second), "m"(PAIRS_OF_ONES));
+    return sums;
+}
+
 INLINE ivec iv_pair_products(svec a, svec b)
 {
     return (ivec)_mm256_madd_epi16((__m256i)a, (__m256i)b);
@@ -28,6 +56,17 @@ INLINE svec sv_load_bytes(const void *from, bool is_signed)
 {
     __m128i bytes = _mm_loadu_si128(from);
     return (svec)(is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
+}
+
+/* Loads broadcast for nothing, and so leave one shuffle. */
+#define HAS_BYTE_PAIRS
+INLINE svec sv_load_byte_pairs(const void *first, const void *second)
+{
+    __m256i both = _mm256_blend_epi32(_mm256_broadcastq_epi64(_mm_loadu_si64(first)),
+                                      _mm256_broadcastq_epi64(_mm_loadu_si64(second)), 0xcc);
+    __m256i places = _mm256_setr_epi8(0, -1, 8, -1, 1, -1, 9, -1, 2, -1, 10, -1, 3, -1, 11, -1, 4,
+                                      -1, 12, -1, 5, -1, 13, -1, 6, -1, 14, -1, 7, -1, 15, -1);
+    return (svec)_mm256_shuffle_epi8(both, places);
 }
 
 INLINE svec sv_load_halves(const void *low, const void *high, bool wide)
@@ -127,6 +166,11 @@ INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool 
     __m256i bytes = _mm256_min_epu8(_mm256_packus_epi16(pairs[0], pairs[1]),
                                     _mm256_set1_epi8((char)(output.high - output.low)));
     bytes = _mm256_add_epi8(bytes, _mm256_set1_epi8((char)output.low));
+    if (__builtin_constant_p(stride) && stride == LANES) {
+        __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+        _mm256_storeu_si256((void *)to, _mm256_permutevar8x32_epi32(bytes, order));
+        return;
+    }
     __m128i first = _mm256_castsi256_si128(bytes), second = _mm256_extracti128_si256(bytes, 1);
     __m128i rows[] = {_mm_unpacklo_epi32(first, second), _mm_unpackhi_epi32(first, second)};
     NNS_UNROLL

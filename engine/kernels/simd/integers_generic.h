@@ -5,6 +5,11 @@
 #ifndef INTEGER_GEMM_ROWS
 #define INTEGER_GEMM_ROWS 4
 #endif
+#ifndef QUAD_GEMM_ROWS
+#define QUAD_GEMM_ROWS 4
+#endif
+#define QUAD_LEFT_IS_SIGNED 0
+#define QUADS_SATURATE 0
 
 #define EACH_LANE(type, count, expression)                                                         \
     type lanes;                                                                                    \
@@ -26,6 +31,13 @@ INLINE ivec iv_pair_products(svec a, svec b)
 INLINE ivec iv_add_pair_products(ivec sums, svec a, svec b)
 {
     return (ivec)((uvec)sums + (uvec)iv_pair_products(a, b));
+}
+
+/* Each lane gains the four products of its bytes. The weights are signed. */
+INLINE ivec iv_add_quad_products(ivec sums, ivec left, ivec weights)
+{
+    sums = iv_add_pair_products(sums, (svec)left & 255, (((svec)weights & 255) ^ 128) - 128);
+    return iv_add_pair_products(sums, (svec)left >> 8 & 255, (svec)weights >> 8);
 }
 
 /* Each lane's pair is the low 16 bits of the two. */
