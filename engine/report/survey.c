@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/shapes.h"
+#include "ops/rules.h"
 #include "runtime/state.h"
 
 typedef enum side {
@@ -17,6 +18,7 @@ typedef struct walk {
     const nns_seen_graph *seen; /* NULL unless it has run */
     nns_shapes shapes;
     bool *doubtful;         /* by value: it may not exist, so a failure that follows is no error */
+    bool *awaits_data;      /* by value: it lacks a shape only until a request is run */
     int64_t *macs;          /* by node */
     const nns_layer *outer; /* the loop's layer, whose own figure is not this walk's to set */
 } walk;
@@ -33,6 +35,8 @@ static nns_status start(walk *w, nns_error *err)
     nns_region *scratch = w->survey->scratch;
     w->doubtful = NNS_NEW(scratch, bool, w->graph->values.count, err);
     NNS_NEED(w->doubtful, err);
+    w->awaits_data = NNS_NEW(scratch, bool, w->graph->values.count, err);
+    NNS_NEED(w->awaits_data, err);
     w->macs = NNS_NEW(scratch, int64_t, w->graph->nodes.count, err);
     NNS_NEED(w->macs, err);
     return nns_shapes_start(&w->shapes, w->graph, scratch, err);
@@ -207,6 +211,29 @@ static void take_declared(walk *w, const nns_layer *layer)
     }
 }
 
+/* Whether only the request's values keep the node's shapes unknown. It marks the outputs so. */
+static bool awaits_data(walk *w, size_t n)
+{
+    const nns_node *node = &w->graph->nodes.items[n];
+    bool awaits =
+        node->type != &nns_op_placeholder && !node->type->passes &&
+        (nns_shapes_lacks_input(&w->shapes, n) || nns_shapes_awaited(&w->shapes, n) != NNS_NONE);
+    for (int i = 0; i < node->input_count; i++) {
+        int input = node->inputs[i];
+        awaits &= input == NNS_NONE || w->shapes.tensors[input].dtype != NNS_DTYPE_UNKNOWN ||
+                  w->awaits_data[input];
+    }
+    for (int i = 0; i < node->output_count; i++)
+        w->awaits_data[node->outputs[i]] = awaits;
+    return awaits;
+}
+
+static bool never_has_macs(const nns_op_type *type)
+{
+    return type != &nns_op_loop &&
+           (!type->cost || type->cost == nns_cost_of_input || type->cost == nns_cost_of_output);
+}
+
 static nns_status visit(walk *w, size_t n, nns_error *err)
 {
     const nns_node *node = &w->graph->nodes.items[n];
@@ -231,8 +258,13 @@ static nns_status visit(walk *w, size_t n, nns_error *err)
     if (layer_of(node) &&
         (doubtful || !w->survey->strict || !w->survey->model->reading.import.dims_are_hints))
         take_declared(w, layer_of(node));
-    w->macs[n] = node->type->passes ? 0 : NNS_COST_UNKNOWN;
-    return add_note(w, node, err);
+    /* So a detector keeps its total, although the count of its boxes is open. */
+    bool is_free = awaits_data(w, n) && never_has_macs(node->type);
+    w->macs[n] = is_free || node->type->passes ? 0 : NNS_COST_UNKNOWN;
+    NNS_TRY(add_note(w, node, err));
+    if (is_free && layer_of(node) && !w->survey->first_open)
+        w->survey->first_open = w->survey->layers[layer_of(node)->index].note;
+    return NNS_OK;
 }
 
 /* Adds a node's cost to its layer and to those around it, as far out as `limit`. */
@@ -273,22 +305,52 @@ static int64_t add_up(walk *w)
     for (size_t n = 0; n < w->graph->nodes.count; n++) {
         const nns_layer *layer = layer_of(&w->graph->nodes.items[n]);
         if (w->macs[n] == NNS_COST_UNKNOWN && layer && !w->outer && !w->survey->note)
-            w->survey->note = w->survey->layers[layer->index].note;
+            w->survey->note = awaits_data(w, n) && w->survey->first_open
+                                  ? w->survey->first_open
+                                  : w->survey->layers[layer->index].note;
         charge(w, n, NULL);
     }
     return sum_nodes(w, 0, w->graph->nodes.count);
 }
 
+/* By value: its elements reach a result as data, and not only by way of some shape. */
+static bool *find_data(const nns_graph *graph, nns_region *region, nns_error *err)
+{
+    bool *is_data = NNS_NEW(region, bool, graph->values.count, err);
+    for (int i = 0; is_data && i < graph->output_count; i++)
+        is_data[graph->outputs[i]] = true;
+    for (size_t n = graph->nodes.count; is_data && n-- > 0;) {
+        const nns_node *node = &graph->nodes.items[n];
+        bool makes_data = false;
+        for (int i = 0; i < node->output_count && !node->type->reads_only_shapes; i++)
+            makes_data |= is_data[node->outputs[i]];
+        for (int i = 0; makes_data && i < node->input_count; i++)
+            if (node->inputs[i] != NNS_NONE && !nns_reads_value(node->type, i))
+                is_data[node->inputs[i]] = true;
+    }
+    return is_data;
+}
+
+/* A loader knows the integers that an operator takes as a shape, but not those that are parts of
+ * one. */
+static bool is_parameter(const nns_value *value, bool is_data)
+{
+    bool is_index = value->constant.dtype == NNS_INT32 || value->constant.dtype == NNS_INT64;
+    return value->is_parameter && (!is_index || !value->steers_shapes || is_data);
+}
+
 static nns_status publish(const walk *w, nns_error *err)
 {
     nns_survey *survey = w->survey;
+    const bool *is_data = find_data(w->graph, survey->scratch, err);
+    NNS_NEED(is_data, err);
     for (size_t i = 0; i < w->graph->values.count; i++) {
         const nns_value *value = &w->graph->values.items[i];
         if (nns_names_get(&w->graph->names, value->name) != (int)i)
             continue;
         nns_seen_value seen = w->seen ? w->seen->values[i] : (nns_seen_value){0};
         nns_surveyed_value found = {w->shapes.tensors[i], seen.stats, seen.onset,
-                                    value->is_parameter, value->depends_on_input};
+                                    is_parameter(value, is_data[i]), value->depends_on_input};
         NNS_TRY(nns_names_set(&survey->names, survey->scratch, value->name,
                               (int)survey->values.count, err));
         NNS_TRY(NNS_APPEND(survey->scratch, &survey->values, err, found));
@@ -319,5 +381,7 @@ nns_status nns_survey_run(nns_survey *survey, const nns_named_tensor *inputs, nn
     for (size_t i = 0; state && i < model->info.variable_count; i++)
         w.shapes.tensors[state->variables[i].value] = state->variables[i].tensor;
     survey->tensors = w.shapes.tensors;
-    return walk_graph(&w, &survey->macs, err);
+    NNS_TRY(walk_graph(&w, &survey->macs, err));
+    survey->note = survey->note ? survey->note : survey->first_open;
+    return NNS_OK;
 }

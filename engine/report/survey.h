@@ -27,8 +27,9 @@ typedef struct nns_survey {
     nns_surveyed_layer *layers; /* by index */
     const nns_tensor *tensors;  /* by value of the model's own graph */
     int64_t macs;
-    const char *note; /* the first */
-    bool was_refused; /* by some shape rule, so other input shapes might do better */
+    const char *note;       /* the first */
+    const char *first_open; /* the first note of a shape that only a request's values can give */
+    bool was_refused;       /* by some shape rule, so other input shapes might do better */
     NNS_LIST(nns_surveyed_value) values;
     nns_names names; /* the nets' names, to `values` */
 } nns_survey;

@@ -9,7 +9,8 @@ from tests.support.legacy_paddle import paddle
 from tests.support.paddle_oracle import PaddleOracle, find_files
 from tests.support.tensors import Tensors
 
-RESULT_SLOTS = ("Out", "Output", "Y", "State")  # other output slots serve training
+# Other output slots serve training.
+RESULT_SLOTS = ("Out", "Output", "Y", "State", "Boxes", "Variances", "OutputBox")
 
 
 @dataclass(frozen=True)
