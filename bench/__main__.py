@@ -18,6 +18,7 @@ from bench import (
     loading,
     machine,
     new_lengths,
+    profiling,
     requantized,
     serving,
     serving_json,
@@ -37,6 +38,7 @@ BY_MODEL: dict[str, Section] = {
     "threads": latency.two_threads,
     "load": loading.report,
     "requantized": requantized.report,
+    "profiling": profiling.report,
 }
 SECTIONS: dict[str, Section] = {
     **BY_MODEL,

@@ -6,8 +6,9 @@
  *   the inputs            ->  0, once they are in memory
  *   0                     ->  the nanoseconds from the file to the first answer, and that answer
  *   a count, repeatedly   ->  the nanoseconds of each of that many runs
+ *   0, a batch and rounds ->  an observed_round for each
  */
-#include <nnservd.h>
+#include "observers.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -116,6 +117,15 @@ static void time_runs(session *self, nns_worker *worker, size_t count)
     free(durations);
 }
 
+static void compare_observers(session *self, nns_worker *worker)
+{
+    size_t batch = read_number(), count = read_number();
+    observed_round *rounds = allocate(count, sizeof *rounds);
+    check(time_observers(self->model, worker, self->request, batch, rounds, count, &error));
+    write_string(rounds, count * sizeof *rounds);
+    free(rounds);
+}
+
 static void serve(void *context, nns_worker *worker)
 {
     session *self = context;
@@ -124,8 +134,13 @@ static void serve(void *context, nns_worker *worker)
     write_number(first.output_count);
     for (size_t i = 0; i < first.output_count; i++)
         write_tensor(&first.outputs[i]);
-    while (fflush(stdout) == 0)
-        time_runs(self, worker, read_number());
+    while (fflush(stdout) == 0) {
+        size_t count = read_number();
+        if (count > 0)
+            time_runs(self, worker, count);
+        else
+            compare_observers(self, worker);
+    }
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,16 @@ def _read_tensor(pipe: IO[bytes]) -> tuple[str, Tensor]:
     return name.decode(), elements.reshape(np.frombuffer(shape, np.int64))
 
 
+class Observed(NamedTuple):
+    """An observed_round of observers.h."""
+
+    plain: int
+    live: int
+    profiled: int
+    kernels: int
+    clock_reads: int
+
+
 class Nnservd:
     def __init__(self, workload: Workload, threads: int, options: Options) -> None:
         self._inputs = workload.inputs
@@ -71,6 +81,12 @@ class Nnservd:
         with self._process.turn() as (requests, replies):
             _send(requests, _number(runs))
             return memoryview(_read_string(replies)).cast("Q")
+
+    def observed(self, batch: int, rounds: int) -> list[Observed]:
+        with self._process.turn() as (requests, replies):
+            _send(requests, b"".join(map(_number, (0, batch, rounds))))
+            numbers = np.frombuffer(_read_string(replies), np.uint64).reshape(rounds, -1)
+            return [Observed(*row) for row in numbers.tolist()]
 
     def close(self) -> None:
         self._process.close()

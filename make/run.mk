@@ -3,7 +3,7 @@
 run: $(BUILD)/nnservd
 	$< serve examples/digits
 
-$(BUILD)/bench/driver: bench/driver.c $(BUILD)/libnnservd.a
+$(BUILD)/bench/driver: bench/driver.c bench/observers.c $(BUILD)/libnnservd.a
 	@mkdir -p $(@D) && echo "LINK $@"
 	@$(LINK) $(CPPFLAGS) -Iengine/include -o $@ $^ $(ENGINE_LIBS)
 
