@@ -31,7 +31,7 @@ static nns_status find_existing(nns_program *program, nns_error *err)
     return NNS_OK;
 }
 
-static nns_status compile_bodies(nns_program *program, nns_error *err)
+static nns_status compile_bodies(nns_program *program, bool keep_values, nns_error *err)
 {
     nns_graph *graph = &program->graph;
     program->bodies = NNS_NEW(&graph->region, nns_program, graph->bodies.count, err);
@@ -41,7 +41,7 @@ static nns_status compile_bodies(nns_program *program, nns_error *err)
         start(body, program->kernels, program->tally);
         body->graph = *graph->bodies.items[i];
         *graph->bodies.items[i] = (nns_graph){0};
-        NNS_TRY(nns_program_compile(body, false, err));
+        NNS_TRY(nns_program_compile(body, keep_values, err));
     }
     return NNS_OK;
 }
@@ -62,7 +62,7 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
         NNS_TRY(nns_narrow_to_rows(graph, err));
         NNS_TRY(nns_pack_weights(graph, program->kernels, err));
     }
-    NNS_TRY(compile_bodies(program, err));
+    NNS_TRY(compile_bodies(program, keep_values, err));
     /* After a last node that is a loop, an empty segment gives the results. */
     program->plans = NNS_NEW(&graph->region, nns_plan *, graph->nodes.count + 1, err);
     NNS_NEED(program->plans, err);

@@ -145,16 +145,17 @@ static json_t *with_rule(json_t *findings, const nns_profile *profile, const rul
         size_t kernel;
         uint64_t ns;
     } worst[FINDING_CULPRITS + 1] = {0}; /* the last is only room to sort in */
-    double whole = (double)profile->total_ns.mean, share = 0;
+    uint64_t all_ns = 0;
     for (size_t i = 0; i < profile->kernel_count; i++) {
         uint64_t ns = by->at_stake(profile, &profile->kernels[i]);
-        share += (double)ns / whole;
+        all_ns += ns;
         size_t place = FINDING_CULPRITS;
         for (; place > 0 && worst[place - 1].ns < ns; place--)
             worst[place] = worst[place - 1];
         worst[place].kernel = i;
         worst[place].ns = ns;
     }
+    double whole = (double)profile->total_ns.mean, share = (double)all_ns / whole;
     if (share < by->least_share)
         return findings;
 

@@ -21,7 +21,9 @@ def test_shapes_and_totals(serve, models_dir, name):
     inputs = REQUESTS[name](0)[-1] if name in REQUESTS else picture(0)
     model = onnx.load(file)
     shapes, count = measure(model, inputs)
-    computed = {name for node in model.graph.node if node.op_type != "Constant" for name in node.output}
+    computed = {
+        name for node in model.graph.node if node.op_type != "Constant" for name in node.output
+    }
 
     for summary in summaries(serve(file), name, inputs):
         layers = summary["layers"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import pir_layers
+from tests.support import cli, pir_layers
 from tests.support.catalog import MODELS
 from tests.support.layer_counts import Count, summaries, totals_of
 from tests.support.paddle_layers import measure_layers
@@ -18,6 +18,12 @@ def test_shapes_and_totals_of_pir(serve, models_dir, tmp_path, name):
     for summary in summaries(serve(f"m={folder}"), "m", inputs):
         assert [(x["type"], x["output_shapes"][0]) for x in summary["layers"]] == layers
         assert totals_of(summary) == count
+
+
+def test_pir_names_the_sublayers(models_dir):
+    folder = models_dir / "paddle/pplcnet_textline_ori_pir"
+    first = cli.run_json("summary", folder, "--json")["layers"][0]
+    assert first["module"] == "PPLCNet/ConvBNLayer/Conv2D"
 
 
 def test_a_detector_has_its_totals_before_its_boxes_are_counted(serve, models_dir, tmp_path):

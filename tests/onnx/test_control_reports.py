@@ -92,3 +92,22 @@ def test_a_loops_kernels_count_every_call(serve_text):
         assert (product["calls"], product["macs"]) == (7, 7 * 48)
     calls = re.search(r'kernel_calls_total\{.*"matmul"\} (\d+)', daemon.get("/metrics").text)
     assert int(calls[1]) == 3 * 7
+
+
+def test_a_loops_own_work_has_rows_and_its_body_a_total(serve_text):
+    body = {"inputs": [X, scalar("trips", "INT64", 7)]}
+    daemon = serve_text(OPEN_LOOP)
+    profile = daemon.post("/v2/models/m/profile", body).expect(200).json()
+    kernels = profile["kernels"]
+    own = [
+        (k["name"], k["layers"], k["calls"]) for k in kernels if k["implementation"] == "executor"
+    ]
+    assert own == [("loop", ["Loop_0"], 7), ("loop", ["Loop_0"], 1)]
+    total_ns = sum(kernel["time_ns"]["mean"] for kernel in kernels)
+    assert abs(total_ns - profile["total_ns"]["mean"]) <= len(kernels)
+    assert [(total["name"], total["mean_ns"]) for total in profile["by_module"]] == [
+        ("Loop_0", total_ns)
+    ]
+
+    events = daemon.post("/v2/models/m/profile?format=trace", body).json()["traceEvents"]
+    assert [event["name"] for event in events].count("matmul") == 7

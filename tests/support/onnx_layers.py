@@ -11,7 +11,7 @@ from tests.support.tensors import Tensors
 
 Shapes = dict[str, list[int]]
 
-# The first operand that gives a shape, axes, pads, indices or a choice of branch; so do any after it.
+# From this operand on, they give a shape, axes, pads, indices or a choice of branch.
 FIRST_SHAPE_OPERAND = {
     **dict.fromkeys(["Reshape", "Expand", "Slice", "Squeeze", "Unsqueeze", "Split", "Tile"], 1),
     **dict.fromkeys(["Gather", "Pad", "Resize", "ReduceMean", "ReduceSum", "ReduceMax"], 1),

@@ -47,13 +47,12 @@ def measure(folder: Path, inputs: Tensors) -> tuple[list[tuple[str, list[int]]],
                 shapes[op.result(0)] = list(inputs[op.attrs()["name"]].shape)
         for weight in weights:
             shapes[weight] = weight.shape
-        results = [op.result(0) for op in layers if op.result(0).is_dense_tensor_type()]
-        for value, tensor in zip(results, executor.run(program, dict(inputs), results), strict=True):
+        results = [op.result(0) for op in layers]
+        for value, tensor in zip(
+            results, executor.run(program, dict(inputs), results), strict=True
+        ):
             shapes[value] = list(tensor.shape)
 
-        measured = [
-            (op.name().removeprefix("pd_op."), shapes[op.result(0)] if op.result(0) in shapes else [])
-            for op in layers
-        ]
+        measured = [(op.name().removeprefix("pd_op."), shapes[op.result(0)]) for op in layers]
         parameters = sum(prod(weight.shape) for weight in weights if not weight.use_empty())
         return measured, Count(parameters, sum(_count_macs(op, shapes) for op in layers))

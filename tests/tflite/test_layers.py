@@ -83,7 +83,10 @@ def test_shapes_and_totals(daemon, models_dir, name):
     oracle.run({given: x})
     shapes = {t["index"]: t["shape"].tolist() for t in oracle.interpreter.get_tensor_details()}
     layers = [
-        (type_of(model, op), *([shapes.get(i) for i in listed(some)] for some in (op.inputs, op.outputs)))
+        (
+            type_of(model, op),
+            *([shapes.get(i) for i in listed(some)] for some in (op.inputs, op.outputs)),
+        )
         for op in model.subgraphs[0].operators
     ]
     macs = sum(count_macs(kind, inputs, outputs[0]) for kind, inputs, outputs in layers if outputs)
