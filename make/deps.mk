@@ -24,6 +24,7 @@ PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
 PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,run $(PYTEST_GOALS),curl) \
+    $(call if_goal,test test-python test-full,chromium) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
     $(call if_goal,bench,$(BENCH_PACKAGES)) \

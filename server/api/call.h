@@ -20,7 +20,7 @@ typedef void call_handler(const call *self);
 call_handler handle_server_metadata, handle_live, handle_ready;
 call_handler handle_model_metadata, handle_model_ready;
 call_handler handle_infer, handle_summary, handle_profile;
-call_handler handle_metrics;
+call_handler handle_metrics, handle_repository_index, handle_page;
 
 /* Sends the request's reply buffer, or an error if that could not be written. */
 void call_reply(const call *self, const char *content_type, http_header extra);

@@ -17,6 +17,8 @@ static const route server_routes[] = {
     {.path = "/v2/health/live", .methods = GET, .handle = handle_live},
     {.path = "/v2/health/ready", .methods = GET, .handle = handle_ready},
     {.path = "/metrics", .methods = GET, .handle = handle_metrics},
+    {.path = "/v2/repository/index", .methods = POST, .handle = handle_repository_index},
+    {.path = "", .methods = GET, .handle = handle_page},
     {0},
 };
 

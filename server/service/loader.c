@@ -66,6 +66,7 @@ static void put_in_place(uv_work_t *work, int status)
     loader *self = work->data;
     served_model *served = self->current;
     served->model = self->model;
+    served->loading = false;
     served->ready = self->outcome.status == NNS_OK;
     served->why_not_ready = self->outcome;
     self->on_model(self, served);

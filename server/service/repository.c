@@ -56,6 +56,7 @@ nns_status repository_add(repository *self, const char *name, const char *versio
         free_served(added);
         return fail_no_memory(err);
     }
+    added->loading = true;
     nns_fail(&added->why_not_ready, NNS_NOT_FOUND, "it is still loading");
 
     if (later)

@@ -13,6 +13,7 @@ typedef struct served_model {
     char *version;
     char *path;
     nns_model *model; /* NULL until it has loaded; one that is not ready still has a summary */
+    bool loading;
     bool ready;
     nns_error why_not_ready;
     task_queue queue;

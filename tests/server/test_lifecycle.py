@@ -86,6 +86,7 @@ def test_the_server_answers_and_stops_while_a_model_loads(zoo, tmp_path):
         daemon.get("/v2/health/live").expect(200)
         assert "still loading" in error(daemon.get("/v2/health/ready"))
         assert "still loading" in error(daemon.get("/v2/models/slow/ready"))
+        assert daemon.post("/v2/repository/index").json()[1]["state"] == "LOADING"
         daemon.wait_for_log("model 'dense' version 1 is ready")
         assert_array_equal(daemon.post(INFER, REQUEST).outputs()["y"], Y)
     assert "listening on" not in daemon.log

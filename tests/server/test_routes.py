@@ -6,14 +6,39 @@ import pytest
 
 from tests.server.models import INFER, REQUEST
 from tests.server.wire import connect, error, finish
-from tests.support.cli import run
+from tests.support.cli import ROOT, run
 from tests.support.client import send
+
+INDEX = "/v2/repository/index"
 
 
 def test_server_metadata(daemon):
     metadata = daemon.get("/v2").expect(200).json()
     assert f"{metadata['name']} {metadata['version']}\n" == run("--version").stdout
     assert "binary_tensor_data" in metadata["extensions"]
+
+
+def test_the_page_is_one_document(daemon):
+    response = daemon.get("/").expect(200)
+    assert response.headers["Content-Type"] == "text/html; charset=utf-8"
+    assert response.text.startswith("<!doctype html>")
+    for file in (ROOT / "server/page").iterdir():
+        assert file.read_text() in response.text, file
+
+
+def test_repository_index(daemon):
+    entries = daemon.post(INDEX).expect(200).json()
+    ready = [{"name": n, "version": "1", "state": "READY"} for n in ("dense", "pair", "square")]
+    assert entries[1:4] == daemon.post(INDEX, {"ready": True}).json() == ready
+    assert daemon.post(INDEX, {"ready": False}).json() == entries
+    corrupt, unsupported = entries[0], entries[4]
+    assert corrupt["state"] == unsupported["state"] == "UNAVAILABLE"
+    assert "teleport" in unsupported["reason"]
+
+
+@pytest.mark.parametrize("body", ["{", "[]", '{"ready": 1}', "{}" + " " * 4095], ids=range(4))
+def test_bad_body_for_the_index(daemon, body):
+    assert error(daemon.post(INDEX, body)).startswith("expected ")
 
 
 def test_health(daemon):
