@@ -149,7 +149,8 @@ static void write_totals(buffer *out, const nns_profile *profile, const char *he
     table rows = table_begin(columns, COUNT_OF(columns));
     rows.width = width;
     const char *outer[DEEPEST_MODULE + 1] = {0};
-    for (const nns_profile_total *total = totals; total < totals + count; total++) {
+    for (size_t i = 0; i < count; i++) {
+        const nns_profile_total *total = &totals[i];
         if (!is_selected(total, by))
             continue;
         buffer name = {0};

@@ -123,6 +123,25 @@ def test_no_cell_of_the_csv_is_a_formula(daemon, query):
     assert {f"'{name}" for name in NAMES[4:]} <= {row[1] for row in rows}
 
 
+@pytest.mark.parametrize("has_layer", [True, False])
+def test_a_model_with_no_kernel_has_every_form(serve, tmp_path, has_layer):
+    model = parse("m (float[2] x) => (float[2] y) { y = Identity(x) }")
+    if not has_layer:
+        del model.graph.node[:]
+        model.graph.output[0].name = "x"
+    onnx.save(model, tmp_path / "m.onnx")
+    daemon, request = serve(tmp_path / "m.onnx"), json_request({"x": np.float32([1, np.nan])})
+
+    def answer(query):
+        return daemon.post(f"/v2/models/m/{query}", request).expect(200)
+
+    assert answer("summary?depth=2").json()["findings"][0]["text"].startswith("Input 'x' holds NaN")
+    assert "1 NOT FINITE" in answer("summary?format=text").text
+    assert answer("profile").json()["by_kernel"] == []
+    assert "Nothing stands out" in answer("profile?format=text").text
+    assert {event["ph"] for event in answer("profile?format=trace").json()["traceEvents"]} == {"M"}
+
+
 def fields_of(value):
     if isinstance(value, list):
         return set().union(*map(fields_of, value))
