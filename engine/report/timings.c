@@ -140,7 +140,7 @@ static void take_times(reporter *r, const nns_timed_plan *segment, size_t row,
     }
     kernel->last_duration_ns = r->samples[runs - 1];
     kernel->time_ns = time_stats(r->samples, runs);
-    kernel->wait_ns = waited / runs;
+    kernel->wait_ns = waited / (uint64_t)nns_max((int64_t)runs, 1);
 }
 
 /* The executor's work before a segment, as if it were one of its steps. */

@@ -32,7 +32,7 @@ nns_status nns_total_by_kernel(nns_profile *profile, nns_error *err)
     for (size_t i = 0; i < profile->kernel_count; i++) {
         const char *name = profile->kernels[i].name;
         int place = nns_names_get(&places, name);
-        if (place == NNS_NONE) {
+        if (!totals.count || place == NNS_NONE) {
             place = (int)totals.count;
             NNS_TRY(nns_names_set(&places, region, name, place, err));
             NNS_TRY(NNS_APPEND(region, &names, err, name));

@@ -107,12 +107,13 @@ static void watch(nns_observer *observer, const nns_step *step, void *const *dat
         seen->onset.infinity = w->probes;
 }
 
-static nns_seen_graph *find_graph(const nns_program *program, nns_seen_graph *seen,
-                                  const nns_graph *wanted)
+static bool find_running(watcher *w, const nns_program *program, nns_seen_graph *seen,
+                         const nns_plan *plan)
 {
-    nns_seen_graph *found = &program->graph == wanted ? seen : NULL;
+    w->running = seen;
+    bool found = &program->graph == plan->graph;
     for (size_t i = 0; i < program->body_count && !found; i++)
-        found = find_graph(&program->bodies[i], &seen->bodies[i], wanted);
+        found = find_running(w, &program->bodies[i], &seen->bodies[i], plan);
     return found;
 }
 
@@ -120,7 +121,7 @@ static nns_status begin_segment(nns_observer *observer, nns_plan *plan, nns_erro
 {
     (void)err;
     watcher *w = (watcher *)observer;
-    w->running = find_graph(w->program, w->top, plan->graph);
+    find_running(w, w->program, w->top, plan);
     w->running->runs += plan->key.first_node == 0;
     return NNS_OK;
 }

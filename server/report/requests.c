@@ -11,7 +11,7 @@ request_stats recent_requests_stats(const recent_requests *self)
 {
     request_stats stats = {.count = self->count};
     stats.sampled = self->count < KEPT_REQUESTS ? self->count : KEPT_REQUESTS;
-    for (int phase = 0; phase < PHASE_COUNT && stats.sampled > 0; phase++) {
+    for (int phase = 0; phase < PHASE_COUNT; phase++) {
         uint64_t samples[KEPT_REQUESTS];
         for (size_t i = 0; i < stats.sampled; i++)
             samples[i] = self->ring[i].ns[phase];

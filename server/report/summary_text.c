@@ -114,7 +114,7 @@ static void append_range(buffer *text, const nns_tensor_info *tensor, const nns_
         return;
     }
     uint64_t clipped = field_clipped(tensor, stats);
-    if (clipped * 1000 >= stats->count)
+    if (clipped > 1 && clipped * 1000 >= stats->count)
         buffer_printf(text, "%s CLIPPED, ",
                       figure_share((double)clipped, (double)stats->count).text);
     buffer_printf(text, "%.4g to %.4g (%g to %g)", field_real(tensor, stats->min),

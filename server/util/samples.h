@@ -3,7 +3,7 @@
 
 #include <nnservd.h>
 
-/* Sorts the times, of which there must be one or more. */
+/* Sorts the times. With none, all is 0. */
 nns_time_stats samples_stats(uint64_t *ns, size_t count);
 
 #endif

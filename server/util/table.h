@@ -8,11 +8,11 @@
 
 typedef struct table_column {
     const char *heading;
-    bool align_right;
     size_t wrap_width;  /* if set, a wider cell goes on to the next line at a space */
-    bool may_cut;       /* to fit, a name may lose its start */
     size_t least_width; /* rather than wrap or cut it to less, spare columns are left out */
-    int spare; /* from 1: the highest go first, equal ones together, and an empty one always */
+    int spare;    /* from 1: the highest go first, equal ones together, and an empty one always */
+    bool may_cut; /* to fit, a name may lose its start */
+    bool align_right;
 } table_column;
 
 typedef struct table {

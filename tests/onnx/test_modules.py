@@ -171,6 +171,18 @@ def test_text_and_csv_nest_as_the_json_does(tmp_path):
     ]
 
 
+def test_a_quantized_product_counts_for_its_own_module(tmp_path):
+    model = parse("""m (uint8[1, 2] x) => (uint8[1, 2] y)
+        <int8[2, 2] w = {1, 2, 3, 4}, float scale = {0.5}, uint8 zero = {0}> {
+        real = DequantizeLinear(x, scale, zero)  weights = DequantizeLinear(w, scale)
+        sums = MatMul(real, weights)  y = QuantizeLinear(sums, scale, zero) }""")
+    for node, module in zip(model.graph.node, ["before", "weights", "dense", "after"], strict=True):
+        in_name(node, module)
+    (kernel,) = cli.run_json("profile", save(model, tmp_path), "--json")["kernels"]
+    assert (kernel["module"], kernel["layers"][0]) == ("dense", "/dense/MatMul")
+    assert len(kernel["layers"]) == 4
+
+
 def test_a_profile_adds_up_by_kernel_and_by_module(tmp_path):
     profile = cli.run_json("profile", save(blocks(), tmp_path), "--json")
     kernels = profile["kernels"]

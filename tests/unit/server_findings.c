@@ -8,7 +8,10 @@ enum {
 };
 
 static const char *const layers[] = {"plain", "odd"};
-static nns_kernel_profile kernels[KERNELS];
+static struct {
+    nns_kernel_profile items[KERNELS];
+} storage;
+static nns_kernel_profile *const kernels = storage.items;
 static nns_profile profile;
 static request_stats requests;
 
