@@ -92,6 +92,16 @@ static void put_row(const columns *c, int64_t offset, bool shorts, void *packed,
         ((uint8_t *)packed)[at + 2 * i] = (uint8_t)(from[i * stride] ^ flip ^ 128);
 }
 
+/* Two rows of bytes at once, which lie `apart`. */
+static void put_byte_pairs(const columns *c, int64_t offset, int64_t apart, uint16_t *pairs)
+{
+    const uint8_t *from = c->bytes + offset;
+    const int64_t count = c->count, stride = c->stride;
+    const int flip = c->flip ? 0 : 0x8080;
+    for (int64_t i = 0; i < count; i++)
+        pairs[i] = (uint16_t)((from[i * stride] | from[i * stride + apart] << 8) ^ flip);
+}
+
 void nns_pack_integer_matrix(const nns_kernels *kernels, const nns_integer_weights *w,
                              int64_t first, int64_t first_zero, void *packed)
 {
@@ -101,10 +111,18 @@ void nns_pack_integer_matrix(const nns_kernels *kernels, const nns_integer_weigh
         columns c = columns_at(w, first, first_zero, column, panel);
         int64_t start = column * nns_round_up(depth, 2), row = 0;
         int64_t width = nns_round_up(c.count, kernels->lanes);
-        for (int64_t tap = 0; tap < w->taps; tap++)
-            for (int64_t channel = 0; channel < w->channels; channel++, row++)
-                put_row(&c, tap * w->tap_stride + channel * w->channel_stride, w->shorts, packed,
-                        start + (row & -2) * width + (row & 1));
+        for (int64_t tap = 0; tap < w->taps; tap++) {
+            for (int64_t channel = 0, taken; channel < w->channels;
+                 channel += taken, row += taken) {
+                int64_t offset = tap * w->tap_stride + channel * w->channel_stride;
+                int64_t at = start + (row & -2) * width + (row & 1);
+                taken = w->shorts || row & 1 || channel + 1 == w->channels ? 1 : 2;
+                if (taken == 2)
+                    put_byte_pairs(&c, offset, w->channel_stride, (uint16_t *)packed + at / 2);
+                else
+                    put_row(&c, offset, w->shorts, packed, at);
+            }
+        }
     }
 }
 

@@ -8,10 +8,13 @@
 #define COST_ALONE 3.0
 #define COST_JOINED 2.5
 
+#define LINE_QUADS 16
+
 typedef struct packer {
     const nns_kernels *kernels;
     const nns_integer_weights *w;
     int64_t depth, quad_count, panel_count, group_panels;
+    uint32_t flip;  /* what makes the weights signed */
     int32_t *quads; /* of one panel, in order */
 } packer;
 
@@ -30,18 +33,31 @@ static int64_t panel_width(const packer *p, int64_t panel)
 static void gather_quad(const packer *p, const uint8_t *from, const int64_t *offsets,
                         int64_t length, int64_t count, int32_t *to)
 {
-    const uint32_t flip = p->w->tensor.dtype == NNS_UINT8 ? 0x80808080 : 0;
-    const uint32_t kept = UINT32_MAX >> 8 * (4 - length);
+    const uint32_t flip = p->flip, kept = UINT32_MAX >> 8 * (4 - length);
     const int64_t stride = p->w->column_stride, a = offsets[0], b = offsets[1], c = offsets[2],
                   d = offsets[3];
-    const bool adjoin = b == a + 1 && c == a + 2 && d == a + 3;
     for (int64_t i = 0; i < count; i++, from += stride) {
-        uint32_t quad;
-        if (adjoin)
-            memcpy(&quad, from + a, sizeof quad);
-        else
-            quad = from[a] | from[b] << 8 | from[c] << 16 | (uint32_t)from[d] << 24;
+        uint32_t quad = from[a] | from[b] << 8 | from[c] << 16 | (uint32_t)from[d] << 24;
         to[i] = (int32_t)((quad ^ flip) & kept);
+    }
+}
+
+/* The first quads of dense columns, a cache line at a time: columns may share one set of lines. */
+static void copy_quads(const packer *p, const uint8_t *from, int64_t quads, int64_t count,
+                       int64_t width)
+{
+    const uint32_t flip = p->flip;
+    for (int64_t first = 0; first < quads; first += LINE_QUADS) {
+        const int64_t end = nns_min(first + LINE_QUADS, quads);
+        for (int64_t i = 0; i < count; i++) {
+            const uint8_t *column = from + i * p->w->column_stride;
+            int32_t *to = p->quads + i;
+            for (int64_t at = first; at < end; at++) {
+                uint32_t quad;
+                memcpy(&quad, column + 4 * at, sizeof quad);
+                to[at * width] = (int32_t)(quad ^ flip);
+            }
+        }
     }
 }
 
@@ -55,7 +71,9 @@ static void pack_panel(const packer *p, int64_t index, nns_quad_panel *panel)
                           column * w->column_stride;
     if (count < width)
         memset(p->quads, 0, (size_t)(p->quad_count * width) * sizeof *p->quads);
-    for (int64_t quad = 0, tap = 0, channel = 0; quad < p->quad_count; quad++) {
+    const int64_t copied = w->taps == 1 && w->channel_stride == 1 ? p->depth / 4 : 0;
+    copy_quads(p, from, copied, count, width);
+    for (int64_t quad = copied, tap = 0, channel = 4 * copied; quad < p->quad_count; quad++) {
         int64_t offsets[4] = {0}, length = nns_min(4, p->depth - 4 * quad);
         for (int64_t i = 0; i < length; i++) {
             offsets[i] = tap * w->tap_stride + channel * w->channel_stride;
@@ -136,8 +154,13 @@ nns_status nns_pack_integer_quads(const nns_kernels *kernels, const nns_integer_
 {
     const int64_t depth = weights->taps * weights->channels, width = 2 * (int64_t)kernels->lanes;
     const int64_t group_panels = nns_divide_up(weights->columns, width);
-    packer p = {kernels,      weights, depth, nns_divide_up(depth, 4), groups * group_panels,
-                group_panels, NULL};
+    packer p = {.kernels = kernels,
+                .w = weights,
+                .depth = depth,
+                .quad_count = nns_divide_up(depth, 4),
+                .panel_count = groups * group_panels,
+                .group_panels = group_panels,
+                .flip = weights->tensor.dtype == NNS_UINT8 ? 0x80808080 : 0};
     p.quads = nns_alloc(region->budget, (size_t)(p.quad_count * width) * sizeof *p.quads, err);
     NNS_NEED(p.quads, err);
     nns_status status = count_steps(&p, panels) ? pack_panels(&p, region, panels, err) : NNS_OK;

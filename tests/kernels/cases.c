@@ -478,6 +478,7 @@ const kernel_case kernel_cases[] = {
     {"attention", "attention:f32_attention", float_attention, 300, 1e-5},
     {"attention in float64", "attention:reference", double_attention, 30, 1e-13},
     {"integer dense", "_gemm", integer_dense, 300, 0},
+    {"integer quads", "_quads", integer_quads, 300, 0},
     {"integer product of inputs", "pack:int_pack", integer_product_of_inputs, 100, 0},
     {"integer convolution", "gemm", integer_conv, 300, 0},
     {"integer 3x3 convolution", "integer_conv:i8_", integer_conv_3x3, 150, 0},

@@ -45,7 +45,8 @@ case_builder integer_lstm, integer_filter;
 
 /* In integer_products.c. */
 case_builder integer_dense, integer_product_of_inputs, integer_conv, integer_depthwise;
-case_builder integer_conv_3x3, integer_float_result, quantization, integer_arithmetic;
+case_builder integer_quads, integer_conv_3x3, integer_float_result, quantization,
+    integer_arithmetic;
 
 /* Over the type's whole range; at times all at one end of it, where a kernel would saturate. */
 const value *spread(sketch *s, const value *v);

@@ -172,6 +172,17 @@ const value *integer_dense(sketch *s, bool typical)
                            typed_input(s, NNS_INT8, SHAPE(128, 384)), SHAPE(384, 384));
 }
 
+/* Plain sums, in which no scale can hide an error. */
+const value *integer_quads(sketch *s, bool typical)
+{
+    int64_t rows = typical ? 49 : size_up_to(s, 30), depth = typical ? 512 : size_up_to(s, 200);
+    const value *x = spread(s, typed_input(s, byte_type(s), SHAPE(rows, depth)));
+    const value *w = byte_weights(s, SHAPE(depth, typical ? 512 : size_up_to(s, 70)));
+    return OP(s, nns_op_integer_matmul, &(nns_integer_product_attributes){0}, x, w, NULL,
+              spread(s, stored(s, x->tensor.dtype, (nns_shape){0})),
+              scalar_of(s, w->tensor.dtype, w->tensor.dtype == NNS_UINT8 ? 128 : 0));
+}
+
 const value *integer_float_result(sketch *s, bool typical)
 {
     nns_rescaling rule = typical || pick(s, 0, 1) ? NNS_RESCALE_FLOAT : NNS_RESCALE_NONE;

@@ -52,14 +52,49 @@ INLINE void gather_taps(conversion c, const nns_image_window *w, const char *lin
     }
 }
 
-/* A window that lies on dense pixels, each of whose rows is one run that can be read past. */
-INLINE void gather_inside(conversion c, const char *from, int64_t line_bytes, int64_t lines,
-                          int64_t span, char *out)
+/* The same, where the taps' pixels make one run. */
+INLINE void gather_span(conversion c, const nns_image_window *w, const char *line, const char *end,
+                        int64_t left, char *out)
 {
-    for (int64_t k = 0; k < lines; k++, from += line_bytes, out += span * c.out_bytes) {
-        convert_vector(c, from, out);
-        for (int64_t at = c.per_vector; at < span; at += c.per_vector)
-            convert_vector(c, from + at * c.in_bytes, out + at * c.out_bytes);
+    const int64_t first = line ? nns_clamp(-left, 0, w->x.size) : w->x.size;
+    const int64_t last = nns_clamp(w->x.input - left, first, w->x.size);
+    pad_run(c, first * w->channels, out);
+    if (first < last)
+        convert_run(c, line + (left + first) * w->in_stride * c.in_bytes, end,
+                    (last - first) * w->channels, out + first * w->channels * c.out_bytes);
+    pad_run(c, (w->x.size - last) * w->channels, out + last * w->channels * c.out_bytes);
+}
+
+/* Neighbouring windows on dense pixels, each of whose rows is one run that can be read past. */
+typedef struct inner_windows {
+    const char *from;
+    int64_t count, step, line, out_stride; /* the last three in bytes */
+} inner_windows;
+
+INLINE void gather_inside(conversion c, inner_windows w, int64_t lines, int64_t span,
+                          int64_t vectors, char *out)
+{
+    for (int64_t i = 0; i < w.count; i++, out += w.out_stride) {
+        for (int64_t k = 0; k < lines; k++)
+            for (int64_t at = 0; at < vectors * c.per_vector; at += c.per_vector)
+                convert_vector(c, w.from + i * w.step + k * w.line + at * c.in_bytes,
+                               out + (k * span + at) * c.out_bytes);
+    }
+}
+
+/* A stem's rows of taps are so short that the loops would outweigh them. */
+INLINE void gather_inner(conversion c, inner_windows w, int64_t lines, int64_t span, char *out)
+{
+    if (span > c.per_vector) {
+        gather_inside(c, w, lines, span, nns_divide_up(span, c.per_vector), out);
+    } else if (lines != 3) {
+        gather_inside(c, w, lines, span, 1, out);
+    } else {
+        for (int64_t i = 0; i < w.count; i++, out += w.out_stride) {
+            NNS_UNROLL
+            for (int k = 0; k < 3; k++)
+                convert_vector(c, w.from + i * w.step + k * w.line, out + k * span * c.out_bytes);
+        }
     }
 }
 
@@ -72,23 +107,35 @@ INLINE void gather_windows(const nns_gathering *p, conversion c)
     const bool spans = w.x.size == 1 || (w.x.dilation == 1 && w.in_stride == w.channels);
     const int64_t read_bytes =
         (nns_window_reach(&w.y) - 1) * line + (span + c.per_vector) * c.in_bytes;
+    const nns_range inner_xs =
+        nns_range_inside(-w.x.pad_before, w.x.stride, w.x.output, w.x.input - w.x.size + 1);
     char *out = p->out;
     for (int64_t row = p->rows.first; row < p->rows.end;) {
-        int64_t x = row % w.x.output, count = nns_min(w.x.output - x, p->rows.end - row);
+        int64_t x = row % w.x.output, end = nns_min(w.x.output, x + p->rows.end - row);
         int64_t top = nns_window_origin(&w.y, row / w.x.output % w.y.output);
         const char *image = source.data + row / w.x.output / w.y.output * w.y.input * line;
         bool inside = spans && top >= 0 && top + nns_window_reach(&w.y) <= w.y.input;
-        int64_t left = nns_window_origin(&w.x, x), room = source.end - image - read_bytes;
-        for (row += count; count; count--, left += w.x.stride, out += out_stride) {
-            if (inside && left >= 0 && left + w.x.size <= w.x.input &&
-                top * line + left * pixel <= room) {
-                gather_inside(c, image + top * line + left * pixel, line * w.y.dilation, w.y.size,
-                              span, out);
-                continue;
+        int64_t inner_end = inside ? nns_min(inner_xs.end, end) : 0;
+        while (inner_end > x && top * line + nns_window_origin(&w.x, inner_end - 1) * pixel >
+                                    source.end - image - read_bytes)
+            inner_end--;
+        row += end - x;
+        for (int64_t count; x < end; x += count, out += count * out_stride) {
+            const int64_t left = nns_window_origin(&w.x, x);
+            const bool is_inner = x >= inner_xs.first && x < inner_end;
+            count = is_inner ? inner_end - x : 1;
+            if (is_inner)
+                gather_inner(c,
+                             (inner_windows){image + top * line + left * pixel, count,
+                                             w.x.stride * pixel, line * w.y.dilation, out_stride},
+                             w.y.size, span, out);
+            for (int64_t k = 0, y = top; !is_inner && k < w.y.size; k++, y += w.y.dilation) {
+                const char *taps = y >= 0 && y < w.y.input ? image + y * line : NULL;
+                if (spans)
+                    gather_span(c, &w, taps, source.end, left, out + k * span * c.out_bytes);
+                else
+                    gather_taps(c, &w, taps, source.end, left, out + k * span * c.out_bytes);
             }
-            for (int64_t k = 0, y = top; k < w.y.size; k++, y += w.y.dilation)
-                gather_taps(c, &w, y >= 0 && y < w.y.input ? image + y * line : NULL, source.end,
-                            left, out + k * span * c.out_bytes);
         }
     }
 }

@@ -51,24 +51,36 @@ INLINE void pool_vectors(nns_dtype dtype, bool average, const cells *c, const iv
 /* A maximum of bytes needs no wider lanes. Compilers make one instruction of each inner loop. */
 #define LINE 16
 
-INLINE void max_of_bytes(nns_dtype dtype, const cells *c, nns_integer_output output, char *out,
-                         int64_t channel)
+INLINE void take_larger(uint8_t *largest, const char *from, uint8_t flip)
+{
+    uint8_t x[LINE];
+    memcpy(x, from, LINE);
+    for (int k = 0; k < LINE; k++) {
+        uint8_t next = x[k] ^ flip;
+        largest[k] = next > largest[k] ? next : largest[k];
+    }
+}
+
+/* `side` is 0, or that of a square window. */
+INLINE void max_of_bytes(nns_dtype dtype, const cells *c, int side, nns_integer_output output,
+                         char *out, int64_t channels)
 {
     const uint8_t flip = dtype == NNS_INT8 ? 128 : 0, high = (uint8_t)output.high ^ flip;
-    uint8_t largest[LINE], x[LINE];
-    memset(largest, (uint8_t)output.low ^ flip, LINE);
-    for (int64_t i = 0; i < c->rows; i++) {
-        for (int64_t j = 0; j < c->columns; j++) {
-            memcpy(x, c->first + i * c->row_step + j * c->column_step + channel, LINE);
-            for (int k = 0; k < LINE; k++) {
-                uint8_t next = x[k] ^ flip;
-                largest[k] = next > largest[k] ? next : largest[k];
-            }
-        }
+    for (int64_t next = 0; next < channels; next += LINE) {
+        const int64_t at = nns_min(next, channels - LINE);
+        uint8_t largest[LINE];
+        memset(largest, (uint8_t)output.low ^ flip, LINE);
+        NNS_UNROLL
+        for (int i = 0; i < side * side; i++)
+            take_larger(largest, c->first + i / side * c->row_step + i % side * c->column_step + at,
+                        flip);
+        for (int64_t i = 0; !side && i < c->rows; i++)
+            for (int64_t j = 0; j < c->columns; j++)
+                take_larger(largest, c->first + i * c->row_step + j * c->column_step + at, flip);
+        for (int k = 0; k < LINE; k++)
+            largest[k] = (uint8_t)(largest[k] < high ? largest[k] : high) ^ flip;
+        memcpy(out + at, largest, LINE);
     }
-    for (int k = 0; k < LINE; k++)
-        largest[k] = (uint8_t)(largest[k] < high ? largest[k] : high) ^ flip;
-    memcpy(out + channel, largest, LINE);
 }
 
 INLINE void pool_of(nns_dtype dtype, bool average, nns_integer_pool_row row)
@@ -86,10 +98,16 @@ INLINE void pool_of(nns_dtype dtype, bool average, nns_integer_pool_row row)
                          divisor / 2,
                          average ? 1.0 / divisor : 1};
         char *out = row.out + x * w.out_stride * bytes_of(dtype);
+        if (!average && bytes_of(dtype) == 1 && w.channels >= LINE) {
+            if (c.rows == 3 && c.columns == 3)
+                max_of_bytes(dtype, &c, 3, row.output, out, w.channels);
+            else if (c.rows == 2 && c.columns == 2)
+                max_of_bytes(dtype, &c, 2, row.output, out, w.channels);
+            else
+                max_of_bytes(dtype, &c, 0, row.output, out, w.channels);
+            continue;
+        }
         int64_t at = 0;
-        for (; !average && bytes_of(dtype) == 1 && w.channels >= LINE && at < w.channels;
-             at += LINE)
-            max_of_bytes(dtype, &c, row.output, out, nns_min(at, w.channels - LINE));
         for (; at + MOST_VECTORS * LANES <= w.channels; at += MOST_VECTORS * LANES)
             pool_vectors(dtype, average, &c, &output, out, at, MOST_VECTORS, LANES);
         for (; at < w.channels && w.channels >= LANES; at += LANES)

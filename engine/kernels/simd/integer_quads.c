@@ -257,8 +257,8 @@ INLINE void run_panel(const nns_quad_gemm *p, int64_t vector, uintptr_t pace, in
 
 static void quad_gemm(const nns_quad_gemm *p)
 {
-    const int64_t step_bytes = 2 * sizeof(vec), tiles = p->rows / QUAD_GEMM_ROWS;
-    const uintptr_t pace = p->fetches && tiles ? (uintptr_t)nns_divide_up(step_bytes, tiles) : 0;
+    const int64_t step_bytes = 2 * sizeof(vec), tiles = nns_max(p->rows / QUAD_GEMM_ROWS, 1);
+    const uintptr_t pace = p->fetches ? (uintptr_t)nns_divide_up(step_bytes, tiles) : 0;
     int64_t vector = 0;
     for (; vector + 2 <= p->vectors; vector += 2)
         run_panel(p, vector, pace, 2);

@@ -112,6 +112,31 @@ static void softmax(const nns_integer_softmax *how, const nns_integer_rows *rows
 
 /* ---- Reductions ---- */
 
+/* So many bytes of either type sum within 16 bits. */
+#define SHORT_TERMS 128
+
+/* Adds the terms after the first, two vectors of columns to each addition. */
+INLINE void add_bytes_down(nns_dtype dtype, const nns_integer_rows *rows, const char *in,
+                           ivec *totals)
+{
+    const int64_t length = rows->length, stride = rows->in.column_stride;
+    for (int64_t term = 1; term < length;) {
+        svec sums[COLUMN_VECTORS / 2] = {0};
+        for (int64_t end = nns_min(term + SHORT_TERMS, length); term < end; term++) {
+            NNS_UNROLL
+            for (int64_t v = 0; v < COLUMN_VECTORS / 2; v++)
+                sums[v] += sv_load_as(in + term * stride + v * 2 * LANES, dtype);
+        }
+        int16_t shorts[COLUMN_VECTORS * LANES];
+        NNS_UNROLL
+        for (int64_t v = 0; v < COLUMN_VECTORS / 2; v++)
+            iv_store(shorts + v * 2 * LANES, (ivec)sums[v]);
+        NNS_UNROLL
+        for (int64_t v = 0; v < COLUMN_VECTORS; v++)
+            totals[v] = iv_add_wrapping(totals[v], iv_load_shorts(shorts + v * LANES, true));
+    }
+}
+
 /* Some vectors of results that are neighbours, as their terms are. */
 INLINE void reduce_vectors(nns_function function, nns_dtype dtype, const nns_integer_reduction *how,
                            const nns_integer_rows *rows, int64_t first, int vectors)
@@ -123,7 +148,10 @@ INLINE void reduce_vectors(nns_function function, nns_dtype dtype, const nns_int
     NNS_UNROLL
     for (int64_t v = 0; v < vectors; v++)
         totals[v] = vector_at(in, dtype, v * LANES);
-    for (int64_t term = 1; term < rows->length; term++) {
+    const bool in_shorts = function == NNS_ADD && dtype != NNS_INT16 && vectors == COLUMN_VECTORS;
+    if (in_shorts)
+        add_bytes_down(dtype, rows, in, totals);
+    for (int64_t term = 1; !in_shorts && term < rows->length; term++) {
         in += rows->in.column_stride * bytes_of(dtype);
         NNS_UNROLL
         for (int64_t v = 0; v < vectors; v++)

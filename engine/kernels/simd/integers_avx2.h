@@ -166,15 +166,14 @@ INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool 
     __m256i bytes = _mm256_min_epu8(_mm256_packus_epi16(pairs[0], pairs[1]),
                                     _mm256_set1_epi8((char)(output.high - output.low)));
     bytes = _mm256_add_epi8(bytes, _mm256_set1_epi8((char)output.low));
-    if (__builtin_constant_p(stride) && stride == LANES) {
-        __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
-        _mm256_storeu_si256((void *)to, _mm256_permutevar8x32_epi32(bytes, order));
-        return;
-    }
     __m128i first = _mm256_castsi256_si128(bytes), second = _mm256_extracti128_si256(bytes, 1);
     __m128i rows[] = {_mm_unpacklo_epi32(first, second), _mm_unpackhi_epi32(first, second)};
     NNS_UNROLL
     for (int i = 0; i < 2; i++) {
+        if (__builtin_constant_p(stride) && stride == LANES) {
+            _mm_storeu_si128((void *)(to + 2 * i * stride), rows[i]);
+            continue;
+        }
         _mm_storeu_si64(to + 2 * i * stride, rows[i]);
         _mm_storeu_si64(to + (2 * i + 1) * stride, _mm_unpackhi_epi64(rows[i], rows[i]));
     }
@@ -193,16 +192,21 @@ INLINE int64_t look_up_byte_vectors(const char *table, bool is_signed, const cha
         rows[is_signed ? i ^ 8 : i] = i % 8 ? _mm256_xor_si256(row, before) : row;
         before = row;
     }
+    __m256i step = _mm256_set1_epi8(16);
+    V_KEEP_IN_REGISTER(step); /* or each multiple of it takes a register */
     int64_t at = 0;
     for (; at + 32 <= count; at += 32) {
-        __m256i x = _mm256_loadu_si256((const void *)(in + at)), y = _mm256_setzero_si256();
-        __m256i indices[] = {x, x ^ _mm256_set1_epi8(INT8_MIN)};
+        __m256i x = _mm256_loadu_si256((const void *)(in + at));
+        __m256i index = x & _mm256_set1_epi8(INT8_MAX);
+        __m256i low = _mm256_shuffle_epi8(rows[0], index),
+                high = _mm256_shuffle_epi8(rows[8], index);
         NNS_UNROLL
-        for (int i = 0; i < 16; i++) {
-            y ^= _mm256_shuffle_epi8(rows[i % 2 * 8 + i / 2], indices[i % 2]);
-            indices[i % 2] = _mm256_subs_epi8(indices[i % 2], _mm256_set1_epi8(16));
+        for (int i = 1; i < 8; i++) {
+            index = _mm256_sub_epi8(index, step);
+            low ^= _mm256_shuffle_epi8(rows[i], index);
+            high ^= _mm256_shuffle_epi8(rows[8 + i], index);
         }
-        _mm256_storeu_si256((void *)(out + at), y);
+        _mm256_storeu_si256((void *)(out + at), _mm256_blendv_epi8(low, high, x));
     }
     return at;
 }
