@@ -1,102 +1,14 @@
-#include "base/pool.h"
+#include "base/worker.h"
 
 #include "base/integers.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <signal.h>
-#include <stdalign.h>
 #include <string.h>
 #include <time.h>
 
-/* Waking a sleeper takes about this long, so a helper waits no longer for the next kernel. */
-#define SPIN_NS 60000
-#define SPINS_BETWEEN_CHECKS 32
-#define SPINS_BEFORE_YIELD 2000
 #define ARENA_IDLE_SECONDS 5
 #define ARENA_GRAIN ((int64_t)64 << 10)
 #define STACK_BYTES ((size_t)8 << 20)
-
-typedef struct task {
-    nns_tile_function *function;
-    const void *context;
-    int64_t count;
-    int64_t tiles_per_claim;
-} task;
-
-struct nns_worker {
-    nns_pool *pool;
-    pthread_t thread;
-    pthread_cond_t wake;
-    nns_worker *next_sleeper;
-    bool sleeping, in_job; /* under the pool's lock */
-    bool sharing;
-
-    nns_pages scratch;
-    nns_pages arena;
-    bool arena_lent;   /* to this job */
-    bool arena_needed; /* by this job, for more than a quarter of its size */
-    uint64_t arena_needed_ns;
-    nns_region region;
-    alignas(NNS_ALIGNMENT) char region_start[4096];
-
-    /* The first unclaimed index, and above it the end. A claim makes `task` safe to read. */
-    alignas(NNS_ALIGNMENT) _Atomic uint64_t unclaimed;
-    task task;
-    nns_team_watch *watch;
-    alignas(NNS_ALIGNMENT) _Atomic int64_t finished_by_helpers;
-};
-
-struct nns_pool {
-    nns_budget *budget;
-    int threads, started, cpus;
-    pthread_mutex_t lock;
-    nns_job *first_job, *last_job;
-    nns_worker *sleepers; /* a stack, so that the one with the warmest caches wakes first */
-    bool stopping;
-    atomic_bool jobs_waiting;
-    atomic_int awake;
-    atomic_int sharing;
-    nns_worker workers[];
-};
-
-static void relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("isb"); /* on most cores `yield` takes no time */
-#endif
-}
-
-/* ---- Tiles ---- */
-
-/*
- * The owner claims from the front and helpers from the back, so from one layer to the next each
- * core tends to keep its part of the image.
- */
-static bool claim(nns_worker *owner, bool from_front, int64_t *index)
-{
-    uint64_t range = atomic_load_explicit(&owner->unclaimed, memory_order_relaxed);
-    for (;;) {
-        uint32_t first = (uint32_t)range, end = (uint32_t)(range >> 32);
-        if (first == end)
-            return false;
-        uint64_t rest = from_front ? range + 1 : range - ((uint64_t)1 << 32);
-        if (atomic_compare_exchange_weak(&owner->unclaimed, &range, rest)) {
-            *index = from_front ? first : end - 1;
-            return true;
-        }
-    }
-}
-
-static void run_claim(const task *work, int64_t index, nns_worker *worker)
-{
-    int64_t first = index * work->tiles_per_claim;
-    int64_t end = nns_min(first + work->tiles_per_claim, work->count);
-    for (int64_t tile = first; tile < end; tile++)
-        work->function(work->context, tile, worker->scratch.start);
-}
 
 static void wake_one(nns_pool *pool)
 {
@@ -107,115 +19,14 @@ static void wake_one(nns_pool *pool)
     pthread_cond_signal(&sleeper->wake);
 }
 
-static void call_for_help(nns_pool *pool, int64_t wanted)
+void nns_pool_call_for_help(nns_pool *pool, int count)
 {
-    if (atomic_load_explicit(&pool->awake, memory_order_relaxed) >= nns_min(pool->cpus, wanted + 1))
+    if (atomic_load_explicit(&pool->awake, memory_order_relaxed) >= pool->cpus)
         return;
     pthread_mutex_lock(&pool->lock);
-    while (pool->sleepers && wanted-- > 0 && atomic_load(&pool->awake) < pool->cpus)
+    while (pool->sleepers && count-- > 0 && atomic_load(&pool->awake) < pool->cpus)
         wake_one(pool);
     pthread_mutex_unlock(&pool->lock);
-}
-
-int nns_worker_team_size(const nns_worker *worker)
-{
-    return worker->sharing ? worker->pool->cpus : 1;
-}
-
-void nns_worker_watch(nns_worker *worker, nns_team_watch *watch)
-{
-    worker->watch = watch;
-}
-
-static void note_wait(nns_team_watch *watch, uint64_t start_ns)
-{
-    uint64_t end_ns = nns_now_ns();
-    watch->waited_ns += end_ns - start_ns;
-    if (watch->note)
-        watch->note(watch, NNS_OWNER_WAITS, start_ns, end_ns);
-}
-
-void nns_worker_run_tiles(nns_worker *worker, int64_t count, nns_tile_function *function,
-                          const void *context)
-{
-    if (!worker->sharing || count < 2) {
-        run_claim(&(task){function, context, count, count}, 0, worker);
-        return;
-    }
-    /* Enough claims to balance the load, and few enough that claiming costs nothing. */
-    int64_t tiles_per_claim = nns_divide_up(count, 32 * (int64_t)worker->pool->cpus);
-    int64_t claims = nns_divide_up(count, tiles_per_claim);
-    worker->task = (task){function, context, count, tiles_per_claim};
-    atomic_store_explicit(&worker->finished_by_helpers, 0, memory_order_relaxed);
-    atomic_store_explicit(&worker->unclaimed, (uint64_t)claims << 32, memory_order_release);
-    call_for_help(worker->pool, claims - 1);
-
-    for (int64_t index; claim(worker, true, &index); claims--)
-        run_claim(&worker->task, index, worker);
-    bool is_timed = worker->watch && atomic_load(&worker->finished_by_helpers) != claims;
-    uint64_t start_ns = is_timed ? nns_now_ns() : 0;
-    for (int64_t spins = 0; atomic_load(&worker->finished_by_helpers) != claims; spins++) {
-        if (spins < SPINS_BEFORE_YIELD)
-            relax();
-        else
-            sched_yield(); /* the helper may have lost its CPU to us */
-    }
-    if (is_timed)
-        note_wait(worker->watch, start_ns);
-}
-
-static bool help_once(nns_worker *helper)
-{
-    nns_pool *pool = helper->pool;
-    for (int i = 0; i < pool->threads; i++) {
-        nns_worker *owner = &pool->workers[i];
-        int64_t index;
-        if (claim(owner, false, &index)) {
-            bool is_noted = owner->watch && owner->watch->note;
-            uint64_t start_ns = is_noted ? nns_now_ns() : 0;
-            run_claim(&owner->task, index, helper);
-            if (is_noted)
-                owner->watch->note(owner->watch, (int)(helper - pool->workers), start_ns,
-                                   nns_now_ns());
-            atomic_fetch_add(&owner->finished_by_helpers, 1);
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A waiting job outranks helping. */
-static void help(nns_worker *helper)
-{
-    nns_pool *pool = helper->pool;
-    uint64_t idle_since = 0;
-    for (unsigned spins = 1; atomic_load(&pool->sharing) && !atomic_load(&pool->jobs_waiting);
-         spins++) {
-        if (help_once(helper)) {
-            idle_since = 0;
-        } else if (spins % SPINS_BETWEEN_CHECKS) {
-            relax();
-        } else if (!idle_since) {
-            idle_since = nns_now_ns();
-        } else if (nns_now_ns() - idle_since > SPIN_NS) {
-            return;
-        }
-    }
-}
-
-void nns_worker_begin_sharing(nns_worker *worker)
-{
-    worker->sharing = worker->pool->cpus > 1;
-    if (worker->sharing)
-        atomic_fetch_add(&worker->pool->sharing, 1);
-}
-
-void nns_worker_end_sharing(nns_worker *worker)
-{
-    if (worker->sharing)
-        atomic_fetch_sub(&worker->pool->sharing, 1);
-    worker->sharing = false;
-    worker->watch = NULL;
 }
 
 /* ---- A worker's memory ---- */
@@ -272,7 +83,9 @@ void nns_pool_submit(nns_pool *pool, nns_job *job)
     pthread_mutex_lock(&pool->lock);
     *(pool->first_job ? &pool->last_job->next : &pool->first_job) = job;
     pool->last_job = job;
-    atomic_store(&pool->jobs_waiting, true);
+    /* A waiting job outranks helping, but a sleeper with a CPU of its own will do as well. */
+    if (!pool->sleepers || atomic_load(&pool->awake) >= pool->cpus)
+        atomic_store(&pool->helpers_wanted_for_jobs, true);
     if (pool->sleepers)
         wake_one(pool);
     pthread_mutex_unlock(&pool->lock);
@@ -283,7 +96,9 @@ static void run_first_job(nns_worker *worker)
     nns_pool *pool = worker->pool;
     nns_job *job = pool->first_job;
     pool->first_job = job->next;
-    atomic_store(&pool->jobs_waiting, pool->first_job != NULL);
+    if (!pool->first_job && atomic_load(&pool->helpers_wanted_for_jobs))
+        atomic_store(&pool->helpers_wanted_for_jobs, false);
+    worker->helped_last = false;
     worker->in_job = true;
     worker->arena_lent = false;
     pthread_mutex_unlock(&pool->lock);
@@ -300,8 +115,11 @@ static void sleep_until_woken(nns_worker *worker)
 {
     nns_pool *pool = worker->pool;
     worker->sleeping = true;
-    worker->next_sleeper = pool->sleepers;
-    pool->sleepers = worker;
+    nns_worker **link = &pool->sleepers;
+    if (worker->helped_last && *link && !(*link)->helped_last)
+        link = &(*link)->next_sleeper;
+    worker->next_sleeper = *link;
+    *link = worker;
     atomic_fetch_sub(&pool->awake, 1);
     while (worker->sleeping) {
         if (!worker->arena.start) {
@@ -328,8 +146,9 @@ static void *work(void *argument)
         }
         if (atomic_load(&pool->sharing)) {
             pthread_mutex_unlock(&pool->lock);
-            help(worker);
+            nns_worker_help(worker);
             pthread_mutex_lock(&pool->lock);
+            worker->helped_last = true;
         }
         if (!pool->first_job && !pool->stopping)
             sleep_until_woken(worker);
@@ -378,6 +197,7 @@ nns_status nns_pool_create(nns_budget *budget, int threads, int cpus, nns_pool *
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     for (int i = 0; i < threads; i++) {
         made->workers[i].pool = made;
+        made->workers[i].team_size = 1;
         pthread_cond_init(&made->workers[i].wake, &monotonic);
     }
     pthread_condattr_destroy(&monotonic);

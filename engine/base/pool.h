@@ -10,6 +10,9 @@
 /* Each worker has this much, aligned, for the tile that it is computing. */
 #define NNS_SCRATCH_BYTES ((size_t)256 << 10)
 
+/* The most workers that share one kernel. */
+#define NNS_MAX_TEAM 64
+
 typedef struct nns_pool nns_pool;
 
 /* No more than `cpus` workers are woken to help, since more would only take turns. */
@@ -31,6 +34,12 @@ nns_region *nns_worker_fresh_region(nns_worker *worker);
 void nns_worker_begin_sharing(nns_worker *worker);
 void nns_worker_end_sharing(nns_worker *worker);
 
+/* While it shares: the kernels that follow are for no more workers than this, itself included. */
+void nns_worker_limit_team(nns_worker *worker, int most);
+
+/* How many of the pool's workers can run at once. */
+int nns_worker_cpus(const nns_worker *worker);
+
 #define NNS_OWNER_WAITS (-1)
 
 /* What sharing has been like, for profiles. */
@@ -49,7 +58,10 @@ int nns_worker_team_size(const nns_worker *worker);
 
 typedef void nns_tile_function(const void *context, int64_t tile, void *scratch);
 
-/* Runs tiles 0 to count - 1, in any order and on any worker, and returns when all are done. */
+/*
+ * Runs tiles 0 to count - 1, in any order and on any worker, and returns when all are done. Each
+ * worker starts on an equal run of them, so they are best numbered as their outputs lie in memory.
+ */
 void nns_worker_run_tiles(nns_worker *worker, int64_t count, nns_tile_function *function,
                           const void *context);
 

@@ -76,7 +76,7 @@ static void rate(const reporter *r, const nns_plan *plan, const nns_step *step,
     const nns_step_facts *facts = &step->facts;
     double operations =
         2 * (double)kernel->macs + (double)facts->cost.operations * (double)kernel->calls;
-    int cores = plan->worth_sharing && step->kind == NNS_STEP_KERNEL ? engine->cpus : 1;
+    int cores = atomic_load(&plan->sharing.shares) ? step->workers : 1;
     kernel->limit_gflops = cores * nns_roofline_operations_per_ns(&engine->roofline);
     kernel->limit_gbps =
         cores * nns_roofline_bytes_per_ns(&engine->roofline, &engine->budget, facts->bytes_moved);

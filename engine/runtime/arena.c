@@ -1,12 +1,14 @@
 /* The memory planner: lifetimes give each storage an offset, so that a run allocates nothing. */
 #include "runtime/planner.h"
 
-#include "base/gaps.h"
+#include "runtime/slots.h"
 
 typedef struct arena {
     nns_planner *planner;
     nns_gaps gaps;
     size_t top, size;
+    bool has_slots; /* which then lie after `size`, and nothing else does */
+    nns_slots slots;
     int64_t live_bytes, live_tensors;
 } arena;
 
@@ -15,18 +17,26 @@ static size_t aligned(size_t bytes)
     return (size_t)nns_round_up((int64_t)bytes, NNS_ALIGNMENT);
 }
 
-static size_t take(arena *a, size_t bytes)
+static nns_status take(arena *a, nns_storage *storage, nns_error *err)
 {
-    size_t start = a->top;
-    if (!nns_gaps_take(&a->gaps, bytes, &start))
+    size_t bytes = aligned(storage->bytes);
+    if (a->has_slots)
+        return nns_slots_take(&a->slots, bytes, &a->planner->scratch, &storage->slot, err);
+    storage->start.offset = a->top;
+    if (!nns_gaps_take(&a->gaps, bytes, &storage->start.offset))
         a->top += bytes;
     a->size = a->top > a->size ? a->top : a->size;
-    return start;
+    return NNS_OK;
 }
 
-static void give_back(arena *a, size_t start, size_t bytes)
+static void give_back(arena *a, const nns_storage *storage)
 {
-    nns_gap freed = nns_gaps_join(&a->gaps, (nns_gap){start, start + bytes});
+    if (a->has_slots) {
+        nns_slots_give_back(&a->slots, storage->slot);
+        return;
+    }
+    size_t start = storage->start.offset;
+    nns_gap freed = nns_gaps_join(&a->gaps, (nns_gap){start, start + aligned(storage->bytes)});
     if (freed.end == a->top)
         a->top = freed.start;
     else if (freed.start < freed.end)
@@ -67,19 +77,21 @@ static nns_storage *donor_for(const nns_planner *planner, size_t step, const nns
     return NULL;
 }
 
-static void begin_life(arena *a, size_t step, int operand)
+static nns_status begin_life(arena *a, size_t step, int operand, nns_error *err)
 {
     nns_storage *storage = operand_storage(a->planner, step, operand);
     if (!storage || storage->start.source != NNS_IN_ARENA || storage->placed)
-        return;
+        return NNS_OK;
     nns_storage *donor = operand == 0 ? donor_for(a->planner, step, storage) : NULL;
     if (donor) {
         donor->live = false;
         count_live(a, donor, -1);
+        storage->start.offset = donor->start.offset;
+        storage->slot = donor->slot;
     }
-    storage->start.offset = donor ? donor->start.offset : take(a, aligned(storage->bytes));
     storage->placed = storage->live = true;
     count_live(a, storage, 1);
+    return donor ? NNS_OK : take(a, storage, err);
 }
 
 static void end_life(arena *a, size_t step, int operand)
@@ -90,7 +102,7 @@ static void end_life(arena *a, size_t step, int operand)
     storage->live = false;
     count_live(a, storage, -1);
     if (storage->start.source == NNS_IN_ARENA)
-        give_back(a, storage->start.offset, aligned(storage->bytes));
+        give_back(a, storage);
 }
 
 static void settle(nns_address *address, const nns_storage *storage)
@@ -105,10 +117,10 @@ static nns_status lay_out_step(arena *a, size_t index, nns_error *err)
     nns_step *step = &a->planner->plan->steps.items[index];
     size_t inputs = (size_t)a->planner->plan->input_bytes; /* the caller holds them throughout */
     for (int i = 0; i < step->operand_count; i++) {
-        begin_life(a, index, i);
-        if (nns_budget_check(a->planner->scratch.budget, a->size + inputs, err) != NNS_OK)
+        NNS_TRY(begin_life(a, index, i, err));
+        if (nns_budget_check(a->planner->scratch.budget, a->size + a->slots.bytes + inputs, err) !=
+            NNS_OK)
             return nns_fail_within(err, "a run with these shapes");
-        settle(&step->operands[i], operand_storage(a->planner, index, i));
     }
     step->facts.live_bytes = a->live_bytes;
     step->facts.live_tensors = a->live_tensors;
@@ -144,14 +156,32 @@ static void survey(arena *a)
     a->top = a->size = aligned(plan->notes_offset + plan->steps.count * sizeof(uint64_t));
 }
 
+static void settle_operands(arena *a)
+{
+    nns_planner *planner = a->planner;
+    nns_slots_lay_out(&a->slots, a->size);
+    for (size_t i = 0; a->has_slots && i < planner->storages.count; i++) {
+        nns_storage *storage = &planner->storages.items[i];
+        if (storage->placed)
+            storage->start.offset =
+                nns_slots_offset(&a->slots, storage->slot, aligned(storage->bytes));
+    }
+    for (size_t index = 0; index < planner->plan->steps.count; index++) {
+        nns_step *step = &planner->plan->steps.items[index];
+        for (int i = 0; i < step->operand_count; i++)
+            settle(&step->operands[i], operand_storage(planner, index, i));
+    }
+}
+
 nns_status nns_lay_out_arena(nns_planner *planner, nns_error *err)
 {
     nns_plan *plan = planner->plan;
-    arena a = {.planner = planner};
+    arena a = {.planner = planner, .has_slots = nns_sharing_is_possible(&plan->sharing)};
     survey(&a);
     for (size_t step = 0; step < plan->steps.count; step++)
         NNS_TRY(lay_out_step(&a, step, err));
-    plan->arena_bytes = a.size;
+    plan->arena_bytes = a.size + a.slots.bytes;
+    settle_operands(&a);
 
     plan->output_addresses = NNS_NEW(&plan->region, nns_address, plan->outputs.count, err);
     NNS_NEED(plan->output_addresses, err);

@@ -44,7 +44,7 @@ static nns_status run_reference(const run *r, const nns_step *step, void **data,
     return nns_node_run_reference(node, &call, err);
 }
 
-static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
+static nns_status run_steps(const run *r, const nns_plan *plan, bool shares, nns_error *err)
 {
     nns_observer *observer = r->runner->execution->observer;
     void **data = (void **)r->arena;
@@ -53,6 +53,8 @@ static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
         NNS_TRY(nns_runner_check(r->runner, err));
         for (int i = 0; i < step->operand_count; i++)
             data[i] = resolve(r, &step->operands[i]);
+        if (shares)
+            nns_worker_limit_team(r->runner->worker, step->workers);
         if (step->kind == NNS_STEP_KERNEL)
             step->run(step->problem, data, r->runner->worker);
         else if (step->kind == NNS_STEP_REFERENCE)
@@ -61,6 +63,19 @@ static nns_status run_steps(const run *r, const nns_plan *plan, nns_error *err)
             observer->step(observer, step, data);
     }
     return NNS_OK;
+}
+
+static nns_status run_alone_or_shared(const run *r, nns_plan *plan, nns_error *err)
+{
+    nns_sharing_turn turn = nns_sharing_begin(&plan->sharing);
+    uint64_t start_ns = turn.is_timed ? nns_now_ns() : 0;
+    if (turn.shares)
+        nns_worker_begin_sharing(r->runner->worker);
+    nns_status status = run_steps(r, plan, turn.shares, err);
+    nns_worker_end_sharing(r->runner->worker);
+    if (turn.is_timed)
+        nns_sharing_end(&plan->sharing, status == NNS_OK ? nns_now_ns() - start_ns : 0);
+    return status;
 }
 
 static nns_status run_plan(run *r, nns_plan *plan, nns_error *err)
@@ -74,10 +89,7 @@ static nns_status run_plan(run *r, nns_plan *plan, nns_error *err)
         NNS_TRY(observer->begin(observer, plan, err));
     if (observer && observer->step)
         nns_worker_watch(r->runner->worker, &observer->team);
-    if (plan->worth_sharing)
-        nns_worker_begin_sharing(r->runner->worker);
-    nns_status status = run_steps(r, plan, err);
-    nns_worker_end_sharing(r->runner->worker);
+    nns_status status = run_alone_or_shared(r, plan, err);
     if (status == NNS_OK && observer && observer->end)
         observer->end(observer, plan);
     return status;
@@ -134,7 +146,8 @@ nns_status nns_run_segments(nns_runner *runner, nns_program *program, const nns_
                             nns_region *region, nns_named_tensor **outputs, nns_error *err)
 {
     run r = {runner, program, region, *key,
-             .worksheet.region.budget = program->graph.region.budget};
+             .worksheet = {.region.budget = program->graph.region.budget,
+                           .cpus = nns_worker_cpus(runner->worker)}};
     *outputs = NNS_NEW(region, nns_named_tensor, key->wanted_count, err);
     NNS_NEED(*outputs, err);
     nns_status status = run_segments(&r, *outputs, err);

@@ -10,6 +10,7 @@
 #include "ir/graph.h"
 #include "ir/view.h"
 #include "kernels/kernels.h"
+#include "runtime/sharing.h"
 
 #define NNS_IN_ARENA (-1)
 #define NNS_AT_CONSTANT (-2)
@@ -41,6 +42,7 @@ typedef enum nns_step_kind {
 typedef struct nns_step {
     nns_step_kind kind;
     int operand_count;
+    int workers; /* the most that it is worth */
     nns_address *operands;
     nns_kernel_function *run;
     const void *problem;
@@ -86,20 +88,21 @@ typedef struct nns_plan {
     /* The arena starts with room for the executor: a step's operands, and the observer's notes. */
     size_t arena_bytes, notes_offset;
     int64_t input_bytes, input_tensors, output_bytes;
-    bool worth_sharing; /* long enough for waking a second worker to pay */
 
     /* The parts that change. */
     atomic_int references;
+    nns_sharing sharing;
     struct nns_plan_usage *usage;
     struct nns_plan *older; /* in its program's cache, under that one's lock */
 } nns_plan;
 
 /*
  * The planner's tables, by node and by value. The segments of one run share them, in their order,
- * so that each costs only its own size. It starts with only its region's budget; free that region.
+ * so that each costs only its own size. It starts without tables; free its region.
  */
 typedef struct nns_worksheet {
     nns_region region;
+    int cpus; /* that a run can use */
     struct nns_plan_tables *tables;
 } nns_worksheet;
 

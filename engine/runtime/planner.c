@@ -10,8 +10,7 @@
 /* Rough speeds of one core, only to tell a run that is worth sharing from one that is not. */
 #define MACS_PER_NS 40
 #define BYTES_PER_NS 40
-#define SHARING_NS 100000
-#define LONG_KERNEL_NS 50000
+#define OPERATIONS_PER_NS 20
 
 #define READ_TO_THE_END SIZE_MAX
 
@@ -332,18 +331,21 @@ static nns_status place_outputs(nns_planner *planner, nns_error *err)
     return NNS_OK;
 }
 
-/* Short kernels lose more by passing their tensors between cores than a second core gains. */
-static bool is_worth_sharing(const nns_plan *plan)
+static void plan_sharing(nns_plan *plan, int cpus)
 {
-    double long_ns = 0, short_ns = 0;
+    double shared_ns = 0;
+    int64_t shared = 0;
     for (size_t i = 0; i < plan->steps.count; i++) {
-        const nns_step *step = &plan->steps.items[i];
+        nns_step *step = &plan->steps.items[i];
         double ns = (double)step->facts.cost.macs / MACS_PER_NS +
+                    (double)step->facts.cost.operations / OPERATIONS_PER_NS +
                     (double)step->facts.bytes_moved / BYTES_PER_NS;
-        if (step->kind == NNS_STEP_KERNEL)
-            *(ns >= LONG_KERNEL_NS ? &long_ns : &short_ns) += ns;
+        step->workers =
+            step->kind == NNS_STEP_KERNEL ? (int)nns_min(nns_sharing_workers(ns), cpus) : 1;
+        shared += step->workers > 1;
+        shared_ns += step->workers > 1 ? ns : 0;
     }
-    return long_ns >= SHARING_NS && long_ns >= short_ns;
+    nns_sharing_init(&plan->sharing, shared, shared_ns);
 }
 
 static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_worksheet *worksheet,
@@ -364,7 +366,7 @@ static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_w
     NNS_TRY(select_all(&g, err));
     NNS_TRY(place_outputs(planner, err));
     NNS_TRY(nns_form_pipelines(planner, err));
-    planner->plan->worth_sharing = is_worth_sharing(planner->plan);
+    plan_sharing(planner->plan, worksheet->cpus);
     return nns_lay_out_arena(planner, err);
 }
 

@@ -12,6 +12,7 @@ typedef struct nns_storage {
     size_t bytes;
     bool used, placed, live;
     size_t last_step;
+    int slot; /* if the arena has slots */
 } nns_storage;
 
 typedef struct nns_placement {

@@ -81,6 +81,38 @@ START_TEST(an_idle_worker_helps)
 }
 END_TEST
 
+static void visit_with_teams(nns_job *job, nns_worker *worker)
+{
+    for (int run = 0; run < 20; run++) {
+        nns_worker_begin_sharing(worker);
+        for (int most = 1; most <= 10; most++) {
+            nns_worker_limit_team(worker, most);
+            nns_worker_run_tiles(worker, TILES, count_visit, job);
+        }
+        nns_worker_end_sharing(worker);
+    }
+    sem_post(&((tiled_job *)job)->done);
+}
+
+/* Helpers come and go, and move between the two runs, as the teams grow and shrink. */
+START_TEST(teams_of_every_size_run_each_tile_once)
+{
+    static tiled_job jobs[2];
+    nns_pool *pool;
+    ASSERT_OK(nns_pool_create(NULL, 16, 8, &pool, &err));
+    for (int i = 0; i < 2; i++) {
+        jobs[i].job.run = visit_with_teams;
+        sem_init(&jobs[i].done, 0, 0);
+        nns_pool_submit(pool, &jobs[i].job);
+    }
+    for (int i = 0; i < 2; i++)
+        sem_wait(&jobs[i].done);
+    nns_pool_destroy(pool);
+    for (int i = 0; i < 2 * TILES; i++)
+        ck_assert_int_eq(jobs[i / TILES].visits[i % TILES], 200);
+}
+END_TEST
+
 static void take_arena(nns_job *job, nns_worker *worker)
 {
     nns_error ignored;
@@ -109,5 +141,6 @@ Suite *test_suite(void)
 {
     return suite_of("pool",
                     (const TTest *[]){every_tile_of_every_job_runs_once, an_idle_worker_helps,
+                                      teams_of_every_size_run_each_tile_once,
                                       an_idle_worker_gives_its_arena_back, NULL});
 }
