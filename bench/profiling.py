@@ -1,14 +1,16 @@
 """The section `profiling`: whether a profile's times are true, and what observing a run costs."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from math import sqrt
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import monotonic
+from time import monotonic, monotonic_ns
 
 from bench.cases import Case, chosen_cases
 from bench.contender import Failure
@@ -40,6 +42,13 @@ def _excess(ratios: Sequence[float]) -> Excess:
     return Excess(median(ordered) - 1, (ordered[-1 - outside] - ordered[outside]) / 2)
 
 
+@cache
+def _clock_ns() -> float:
+    """Through Python, so more than the engine pays."""
+    readings = [monotonic_ns() for _ in range(10001)]
+    return median(later - earlier for earlier, later in pairwise(readings))
+
+
 @dataclass(frozen=True)
 class Row:
     title: str
@@ -49,6 +58,10 @@ class Row:
     unexplained: Excess  # the kernels' sum against the profiled runs that it is of
     profiled: Excess
     live: Excess
+
+    @property
+    def clock_share(self) -> float:
+        return self.clock_reads * _clock_ns() / self.run_ns
 
 
 def _row(title: str, batch: int, rounds: Sequence[Observed]) -> Row:
@@ -82,17 +95,25 @@ def _measure(case: Case, seconds: float, options: Options) -> Row | None:
 
 
 def _cells(row: Row) -> list[str]:
-    figures = row.rounds, row.clock_reads, row.unexplained, row.profiled, row.live
+    reads = f"{row.clock_reads} ({row.clock_share:.3%})"
+    figures = row.rounds, reads, row.unexplained, row.profiled, row.live
     return [row.title, milliseconds(row.run_ns), *map(str, figures)]
 
 
-def _target(goal: str, limit: float, figures: dict[str, Excess], both_ways: bool) -> Target:
-    def size(title: str) -> float:
-        return abs(figures[title].value) if both_ways else figures[title].value
+def _cost(row: Row, timed: Excess, limit: float) -> tuple[float, str]:
+    """By counting, where long runs make the rounds too few to tell on which side of the limit it lies."""
+    if row.run_ns >= LEAST_RUN_NS and abs(timed.value - limit) < timed.doubt:
+        return row.clock_share, f"{row.clock_share:.3%} by its clock reads, and timed at {timed}"
+    return timed.value, str(timed)
 
-    short = [title for title in figures if size(title) > limit]
-    shown = "; ".join(f"{title} {figures[title]}" for title in short or [max(figures, key=size)])
-    return Target(f"{goal}, within {limit:.0%}", shown, not short)
+
+def _target(
+    goal: str, limit: float, rows: list[Row], judge: Callable[[Row], tuple[float, str]]
+) -> list[Target]:
+    worst_first = sorted(((*judge(row), row.title) for row in rows), reverse=True)
+    short = [item for item in worst_first if item[0] > limit]
+    shown = "; ".join(f"{title} {figure}" for _, figure, title in short or worst_first[:1])
+    return [Target(f"{goal}, within {limit:.0%}", shown, not short)] if rows else []
 
 
 def report(options: Options) -> Report:
@@ -111,14 +132,24 @@ def report(options: Options) -> Report:
     header = ["Model", "Run, ms", "Rounds", "Clock reads"]
     header += ["Kernels against run", "Profiled against plain", "Live against plain"]
     long = [row for row in rows if row.run_ns >= LEAST_RUN_NS]
-    goals = [
-        ("The kernels' sum against the run", 0.03, {r.title: r.unexplained for r in long}, True),
-        ("A profiled run against a plain one", 0.03, {r.title: r.profiled for r in long}, False),
-        (
+    targets = [
+        *_target(
+            "The kernels' sum against the run",
+            0.03,
+            long,
+            lambda row: (abs(row.unexplained.value), str(row.unexplained)),
+        ),
+        *_target(
+            "A profiled run against a plain one",
+            0.03,
+            long,
+            lambda row: _cost(row, row.profiled, 0.03),
+        ),
+        *_target(
             "A run with live metrics against one without",
             0.01,
-            {r.title: r.live for r in rows},
-            False,
+            rows,
+            lambda row: _cost(row, row.live, 0.01),
         ),
     ]
-    return Report(table(header, map(_cells, rows)), [_target(*goal) for goal in goals if goal[2]])
+    return Report(table(header, map(_cells, rows)), targets)

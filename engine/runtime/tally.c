@@ -5,7 +5,7 @@
 /* A plan's first runs are cold, so no one of them should stand for many. */
 #define ALWAYS_TIMED_RUNS 16
 #define CLOCK_NS 40
-#define RUN_NS_PER_CLOCK_NS 200
+#define RUN_NS_PER_CLOCK_NS 500
 
 typedef struct nns_tally_row {
     nns_kernel_counter counter;

@@ -32,7 +32,7 @@ void nns_tally_settle(nns_plan *plan);
 nns_status nns_tally_read(nns_tally *tally, bool by_layer, nns_kernel_counter **counters,
                           size_t *count, nns_error *err);
 
-/* Counts every run, and times as many as keeps the clock readings under 0.5% of the time. */
+/* Counts every run, and times as many as keeps the clock readings under 0.2% of the time. */
 nns_stopwatch nns_tally_observer(void);
 
 uint64_t nns_plan_live_runs(const nns_plan *plan);
