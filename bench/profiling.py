@@ -101,7 +101,7 @@ def _cells(row: Row) -> list[str]:
 
 
 def _cost(row: Row, timed: Excess, limit: float) -> tuple[float, str]:
-    """By counting, where long runs make the rounds too few to tell on which side of the limit it lies."""
+    """By counting, where long runs leave too few rounds to tell whether the limit is kept."""
     if row.run_ns >= LEAST_RUN_NS and abs(timed.value - limit) < timed.doubt:
         return row.clock_share, f"{row.clock_share:.3%} by its clock reads, and timed at {timed}"
     return timed.value, str(timed)
