@@ -144,7 +144,6 @@ static nns_lines input_of(const flow *f, int index)
 /* The lines lie end to end at `out`, and so does a product's input. */
 static void make_lines(const flow *f, int index, nns_range lines, float *out)
 {
-    const nns_kernels *kernels = f->call->pipeline->kernels;
     const nns_stage *stage = &f->call->pipeline->stages[index];
     const nns_image_window *w = &stage->window;
     void *const *data = f->call->data + stage->first_data;
@@ -158,9 +157,11 @@ static void make_lines(const flow *f, int index, nns_range lines, float *out)
     } else if (stage->kind == NNS_STAGE_POOL) {
         const nns_pool_problem *p = stage->problem;
         for (int64_t y = lines.first; y < lines.end; y++, out += line_floats(stage))
-            kernels->pool(w, in, p->average, &p->ys[y], p->xs, out);
+            p->images.kernels->pool(w, in, p->average, &p->ys[y], p->xs, out);
     } else {
-        const nns_epilogue *epilogue = &((const nns_depthwise_problem *)stage->problem)->epilogue;
+        const nns_depthwise_problem *p = stage->problem;
+        const nns_kernels *kernels = p->images.kernels;
+        const nns_epilogue *epilogue = &p->epilogue;
         for (int64_t y = lines.first; y < lines.end; y++)
             kernels->depthwise(w, in, data[1], &epilogue->activation, y,
                                out + (y - lines.first) * line_floats(stage));

@@ -30,7 +30,6 @@ typedef struct nns_stage {
 
 /* Data: each stage's own in turn, with NULL for what lies in a ring. */
 typedef struct nns_pipeline {
-    const nns_kernels *kernels;
     int count;
     nns_stage stages[NNS_MAX_STAGES];
     int64_t least_band; /* lines for one worker, which repeats some work of the band above */

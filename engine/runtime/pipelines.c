@@ -59,7 +59,7 @@ static int feeder_of(const finder *f, int step)
 /* `members` gets the steps, in order. */
 static nns_pipeline pipeline_to(const finder *f, int step, int length, int *members)
 {
-    nns_pipeline pipeline = {f->planner->kernels, .count = length};
+    nns_pipeline pipeline = {.count = length};
     for (int i = length; i-- > 0; step = f->links[step].feeder) {
         pipeline.stages[i] = f->links[step].stage;
         members[i] = step;
