@@ -144,7 +144,7 @@ typedef struct product_tile {
 
 /* Sums the block of columns from `at` on, of rows that have been gathered unless they are long. */
 static void sum_pairs(const nns_sums_call *call, const nns_gathering *rows, const char *weights,
-                      int64_t at, const nns_rescale *block)
+                      int64_t at, const nns_rescale *block, int32_t *sums)
 {
     const nns_integer_product *p = call->product;
     const int64_t pairs = (p->depth + 1) / 2;
@@ -156,7 +156,7 @@ static void sum_pairs(const nns_sums_call *call, const nns_gathering *rows, cons
                              .a_stride = rows->out_stride,
                              .panels = weights + (2 * at * pairs << p->short_weights),
                              .short_weights = p->short_weights,
-                             .sums = ((product_scratch *)rows->out)->sums};
+                             .sums = sums};
     if (p->depth > ROW_SHORTS)
         sum_pieces(p, *rows, gemm, call->x_bytes);
     else
@@ -198,7 +198,7 @@ static void compute_tile(const nns_sums_call *call, const product_tile *tile,
                           .length = p->depth,
                           .stride = p->x_stride,
                           .rows = tile->rows,
-                          .out = scratch,
+                          .out = scratch->rows,
                           .out_stride = (p->depth + together - 1) & -together,
                           .for_quads = in_quads};
     int64_t channel = tile->group * (p->windowed ? p->window.channels : p->depth);
@@ -225,7 +225,7 @@ static void compute_tile(const nns_sums_call *call, const product_tile *tile,
                            vectors_for(p, at) / 2;
             p->kernels->integers.quad_gemm(&quads);
         } else {
-            sum_pairs(call, &rows, weights, packed, &rescale);
+            sum_pairs(call, &rows, weights, packed, &rescale, scratch->sums);
         }
         rescale.scales = call->rescale.scales + packed * NNS_SCALE_VECTORS;
         rescale.out = call->rescale.out + (row * rescale.out_stride + column) * call->out_bytes;

@@ -98,9 +98,10 @@ static bool are_light(const nns_tensor *weights)
         memcpy(&some, data + at, sizeof some);
         heavy |= (bytes)(some + to_zero > 128);
     }
-    for (; at < count; at++)
-        heavy[0] |= (uint8_t)(data[at] + to_zero) > 128;
-    return !memcmp(&heavy, &(bytes){0}, sizeof heavy);
+    bool light = true;
+    for (int i = 0; i < (int)sizeof heavy; i++)
+        light &= !heavy[i] && (at + i >= count || (uint8_t)(data[at + i] + to_zero) <= 128);
+    return light;
 }
 
 /* Sets each panel's steps, and says whether they cost less than pairs. */

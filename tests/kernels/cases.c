@@ -486,6 +486,7 @@ const kernel_case kernel_cases[] = {
     {"integer product to FP32", "_gemm", integer_float_result, 100, 1e-5},
     {"quantize and dequantize", "quantize:int_map", quantization, 300, 0},
     {"integer arithmetic", ":int_map", integer_arithmetic, 500, 0},
+    {"integer sum of all pairs", ":int_map", integer_sum_of_all_pairs, 60, 0},
     {"quantized lookup", ":int_lookup", lookup, 60, 0},
     {"quantized pool", "integer_pool:int_", integer_pool, 200, 0},
     {"quantized softmax", ":int_softmax", integer_softmax, 100, 0},

@@ -45,6 +45,7 @@ case_builder integer_lstm, integer_filter;
 
 /* In integer_products.c. */
 case_builder integer_dense, integer_product_of_inputs, integer_conv, integer_depthwise;
+case_builder integer_sum_of_all_pairs;
 case_builder integer_quads, integer_conv_3x3, integer_float_result, quantization,
     integer_arithmetic;
 

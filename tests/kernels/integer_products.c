@@ -329,3 +329,24 @@ const value *integer_arithmetic(sketch *s, bool typical)
                           : OP(s, nns_op_integer_add, &attributes, a, b);
     return OP(s, nns_op_transpose, NULL, y, integers(s, SHAPE(0, 2, 3, 1)));
 }
+
+/* As TFLite scales it. Only a few pairs of bytes come near enough to a half to round otherwise. */
+const value *integer_sum_of_all_pairs(sketch *s, bool typical)
+{
+    nns_integer_output range = nns_integer_output_of(typical ? NNS_INT8 : byte_type(s), 0);
+    const value *a = typed_input(s, range.dtype, SHAPE(1 << 16));
+    const value *b = typed_input(s, range.dtype, SHAPE(1 << 16));
+    for (int64_t i = 0; i < 1 << 16; i++) {
+        nns_tensor_set_integer(&a->tensor, i, range.low + i / 256);
+        nns_tensor_set_integer(&b->tensor, i, range.low + i % 256);
+    }
+    nns_integer_arithmetic_attributes attributes = {.rule = NNS_RESCALE_TWICE, .output = range};
+    for (int i = 0; i < 2; i++)
+        attributes.zeros[i] = (int32_t)pick(s, range.low, range.high);
+    attributes.output.zero = (int32_t)pick(s, range.low, range.high);
+    attributes.headroom = pick(s, 0, 3) ? 20 : (int)pick(s, 8, 19);
+    attributes.operand_multipliers[0] = 0.5;
+    attributes.operand_multipliers[1] = (double)pick(s, -99991, 99991) / 199982;
+    attributes.multiplier = ldexp((double)pick(s, 20000, 400000) / 99991, -attributes.headroom);
+    return OP(s, nns_op_integer_add, &attributes, a, b);
+}

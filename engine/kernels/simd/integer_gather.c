@@ -5,11 +5,11 @@
 
 /* All but the vectors are constants where a loop is made. */
 typedef struct conversion {
-    nns_dtype dtype;
-    bool for_quads;
     ivec change; /* the bits to flip, or the zero to subtract */
     ivec padding;
     int64_t in_bytes, out_bytes, per_vector;
+    nns_dtype dtype;
+    bool for_quads;
 } conversion;
 
 INLINE void convert_vector(conversion c, const char *from, char *out)
@@ -159,7 +159,7 @@ INLINE void widen(nns_dtype dtype, const nns_gathering *p)
 {
     ivec zero = (ivec)((svec){0} + (int16_t)p->source.zero);
     gather_by(p,
-              (conversion){dtype, false, zero, iv_splat(0), bytes_of(dtype), 2, VECTOR_BYTES / 2});
+              (conversion){zero, iv_splat(0), bytes_of(dtype), 2, VECTOR_BYTES / 2, dtype, false});
 }
 
 static void gather(const nns_gathering *p)
@@ -170,7 +170,7 @@ static void gather(const nns_gathering *p)
     }
     ivec flip = iv_splat_byte((p->source.dtype == NNS_INT8) == QUAD_LEFT_IS_SIGNED ? 0 : 128);
     ivec padding = iv_splat_byte(p->source.zero) ^ flip;
-    gather_by(p, (conversion){NNS_UINT8, true, flip, padding, 1, 1, VECTOR_BYTES});
+    gather_by(p, (conversion){flip, padding, 1, 1, VECTOR_BYTES, NNS_UINT8, true});
 }
 
 void ISA_SYMBOL(nns_fill_integer_gather)(nns_kernels *kernels)
