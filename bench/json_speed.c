@@ -1,6 +1,7 @@
 /*
  * Times the server's codec beside jansson on infer bodies that hold one image, written as clients
- * write it. Prints a line of JSON for each form: medians of alternating rounds, in nanoseconds.
+ * write it. Prints a line of JSON for each form, then for one image and for ten: medians of
+ * alternating rounds, in nanoseconds.
  */
 #include "codec/infer.h"
 #include "codec/number.h"
@@ -122,6 +123,12 @@ static nns_status make_sample(sample *self, const form *chosen, int64_t images, 
     return buffer_check(&self->body, err);
 }
 
+static void free_sample(sample *self)
+{
+    free(self->values);
+    buffer_free(&self->body);
+}
+
 enum {
     PARSE,
     PRINT,
@@ -192,36 +199,45 @@ static json_int_t median(uint64_t *ns)
     return (json_int_t)(ns[ROUNDS / 2 - 1] + ns[ROUNDS / 2]) / 2;
 }
 
-/* jansson runs only beside a single image; more images show how our costs grow. */
-static nns_status measure(nns_engine *engine, const form *chosen, int images, nns_error *err)
+static void print_times(const sample *given, timings *times)
 {
-    sample made;
-    timings times = {0};
-    nns_status status = make_sample(&made, chosen, images, err);
+    printf("{\"form\": \"%s\", \"elements\": %zu, \"bytes\": %zu, \"memory_bytes\": %zu, "
+           "\"parse\": %lld, \"print\": %lld, \"jansson_parse\": %lld, \"jansson_print\": %lld}\n",
+           given->form->name, given->count, given->body.size, times->memory_bytes,
+           median(times->ns[PARSE]), median(times->ns[PRINT]), median(times->ns[JANSSON_PARSE]),
+           median(times->ns[JANSSON_PRINT]));
+}
+
+/* One image takes turns with jansson on the same, or with more images. */
+static nns_status measure(nns_engine *engine, const form *chosen, int more_images, nns_error *err)
+{
+    sample one, more = {0};
+    timings times = {0}, more_times = {0};
+    nns_status status = make_sample(&one, chosen, 1, err);
+    if (status == NNS_OK && more_images)
+        status = make_sample(&more, chosen, more_images, err);
     for (int turn = 0; turn <= ROUNDS && status == NNS_OK; turn++) {
         int round = turn % ROUNDS; /* the last overwrites the first, which warms up */
-        /* Twice, since the first pays for tidying the heap that jansson has left. */
-        for (int run = 0; run < 2 && status == NNS_OK; run++)
-            status = time_ours(engine, &made, &times, round, err);
-        if (status == NNS_OK && images == 1)
-            status = time_jansson(&made, &times, round, err);
+        /* Twice beside jansson, since the first pays for tidying the heap that it has left. */
+        for (int run = 0; run < (more_images ? 1 : 2) && status == NNS_OK; run++)
+            status = time_ours(engine, &one, &times, round, err);
+        if (status == NNS_OK)
+            status = more_images ? time_ours(engine, &more, &more_times, round, err)
+                                 : time_jansson(&one, &times, round, err);
     }
     if (status == NNS_OK)
-        printf(
-            "{\"form\": \"%s\", \"images\": %d, \"bytes\": %zu, \"memory_bytes\": %zu, "
-            "\"parse\": %lld, \"print\": %lld, \"jansson_parse\": %lld, \"jansson_print\": %lld}\n",
-            chosen->name, images, made.body.size, times.memory_bytes, median(times.ns[PARSE]),
-            median(times.ns[PRINT]), median(times.ns[JANSSON_PARSE]),
-            median(times.ns[JANSSON_PRINT]));
-    free(made.values);
-    buffer_free(&made.body);
+        print_times(&one, &times);
+    if (status == NNS_OK && more_images)
+        print_times(&more, &more_times);
+    free_sample(&one);
+    free_sample(&more);
     return status;
 }
 
 static nns_status measure_all(nns_engine *engine, nns_error *err)
 {
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        TRY(measure(engine, &forms[i], 1, err));
+        TRY(measure(engine, &forms[i], 0, err));
     return measure(engine, &forms[0], 10, err);
 }
 

@@ -30,8 +30,8 @@ SHORTEST_HELD_NS = 5e6  # the least time of a model that the target is for
 TURN_SECONDS = 0.3
 
 PEER_MODEL = "mnist"
-PEER_CONNECTIONS = 64
-PEER_BATCHES = {"PyTriton": 0, "PyTriton, 32 requests at a time": 32}
+PEER_CONNECTIONS = 128
+PEER_BATCHES = {"PyTriton": 0, "PyTriton, 64 requests at a time": 64}  # more gains nothing
 PEER_PYTHON = Path(os.environ.get("SERVING_PYTHON", ROOT / ".venv-serving/bin/python")).absolute()
 
 

@@ -12,7 +12,7 @@ PROGRAM = NNSERVD.parent / "bench/json_speed"
 
 def report(options: Options) -> Report:
     with pinned(options.cores[-1]):
-        *forms, many = map(json.loads, subprocess.check_output([PROGRAM]).splitlines())
+        *forms, one, many = map(json.loads, subprocess.check_output([PROGRAM]).splitlines())
     speed_ups = {form["form"]: form["jansson_parse"] / form["parse"] for form in forms}
     rows = [
         [
@@ -24,18 +24,18 @@ def report(options: Options) -> Report:
         ]
         for form in forms
     ]
-    one = forms[0]
+    first, factor = forms[0], many["elements"] // one["elements"]
     figures = {"parsing": "parse", "printing": "print", "memory": "memory_bytes"}
     growth = {name: many[key] / one[key] for name, key in figures.items()}
     costs = ", ".join(f"{times(ratio)} in {name}" for name, ratio in growth.items())
     paragraphs = [
         table(["Elements", "MB", "nnservd ms", "jansson ms", "Speed-up"], rows),
-        f"Printing the first tensor takes {milliseconds(one['print'])} ms, and jansson "
-        f"{milliseconds(one['jansson_print'])} ms. "
-        f"{many['images']} times its elements cost {costs}.",
+        f"Printing the first tensor takes {milliseconds(first['print'])} ms, and jansson "
+        f"{milliseconds(first['jansson_print'])} ms. "
+        f"{factor} times its elements cost {costs}.",
     ]
     targets = [
         *at_least("Parsing JSON beside jansson", 15, speed_ups),
-        *at_most(f"{many['images']} times the elements in JSON", 1.05 * many["images"], growth),
+        *at_most(f"{factor} times the elements in JSON", 1.05 * factor, growth),
     ]
     return Report("\n\n".join(paragraphs), targets)

@@ -1,6 +1,7 @@
 """Serves an ONNX model with PyTriton around ONNX Runtime. It runs in an environment of its own."""
 
 import argparse
+import signal
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def main() -> None:
         allow_grpc=False,
         allow_metrics=False,
     )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # it cleans up only after Ctrl-C
     with Triton(config=listening) as triton:
         triton.bind(given.name, infer, describe(source), describe(result), config=batching)
         triton.serve()

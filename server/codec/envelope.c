@@ -8,6 +8,7 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define PLACEHOLDER "[]"
+#define SEARCH_BLOCK_BYTES 16384
 #define WHITE_SPACE " \t\r\n"
 
 /* Open brackets around the members of the root, the items of `inputs`, and an item's members. */
@@ -33,6 +34,19 @@ static const char *skip_string(const char *at, const char *end)
     return at < end ? at + 1 : end;
 }
 
+/* The next quote or closing brace, or `end`. In blocks, so that the second search is in cache. */
+static const char *find_quote_or_brace(const char *at, const char *end)
+{
+    for (size_t size; at < end; at += size) {
+        size = end - at < SEARCH_BLOCK_BYTES ? (size_t)(end - at) : SEARCH_BLOCK_BYTES;
+        const char *quote = memchr(at, '"', size);
+        const char *brace = memchr(at, '}', quote ? (size_t)(quote - at) : size);
+        if (quote || brace)
+            return brace ? brace : quote;
+    }
+    return end;
+}
+
 /*
  * Returns the end of the array that opens at `at`, or NULL. It is the last bracket before the next
  * key or brace, which memchr finds at the speed of memory. The array's reader pairs the brackets.
@@ -40,10 +54,8 @@ static const char *skip_string(const char *at, const char *end)
 static const char *skip_array(const char *at, const char *end)
 {
     for (;;) {
-        const char *quote = memchr(at, '"', (size_t)(end - at));
-        const char *brace = memchr(at, '}', (size_t)((quote ? quote : end) - at));
-        const char *stop = brace ? brace : quote ? quote : end;
-        const char *next = stop == quote ? skip_string(quote, end) : end;
+        const char *stop = find_quote_or_brace(at, end);
+        const char *next = stop < end && *stop == '"' ? skip_string(stop, end) : end;
         if (next == end || next[strspn(next, WHITE_SPACE)] == ':') {
             const char *bracket = memrchr(at, ']', (size_t)(stop - at));
             return bracket ? bracket + 1 : NULL;
