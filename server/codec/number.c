@@ -9,6 +9,7 @@
 
 enum {
     LAST_EXACT_POWER = 22,         /* of ten, in a double */
+    LONGEST_NARROW_TIE = 12,       /* in significant bits */
     EXPONENT_CEILING = 1000000000, /* far past any value, and far from overflow */
 };
 
@@ -149,11 +150,11 @@ static double read_rounding(const char *text, int direction)
     return value;
 }
 
-double decimal_to_narrowable(const decimal *number)
+double decimal_break_tie(const decimal *number, double value)
 {
-    double value = decimal_to_double(number);
-    /* Only what a float holds can be a tie of a narrower type. */
-    if (value == 0 || value != (float)value)
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    if (bits << (64 - DBL_MANT_DIG + LONGEST_NARROW_TIE) != 0)
         return value;
     double below = read_rounding(number->text, FE_DOWNWARD);
     return below != value ? below : read_rounding(number->text, FE_UPWARD);

@@ -25,8 +25,8 @@ const char *decimal_scan(const char *text, decimal *number);
 float decimal_to_float(const decimal *number);
 double decimal_to_double(const decimal *number);
 
-/* A double that rounds to FP16 or BF16 as the number does: a tie only if the number is one. */
-double decimal_to_narrowable(const decimal *number);
+/* From the nearest double: one that is a tie of FP16 or BF16 only if the number itself is. */
+double decimal_break_tie(const decimal *number, double value);
 
 /* The magnitude. False if it is not whole, or past 64 bits. */
 bool decimal_to_whole(const decimal *number, uint64_t *magnitude);

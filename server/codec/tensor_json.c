@@ -52,6 +52,14 @@ static const char *read_non_finite(const nns_tensor *element, const char *at)
     return *at == 'N' ? skip_word(at, "NaN") : skip_word(at + (*at == '-'), "Infinity");
 }
 
+/* Returns what the element's type has made of it. */
+static double store_real(const nns_tensor *element, double value)
+{
+    nns_tensor_write_reals(element, 0, 1, 1, &value);
+    nns_tensor_read_reals(element, 0, 1, 1, &value);
+    return value;
+}
+
 static const char *read_real(const nns_tensor *element, const char *at)
 {
     decimal number;
@@ -64,11 +72,10 @@ static const char *read_real(const nns_tensor *element, const char *at)
         memcpy(element->data, &value, sizeof value);
         return isinf(value) ? NULL : end;
     }
-    double value =
-        element->dtype == NNS_FP64 ? decimal_to_double(&number) : decimal_to_narrowable(&number);
-    nns_tensor_write_reals(element, 0, 1, 1, &value);
-    nns_tensor_read_reals(element, 0, 1, 1, &value);
-    return isinf(value) ? NULL : end;
+    double value = decimal_to_double(&number), stored = store_real(element, value);
+    if (stored != value)
+        stored = store_real(element, decimal_break_tie(&number, value));
+    return isinf(stored) ? NULL : end;
 }
 
 static const char *read_whole(const nns_tensor *element, size_t element_size, const char *at)
