@@ -85,7 +85,7 @@ static void start_line(sample *self, int depth)
 {
     if (!self->form->comma) {
         buffer_puts(&self->body, "\n");
-        buffer_repeat(&self->body, ' ', (size_t)(INDENT * (depth + 3)));
+        buffer_repeat(&self->body, ' ', INDENT * ((size_t)depth + 3));
     }
 }
 
