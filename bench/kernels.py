@@ -27,7 +27,7 @@ def _vector_share(models: Path, name: str, options: Options) -> str:
     flags = ["--shape", shape, "--json", "--runs", 5, "--threads", 1, *isa_flags(options)]
     profile = run_json("profile", models / "paddle" / name, *flags)
     times = [(kernel["implementation"], kernel["time_ns"]["mean"]) for kernel in profile["kernels"]]
-    vector_ns = sum(ns for kernel, ns in times if f"_{profile['isa']}" in kernel)
+    vector_ns = sum(ns for kernel, ns in times if re.search("_(avx2|avx512|neon)", kernel))
     return f"{vector_ns / sum(ns for _, ns in times):.1%}"
 
 

@@ -161,7 +161,7 @@ static nns_status start_worker(nns_pool *pool, nns_error *err)
 {
     nns_worker *worker = &pool->workers[pool->started];
     /* Scratch is as fixed a cost as the stack, and like it is outside the budget. */
-    NNS_TRY(nns_pages_map(NULL, NNS_SCRATCH_BYTES, &worker->scratch, err));
+    NNS_TRY(nns_pages_map(NULL, NNS_WIDE_SCRATCH_BYTES, &worker->scratch, err));
 
     sigset_t all_signals;
     sigfillset(&all_signals);

@@ -3,8 +3,6 @@
 /* Rounding errors grow with the points: 6 by 6 has a few times the direct convolution's. */
 #define MAX_PATCH_POINTS 36
 
-#define SCRATCH_FLOATS ((int64_t)(NNS_SCRATCH_BYTES / sizeof(float)))
-#define WEIGHTS_FLOATS (SCRATCH_FLOATS / 4)
 #define MAX_BLOCK_CHANNELS 128
 #define MAX_BLOCK_PATCHES 72
 #define BAND_FLOATS (2 * 1024 * 1024 / 4)
@@ -65,10 +63,12 @@ static double lay_out(nns_winograd *w)
     w->across = nns_divide_up(window->x.output, outputs_of(w->x));
     w->patches = p->rows / (window->y.output * window->x.output) * w->down * w->across;
 
-    int64_t most =
-        nns_min((WEIGHTS_FLOATS / w->x.points - STAGGER) / width - 1, MAX_BLOCK_CHANNELS);
+    const int64_t scratch =
+        (lanes < 16 ? NNS_SCRATCH_BYTES : NNS_WIDE_SCRATCH_BYTES) / sizeof(float);
+    const int64_t for_weights = scratch / 4;
+    int64_t most = nns_min((for_weights / w->x.points - STAGGER) / width - 1, MAX_BLOCK_CHANNELS);
     w->block_channels = nns_round_up(even_share(window->channels, most / lanes * lanes), lanes);
-    most = ((SCRATCH_FLOATS - WEIGHTS_FLOATS) / points - STAGGER) / width;
+    most = ((scratch - for_weights) / points - STAGGER) / width;
     most = nns_min(most, MAX_BLOCK_PATCHES);
     w->block_patches = even_share(w->patches, most);
     int64_t block_floats =

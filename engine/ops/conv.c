@@ -183,9 +183,7 @@ static nns_status conv_prepare(nns_preparation *preparation, nns_error *err)
         return NNS_OK;
 
     int64_t matrices = depthwise ? 1 : attributes->groups, columns = shape->dims[0] / matrices;
-    /* Depthwise kernels are slow on the channels after the last whole vector. */
-    int64_t rest = columns % preparation->kernels->lanes;
-    nns_prepare_width(preparation, depthwise && rest ? rest : columns);
+    nns_prepare_width(preparation, columns);
     int64_t floats = nns_packed_floats(preparation->kernels, depth, columns);
     float *packed;
     NNS_TRY(nns_prepare_packed(preparation, attributes->groups, matrices * floats, &packed, err));

@@ -17,8 +17,8 @@
 #define GEMM_ROWS_MULTIPLE 24
 #define GEMM_TILE_NAME "8x32"
 
-/* Twelve sums cover a latency of five on two pipes. */
+/* Ten sums cover a latency of five on two pipes. Taller tiles of quads read their weights less. */
 #define INTEGER_GEMM_ROWS 6
-#define QUAD_GEMM_ROWS 6
+#define QUAD_GEMM_ROWS 8
 
 #endif
