@@ -18,7 +18,8 @@ LINT_PACKAGES = clang-format clang-tidy libc6-dev-arm64-cross
 AARCH64_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 UNIT_GOALS = test-unit $(PYTEST_GOALS) lint
-PYTEST_GOALS = test test-python test-tflite test-sanitizers test-aarch64 aarch64-test% test-full
+PYTEST_GOALS = test test-python test-tflite test-plain512 test-sanitizers test-aarch64 \
+    aarch64-test% test-full
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
@@ -28,6 +29,8 @@ PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
     $(call if_goal,bench,$(BENCH_PACKAGES)) \
+    $(call if_goal,test-spills check-spills,python3) \
+    $(call if_goal,check-spills test-full,clang) \
     $(call if_goal,test-aarch64% aarch64-% test-full,$(AARCH64_PACKAGES)) \
     $(call if_goal,lint format,$(LINT_PACKAGES))
 

@@ -19,12 +19,15 @@ $(TIDY_RUNS): tidy/%: | $(AFTER_DEPS)
 
 define SIMD_TIDY_RULE
 .PHONY: tidy-$(1)/$(2)
-lint-tidy: tidy-$(1)/$(2)
 tidy-$(1)/$(2): | $$(AFTER_DEPS)
 	@echo "TIDY $(2) ($(1))"
 	@$$(call TIDY,$(2)) $$(ISA_FLAGS_$(1))
 endef
 $(foreach isa,$(ISAS),$(foreach file,$(SIMD_SOURCES),$(eval $(call SIMD_TIDY_RULE,$(isa),$(file)))))
+
+# The sources are the same for every set, so one set has them all. dots.c shows each set's headers.
+lint-tidy: $(addprefix tidy-$(firstword $(filter-out generic,$(ISAS)) generic)/,$(SIMD_SOURCES)) \
+    $(ISAS:%=tidy-%/engine/kernels/simd/dots.c)
 
 # On another CPU, the NEON headers are read through the one source that calls all that they define.
 .PHONY: tidy-neon

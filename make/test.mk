@@ -58,13 +58,18 @@ SANITIZED_SUITES = $(THREADED_SUITES) tests/paddle tests/random_graphs \
     $(addprefix tests/onnx/test_,bad_models.py graphs.py quantized_graphs.py storage.py)
 SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py integers.py operators.py state.py) \
     tests/tflite/requantize/test_command.py
+# What this CPU cannot run is not worth compiling again, and no set has threads of its own.
+NARROW_ISAS = ISAS='$(filter-out avx512,$(ISAS))'
+RUNNING_ISAS = $(if $(shell grep -m1 avx512_vnni /proc/cpuinfo),,$(NARROW_ISAS))
 SANITIZED = test-unit test-python CFLAGS='-O2 -g1' HUB=
 test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)' \
-	    test-tflite TFLITE_SUITES='$(SANITIZED_TFLITE_SUITES)'
-	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(THREADED_SUITES)' DRAWS=3
+	    test-tflite TFLITE_SUITES='$(SANITIZED_TFLITE_SUITES)' $(RUNNING_ISAS)
+	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(THREADED_SUITES)' DRAWS=3 \
+	    $(NARROW_ISAS)
 
 test-full: | $(AFTER_DEPS)
 	$(MAKE) test FULL=1
+	$(MAKE) check-spills
 	$(MAKE) test-sanitizers FULL=1
 	$(MAKE) test-aarch64

@@ -12,6 +12,7 @@
 
 /* There is this much of it, for a kernel whose panels are twice as wide on AVX-512. */
 #define NNS_WIDE_SCRATCH_BYTES (2 * NNS_SCRATCH_BYTES)
+
 /* The most workers that share one kernel. */
 #define NNS_MAX_TEAM 64
 

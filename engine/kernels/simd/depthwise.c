@@ -18,7 +18,7 @@ typedef struct row {
 
 /* Constant wherever it is passed. */
 typedef struct strip_shape {
-    int width, stride;
+    int length, width, stride;
     bool at_edge; /* it may reach into the padding, or past the last output */
     bool partial; /* its channels do not fill a vector */
 } strip_shape;
@@ -32,6 +32,7 @@ INLINE int64_t next_line(const row *r, int64_t line)
 /* Loads each input pixel once, and adds it to every sum of the strip whose window covers it. */
 INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels)
 {
+    const int length = shape.length;
     const int64_t in_stride = r->window->in_stride, out_stride = r->window->out_stride;
     const int64_t origin = nns_window_origin(&r->window->x, x);
     const uint64_t input_width = (uint64_t)r->window->x.input;
@@ -41,7 +42,7 @@ INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels
     for (int64_t c = channels.first; c < channels.end; c += LANES, weights += r->weights_step) {
         vec sums[STRIP];
         NNS_UNROLL
-        for (int i = 0; i < STRIP; i++)
+        for (int i = 0; i < length; i++)
             sums[i] = v_load(weights);
 
         const float *line_weights = weights + (1 + r->first_tap) * LANES;
@@ -53,7 +54,7 @@ INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels
                 taps[k] = v_load(line_weights + k * LANES);
             int64_t at = line + origin * in_stride + c;
             NNS_UNROLL
-            for (int j = 0; j < (STRIP - 1) * shape.stride + shape.width; j++, at += in_stride) {
+            for (int j = 0; j < (length - 1) * shape.stride + shape.width; j++, at += in_stride) {
                 if (shape.at_edge && (uint64_t)(origin + j) >= input_width)
                     continue;
                 vec pixel =
@@ -61,16 +62,16 @@ INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels
                 /* Or gcc folds the load into each FMA, and the load ports become the limit. */
                 V_KEEP_IN_REGISTER(pixel);
                 NNS_UNROLL
-                for (int i = 0; i < STRIP; i++)
+                for (int i = 0; i < length; i++)
                     if (j >= i * shape.stride && j < i * shape.stride + shape.width)
-                        sums[i] = v_fma(pixel, taps[j - i * shape.stride], sums[i]);
+                        sums[i] = v_fma_in_place(pixel, taps[j - i * shape.stride], sums[i]);
             }
         }
 
-        v_activate(sums, STRIP, &r->activation);
+        v_activate(sums, length, &r->activation);
         float *out = r->out + x * out_stride + c;
         NNS_UNROLL
-        for (int i = 0; i < STRIP; i++)
+        for (int i = 0; i < length; i++)
             if (!shape.at_edge || i < outputs)
                 v_store_up_to(out + i * out_stride, sums[i], lanes);
     }
@@ -78,18 +79,22 @@ INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels
 
 INLINE void strips(const row *r, int width, int stride)
 {
+    /* Sixteen registers must hold the sums, the taps and a pixel; and at times its mask. */
+    const int length = width < MAX_WIDTH ? STRIP : STRIP - 1;
+    const int partial_length = width < MAX_WIDTH ? STRIP : STRIP / 2;
     const nns_window_axis *axis = &r->window->x;
     const int64_t channels = r->window->channels, whole = channels / LANES * LANES;
-    for (int64_t x = 0; x < axis->output; x += STRIP) {
-        bool inside = x + STRIP <= axis->output && nns_window_origin(axis, x) >= 0 &&
-                      nns_window_origin(axis, x + STRIP - 1) + width <= axis->input;
+    for (int64_t x = 0; x < axis->output; x += length) {
+        bool inside = x + length <= axis->output && nns_window_origin(axis, x) >= 0 &&
+                      nns_window_origin(axis, x + length - 1) + width <= axis->input;
         if (inside)
-            strip(r, (strip_shape){width, stride, false, false}, x, (nns_range){0, whole});
+            strip(r, (strip_shape){length, width, stride, false, false}, x, (nns_range){0, whole});
         else
-            strip(r, (strip_shape){width, stride, true, false}, x, (nns_range){0, whole});
-        if (whole < channels)
-            strip(r, (strip_shape){width, stride, true, true}, x, (nns_range){whole, channels});
+            strip(r, (strip_shape){length, width, stride, true, false}, x, (nns_range){0, whole});
     }
+    for (int64_t x = 0; whole < channels && x < axis->output; x += partial_length)
+        strip(r, (strip_shape){partial_length, width, stride, true, true}, x,
+              (nns_range){whole, channels});
 }
 
 #define STRIPS_FUNCTION(width, stride)                                                             \

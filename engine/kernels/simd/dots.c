@@ -36,11 +36,16 @@ INLINE const void *weights_at(const rows *r, int row, int64_t at, bool wide)
 
 INLINE void add_vector(const rows *r, int64_t at, svec mask, bool wide, ivec *sums)
 {
+    int64_t in_a = at, in_weights = at;
     NNS_UNROLL
-    for (int row = 0; row < LANES; row++)
-        sums[row] =
-            iv_add_pair_products(sums[row], load(r->a + row * r->a_stride + at, true) & mask,
-                                 load(weights_at(r, row, at, wide), wide));
+    for (int row = 0; row < LANES; row++, in_a += r->a_stride, in_weights += r->length) {
+        /* Or gcc keeps two pointers for each row, and spills vectors to make room for them. */
+        __asm__("" : "+r"(in_weights));
+        if (!__builtin_constant_p(r->a_stride))
+            __asm__("" : "+r"(in_a));
+        sums[row] = iv_add_pair_products(sums[row], load(r->a + in_a, true) & mask,
+                                         load(weights_at(r, 0, in_weights, wide), wide));
+    }
 }
 
 /* For rows of half a vector or more, and less than one: their first half and their last. */

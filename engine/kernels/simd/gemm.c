@@ -38,7 +38,10 @@ enum {
     ADDRESSINGS
 };
 
-/* Constant wherever it is passed. The tile spans `panels` panels of `panel_vectors` each. */
+/*
+ * Constant wherever it is passed. The tile spans `panels` panels of `panel_vectors` each. Loops
+ * over its sums are flat: clang leaves them in memory if an outer loop has a single turn.
+ */
 typedef struct tile_shape {
     int rows, panel_vectors, panels;
     int addressing;
@@ -73,11 +76,9 @@ INLINE void add_term(const nns_gemm *g, tile_shape shape, const float *const *a,
     for (int v = 0; v < vectors; v++)
         weights[v] = v_load(weights_at(g, shape, b, v));
     NNS_UNROLL
-    for (int r = 0; r < shape.rows; r++) {
-        vec x = v_splat(held ? held[r][lane] : a[r][at]);
-        NNS_UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[r * vectors + v] = v_fma_in_place(x, weights[v], sums[r * vectors + v]);
+    for (int i = 0; i < shape.rows * vectors; i++) {
+        vec x = v_splat(held ? held[i / vectors][lane] : a[i / vectors][at]);
+        sums[i] = v_fma_in_place(x, weights[i % vectors], sums[i]);
     }
 }
 
@@ -122,11 +123,10 @@ INLINE void add_matrix(tile_shape shape, const float *from, int64_t stride, int6
 {
     const int vectors = shape.panel_vectors * shape.panels;
     NNS_UNROLL
-    for (int r = 0; r < shape.rows; r++, from += stride) {
-        NNS_UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[r * vectors + v] +=
-                v_load_up_to(from + v * LANES, v == vectors - 1 ? last : LANES);
+    for (int i = 0; i < shape.rows * vectors; i++) {
+        const bool ends_row = i % vectors == vectors - 1;
+        sums[i] += v_load_up_to(from + i % vectors * LANES, ends_row ? last : LANES);
+        from += ends_row ? stride : 0;
     }
 }
 
@@ -145,10 +145,10 @@ INLINE void finish(const nns_gemm *g, const block *on, tile_shape shape, int64_t
         v_activate(sums, shape.rows * vectors, &g->activation);
     }
     NNS_UNROLL
-    for (int r = 0; r < shape.rows; r++, c += c_stride) {
-        NNS_UNROLL
-        for (int v = 0; v < vectors; v++)
-            v_store_up_to(c + v * LANES, sums[r * vectors + v], v == vectors - 1 ? last : LANES);
+    for (int i = 0; i < shape.rows * vectors; i++) {
+        const bool ends_row = i % vectors == vectors - 1;
+        v_store_up_to(c + i % vectors * LANES, sums[i], ends_row ? last : LANES);
+        c += ends_row ? c_stride : 0;
     }
 }
 
@@ -177,11 +177,12 @@ INLINE void tile(const nns_gemm *g, block *on, tile_shape shape, int64_t row, in
     const float *b = g->panels + column * (g->depth + 1);
     vec sums[MAX_SUMS];
     NNS_UNROLL
-    for (int v = 0; v < vectors; v++) {
-        vec bias = g->skip_bias || on->terms.first ? v_zero() : v_load(weights_at(g, shape, b, v));
+    for (int i = 0; i < count; i++)
+        sums[i] = v_zero();
+    if (!g->skip_bias && !on->terms.first) {
         NNS_UNROLL
-        for (int r = 0; r < shape.rows; r++)
-            sums[r * vectors + v] = bias;
+        for (int i = 0; i < count; i++)
+            sums[i] = v_load(weights_at(g, shape, b, i % vectors));
     }
     b += (1 + on->terms.first) * width;
     if (g->depth >= LEAST_FETCHING_DEPTH) {
