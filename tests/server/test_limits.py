@@ -152,7 +152,9 @@ def test_the_work_of_a_client_that_has_gone_is_dropped(serve, slow):
 
     for connection in endless:
         connection.close()
-    finish(patient).expect(200)
+    # Its request runs. The answer is not read: libmicrohttpd may close on the end of input first.
+    with patient:
+        wait_until(lambda: metrics(daemon).get(series.replace("499", "200")) == 1)
     assert metrics(daemon)[series] == 3
 
 
