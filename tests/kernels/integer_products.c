@@ -258,7 +258,7 @@ const value *integer_conv_3x3(sketch *s, bool typical)
                        byte_weights(s, SHAPE(outputs, inputs, 3, 3)), outputs);
     const value *w = stored(s, NNS_INT8, SHAPE(outputs, inputs, 3, 3));
     int64_t left = NNS_WINOGRAD_MOST_WEIGHT + pick(s, 0, 1), sign = pick(s, 0, 1) ? 1 : -1;
-    for (int64_t i = 0; i < 9 * inputs; i++, left -= nns_min(left, 127))
+    for (int64_t i = 0; i < 9 * inputs * outputs; i++, left -= nns_min(left, 127))
         nns_tensor_set_integer(&w->tensor, i, sign * nns_min(left, 127));
     nns_integer_output range = nns_integer_output_of(x->tensor.dtype, 0);
     return OP(s, nns_op_integer_conv, &attributes, x, w, NULL,

@@ -40,9 +40,8 @@ INLINE void add_vector(const rows *r, int64_t at, svec mask, bool wide, ivec *su
     NNS_UNROLL
     for (int row = 0; row < LANES; row++, in_a += r->a_stride, in_weights += r->length) {
         /* Or gcc keeps two pointers for each row, and spills vectors to make room for them. */
-        __asm__("" : "+r"(in_weights));
         if (!__builtin_constant_p(r->a_stride))
-            __asm__("" : "+r"(in_a));
+            __asm__("" : "+r"(in_a), "+r"(in_weights));
         sums[row] = iv_add_pair_products(sums[row], load(r->a + in_a, true) & mask,
                                          load(weights_at(r, 0, in_weights, wide), wide));
     }
