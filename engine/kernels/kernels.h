@@ -235,6 +235,7 @@ typedef struct nns_kernels {
 
     /* To measure the core's limits. They return the operations done, and a sum of what was read. */
     int64_t (*spin_arithmetic)(int64_t rounds, float *sink);
+    int64_t (*spin_bytes)(int64_t rounds, float *sink);
     float (*read_memory)(const float *memory, int64_t count);
 } nns_kernels;
 

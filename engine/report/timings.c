@@ -77,7 +77,8 @@ static void rate(const reporter *r, const nns_plan *plan, const nns_step *step,
     double operations =
         2 * (double)kernel->macs + (double)facts->cost.operations * (double)kernel->calls;
     int cores = atomic_load(&plan->sharing.shares) ? step->workers : 1;
-    kernel->limit_gflops = cores * nns_roofline_operations_per_ns(&engine->roofline);
+    kernel->limit_gflops =
+        cores * nns_roofline_operations_per_ns(&engine->roofline, facts->multiplies_bytes);
     kernel->limit_gbps =
         cores * nns_roofline_bytes_per_ns(&engine->roofline, &engine->budget, facts->bytes_moved);
     double compute_ns = operations / kernel->limit_gflops;

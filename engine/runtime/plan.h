@@ -29,6 +29,7 @@ typedef struct nns_step_facts {
     NNS_LIST(nns_shape) input_shapes;
     NNS_LIST(nns_shape) output_shapes;
     nns_cost cost;
+    bool multiplies_bytes;
     int64_t bytes_moved;
     int64_t live_bytes, live_tensors; /* once the outputs exist, before the inputs are let go */
 } nns_step_facts;

@@ -27,14 +27,15 @@ static double per_ns(int64_t amount, uint64_t start)
     return (double)amount / (double)(nns_now_ns() - start + 1);
 }
 
-static double measure_arithmetic(void)
+static double measure_arithmetic(bool on_bytes)
 {
     nns_kernels kernels = best_kernels();
     double best = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         float sink = 1;
         uint64_t start = nns_now_ns();
-        int64_t operations = kernels.spin_arithmetic(ARITHMETIC_ROUNDS, &sink);
+        int64_t operations =
+            (on_bytes ? kernels.spin_bytes : kernels.spin_arithmetic)(ARITHMETIC_ROUNDS, &sink);
         best = fmax(best, per_ns(operations, start));
     }
     return best;
@@ -54,12 +55,12 @@ static double measure_reading(const float *memory, int64_t bytes)
     return best;
 }
 
-double nns_roofline_operations_per_ns(nns_roofline *roofline)
+double nns_roofline_operations_per_ns(nns_roofline *roofline, bool on_bytes)
 {
     pthread_mutex_lock(&roofline->lock);
-    if (!roofline->operations_per_ns)
-        roofline->operations_per_ns = measure_arithmetic();
-    double limit = roofline->operations_per_ns;
+    if (!roofline->operations_per_ns[on_bytes])
+        roofline->operations_per_ns[on_bytes] = measure_arithmetic(on_bytes);
+    double limit = roofline->operations_per_ns[on_bytes];
     pthread_mutex_unlock(&roofline->lock);
     return limit;
 }

@@ -84,6 +84,7 @@ static void lead_with_main_layer(nns_step_facts *facts)
 static nns_status describe(nns_selection *s, nns_step_facts *facts, nns_error *err)
 {
     NNS_TRY(describe_node(s, s->node, s->call, facts, err));
+    facts->multiplies_bytes = facts->cost.macs && nns_dtype_size(s->call->inputs[0]->dtype) == 1;
     for (int i = 0; i < s->fused_count; i++)
         if (s->fused[i].node != s->node)
             NNS_TRY(describe_node(s, s->fused[i].node, s->fused[i].call, facts, err));
