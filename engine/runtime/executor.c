@@ -3,6 +3,8 @@
 #include "ir/shapes.h"
 #include "runtime/loop.h"
 
+#include <string.h>
+
 typedef struct run {
     nns_runner *runner;
     nns_program *program;
@@ -125,17 +127,64 @@ static nns_status hand_over(run *r, const nns_plan *plan, nns_error *err)
     return NNS_OK;
 }
 
+static nns_status run_part(const run *r, const nns_plan *plan, int64_t part, nns_port *inputs,
+                           const nns_named_tensor *results, nns_error *err)
+{
+    nns_plan_key key = r->key;
+    key.inputs = inputs;
+    for (size_t i = 0; i < key.input_count; i++) {
+        inputs[i] = r->key.inputs[i];
+        nns_tensor *tensor = &inputs[i].tensor;
+        if (!nns_plan_cuts(plan, tensor))
+            continue;
+        tensor->shape.dims[0] /= plan->parts;
+        tensor->data = (char *)tensor->data + (size_t)part * nns_tensor_bytes(tensor);
+    }
+    nns_named_tensor *outputs;
+    NNS_TRY(nns_run_segments(r->runner, r->program, &key, r->region, &outputs, err));
+    for (size_t i = 0; i < key.wanted_count; i++) {
+        size_t bytes = nns_tensor_bytes(&outputs[i].tensor);
+        memcpy((char *)results[i].tensor.data + (size_t)part * bytes, outputs[i].tensor.data,
+               bytes);
+    }
+    return NNS_OK;
+}
+
+static nns_status run_parts(const run *r, const nns_plan *plan, nns_named_tensor *results,
+                            nns_error *err)
+{
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        nns_tensor *joined = &results[i].tensor;
+        *joined = plan->outputs.items[i].tensor;
+        NNS_NEED(joined->data = nns_alloc(r->region->budget, nns_tensor_bytes(joined), err), err);
+        NNS_TRY(nns_region_adopt(r->region, joined->data, err));
+    }
+    nns_port *inputs = NNS_NEW(r->region, nns_port, r->key.input_count, err);
+    NNS_NEED(inputs, err);
+    for (int64_t part = 0; part < plan->parts; part++)
+        NNS_TRY(run_part(r, plan, part, inputs, results, err));
+    return NNS_OK;
+}
+
+static nns_status run_segment(run *r, nns_plan *plan, nns_named_tensor *results, nns_error *err)
+{
+    if (plan->parts > 1)
+        return run_parts(r, plan, results, err);
+    NNS_TRY(run_plan(r, plan, err));
+    if (!plan->last)
+        return hand_over(r, plan, err);
+    for (size_t i = 0; i < plan->outputs.count; i++)
+        results[i].tensor = output_of(r, plan, i);
+    return NNS_OK;
+}
+
 static nns_status run_segments(run *r, nns_named_tensor *results, nns_error *err)
 {
     for (bool last = false; !last;) {
         nns_plan *plan;
         NNS_TRY(nns_program_plan(r->program, &r->key, &r->worksheet, &plan, err));
         last = plan->last;
-        nns_status status = run_plan(r, plan, err);
-        for (size_t i = 0; status == NNS_OK && last && i < plan->outputs.count; i++)
-            results[i].tensor = output_of(r, plan, i);
-        if (status == NNS_OK && !last)
-            status = hand_over(r, plan, err);
+        nns_status status = run_segment(r, plan, results, err);
         nns_plan_release(plan);
         NNS_TRY(status);
     }

@@ -86,6 +86,9 @@ typedef struct nns_plan {
     bool last;
     bool before_loop; /* the executor runs that node, and the next segment starts after it */
 
+    /* With more than one part, its steps are not run: the plan for a part is, for each in turn. */
+    int64_t items, parts;
+
     /* The arena starts with room for the executor: a step's operands, and the observer's notes. */
     size_t arena_bytes, notes_offset;
     int64_t input_bytes, input_tensors, output_bytes;
@@ -111,6 +114,9 @@ typedef struct nns_worksheet {
 nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
                            const nns_plan_key *key, nns_worksheet *worksheet, nns_plan **plan,
                            nns_error *err);
+
+/* Whether each part gets its own share of this input, and not all of it. */
+bool nns_plan_cuts(const nns_plan *plan, const nns_tensor *input);
 
 bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key);
 

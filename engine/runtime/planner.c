@@ -367,7 +367,8 @@ static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_w
     NNS_TRY(place_outputs(planner, err));
     NNS_TRY(nns_form_pipelines(planner, err));
     plan_sharing(planner->plan, worksheet->cpus);
-    return nns_lay_out_arena(planner, err);
+    NNS_TRY(nns_lay_out_arena(planner, err));
+    return nns_plan_parts(planner, err);
 }
 
 nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,

@@ -63,6 +63,11 @@ nns_status nns_add_probe(nns_selection *s, int value, nns_error *err);
 /* Once the outputs are placed, joins the steps that are better run together, line by line. */
 nns_status nns_form_pipelines(nns_planner *planner, nns_error *err);
 
+/* ---- parts.c ---- */
+
+/* For a plan that is otherwise complete. */
+nns_status nns_plan_parts(nns_planner *planner, nns_error *err);
+
 /* ---- arena.c ---- */
 
 /* Gives every storage its offset, every operand its address, and the steps their memory figures. */
