@@ -20,6 +20,7 @@ from bench import (
     new_lengths,
     profiling,
     requantized,
+    scaling,
     serving,
     serving_json,
 )
@@ -43,6 +44,7 @@ BY_MODEL: dict[str, Section] = {
 SECTIONS: dict[str, Section] = {
     **BY_MODEL,
     "lengths": new_lengths.report,
+    "scaling": scaling.report,
     "kernels": kernels.report,
     "http": serving.throughput,
     "pytriton": serving.beside_pytriton,

@@ -2,6 +2,9 @@
 
 #include "ops/select.h"
 
+/* Weights that are tied to ever new biases must not make the search for a form quadratic. */
+#define MOST_FORMS_SEARCHED 64
+
 typedef struct packed_form {
     const nns_op_type *type;
     int64_t form;
@@ -29,7 +32,8 @@ nns_status nns_prepare_packed(nns_preparation *preparation, int64_t form, int64_
     nns_node *node = preparation->node;
     packed_form **first = &store->forms[node->inputs[1]];
     *to_fill = NULL;
-    for (const packed_form *known = *first; known; known = known->next) {
+    const packed_form *known = *first;
+    for (int seen = 0; known && seen < MOST_FORMS_SEARCHED; seen++, known = known->next) {
         if (known->type == node->type && known->form == form && known->bias == packed_bias(node)) {
             node->packed = known->packed;
             return NNS_OK;

@@ -1,0 +1,32 @@
+"""Memory grows no faster than the number of layers."""
+
+import numpy as np
+import pytest
+
+from tests.onnx.texts import parse, save
+
+# For each layer, at the peak of loading, planning and running. A quadratic table cannot fit.
+BUDGET_BYTES = 16 << 10
+LAYERS = 5000
+
+STEPS = {
+    "chain": "x{next} = MatMul(x{this}, w)",
+    "tied weights": "b{next} = Neg(b)\n x{next} = Gemm(x{this}, w, b{next})",
+    "side by side": "x{next} = MatMul(x0, w)",
+}
+
+
+@pytest.mark.parametrize("form", STEPS)
+def test_many_layers_fit_a_linear_budget(serve, tmp_path, form):
+    steps = "\n".join(STEPS[form].format(this=i, next=i + 1) for i in range(LAYERS))
+    everything = ", ".join(f"x{i + 1}" for i in range(LAYERS))
+    model = parse(
+        f"""g (float[1, 2] x0) => (float[N, 2] y)
+            <float[2, 2] w = {{1, 0, 0, 1}}, float[2] b = {{0, 0}}> {{
+            {steps}
+            y = Concat<axis = 0>({everything})
+        }}"""
+    )
+    daemon = serve(f"m={save(model, tmp_path)}", "--max-memory-bytes", LAYERS * BUDGET_BYTES)
+    x = np.float32([[3, -4]])
+    np.testing.assert_array_equal(daemon.infer("m", {"x0": x})["y"], x.repeat(LAYERS, 0))
