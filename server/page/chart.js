@@ -32,7 +32,11 @@ function axes({ left, right, bottom }, xTicks, yTicks) {
       h("line", { x1: left, x2: right, y1: y, y2: y }),
       h("text", { x: left - 8, y: y + 4, "text-anchor": "end" }, label),
     ]),
-    xTicks.map(([x, label]) => h("text", { x, y: bottom + 18, "text-anchor": anchor(x) }, label)));
+    h("line", { x1: left, x2: right, y1: bottom, y2: bottom }),
+    xTicks.map(([x, label]) => [
+      h("line", { x1: x, x2: x, y1: bottom, y2: bottom + 4 }),
+      h("text", { x, y: bottom + 18, "text-anchor": anchor(x) }, label),
+    ]));
 }
 
 /** An axis has a `scale` from values to positions, and `ticks`. This one starts at 0. */
@@ -52,6 +56,13 @@ function latencyAxis(values, from, to) {
   return { scale: logScale(ticks[0], ticks.at(-1), from, to), ticks };
 }
 
+/** It ends at the last point, and covers more `seconds` as the history grows. */
+function timeAxis(points, from, to) {
+  const end = points.at(-1)?.time ?? 0, age = end - (points[0]?.time ?? 0);
+  const span = [HISTORY_MS / 4, HISTORY_MS / 2].find((enough) => enough >= age) ?? HISTORY_MS;
+  return { scale: linearScale(end - span, end, from, to), seconds: span / 1000 };
+}
+
 /** The line breaks where there is no value, or where the page was not watching. */
 function linePath(points, key, x, y) {
   return points.map((point, index) => {
@@ -68,18 +79,17 @@ function timeChart(title, series, text, axis) {
   let points = [], pointerX = null;
 
   const plot = chart(title, (area) => {
-    const end = points.at(-1)?.time ?? 0;
     const known = points.flatMap((point) => series.map(([key]) => point[key])).filter((value) => value > 0);
     const { scale: y, ticks } = axis(known, area.bottom, area.top);
-    const x = linearScale(end - HISTORY_MS, end, area.left, area.right);
+    const { scale: x, seconds } = timeAxis(points, area.left, area.right);
     const pointed = pointerX !== null && points.find(({ time }) => x(time) >= pointerX);
     const read = (key) => (pointed || points.at(-1))?.[key];
     fill(values, legend(...series.map(([key, color, label]) =>
       [color, label, h("b", Number.isFinite(read(key)) ? text(read(key)) : "–")])));
-    const moments = [[1, "2 min ago"], [0.5, "1 min ago"], [0, "now"]];
+    const middle = (area.left + area.right) / 2;
+    const moments = [[area.left, `${seconds} s ago`], [middle, `${seconds / 2} s ago`], [area.right, "now"]];
     return [
-      axes(area, moments.map(([age, label]) => [x(end - age * HISTORY_MS), label]),
-        ticks.map((tick) => [y(tick), tick ? text(tick) : "0"])),
+      axes(area, moments, ticks.map((tick) => [y(tick), tick ? text(tick) : "0"])),
       series.toReversed().map(([key, color]) => h(`path.line.${color}`, { d: linePath(points, key, x, y) })),
       pointed && h("path.pointer", { d: `M${x(pointed.time)} ${area.top}V${area.bottom}` }),
     ];

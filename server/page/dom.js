@@ -33,11 +33,13 @@ function fill(element, ...children) {
   return element;
 }
 
-/** Spells out the characters that would hide in a name, or reorder the text around it. */
-function printable(text) {
-  return String(text).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>
-    character < "\x80" ? `\\x${hex(character, 2)}` : `\\u${hex(character, 4)}`);
-}
+/** Characters that would hide in a name, or reorder the text around it. */
+const UNPRINTABLE = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+const printable = (text) =>
+  String(text).replace(UNPRINTABLE, (found) => (found < "\x80" ? `\\x${hex(found, 2)}` : unicodeEscape(found)));
+
+const unicodeEscape = (character) => `\\u${hex(character, 4)}`;
 
 const hex = (character, digits) => character.charCodeAt(0).toString(16).padStart(digits, "0");
 
@@ -70,13 +72,19 @@ function choice(label, options, onchange) {
   const element = h("div.choice", { role: "radiogroup", "aria-label": label, onchange },
     Object.entries(options).map(([value, text], index) =>
       h("label", h("input", { type: "radio", name, value, checked: index === 0 && "" }), text)));
+  const option = (value) => element.querySelector(`[value="${value}"]`);
   return {
     element,
+    asField: () => h("div.field", h("span", label), element),
     get value() {
       return element.querySelector(":checked").value;
     },
     set value(wanted) {
-      element.querySelector(`[value="${wanted}"]`).checked = true;
+      option(wanted).checked = true;
+    },
+    offer(value, isOffered) {
+      option(value).parentElement.hidden = !isOffered;
+      if (!isOffered && this.value === value) this.value = Object.keys(options)[0];
     },
   };
 }

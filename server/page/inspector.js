@@ -11,7 +11,7 @@ function inspector(onclose) {
     element,
     show(title, subtitle, ...sections) {
       const close = h("button.close", { type: "button", "aria-label": "Close", onclick: onclose }, "×");
-      fill(element, close, h("h2", wrapping(title)), hint(subtitle), sections).classList.add("open");
+      fill(element, close, h("h2.clamped", { title }, wrapping(title)), hint(subtitle), sections).classList.add("open");
       element.scrollTop = 0;
     },
     /** For when nothing is selected. */
@@ -73,7 +73,7 @@ function operandSections(model, tree, layer, view) {
     const writer = tree.writers.get(tensor.name);
     const source = writer ? operands(writer, "output") : tree.summary.inputs;
     const stats = source.find(({ name }) => name === tensor.name)?.stats;
-    return writer ? tensorItem({ ...tensor, name: null, stats }, ["from ", link(writer)]) : tensorItem({ ...tensor, stats });
+    return tensorItem({ ...tensor, name: !writer && tensor.name, stats }, writer && ["from ", link(writer)]);
   });
   const outputs = operands(layer, "output").map((tensor) => {
     const readers = tree.readers.get(tensor.name);

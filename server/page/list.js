@@ -8,13 +8,15 @@ let listCount = 0;
  * A tree's rows have `depth`, `parent`, `children` and `open`, and it needs `ontoggle(row, open)`.
  */
 function rowList({ label, kind, cells, onselect, ontoggle, tone }) {
-  const cursorId = `cursor-${++listCount}`;
+  const listId = ++listCount;
+  const rowId = (index) => `row-${listId}-${index}`;
   const head = h("div.row.head", { role: "row", "aria-rowindex": 1 });
   const body = h("div.rows", { role: "rowgroup", onclick });
   const element = h(`div.list.${kind}`,
     { role: ontoggle ? "treegrid" : "grid", "aria-label": label, tabindex: 0, onkeydown, onredraw: draw },
     head, body);
-  let rows = [], columns = [], drawn = new Map(), selected = null;
+  const drawn = new Map();
+  let rows = [], columns = [], selected = null;
 
   const rowHeight = () => parseFloat(getComputedStyle(body).getPropertyValue("--row"));
   const canOpen = (row) => Boolean(ontoggle && row.children.length);
@@ -24,7 +26,7 @@ function rowList({ label, kind, cells, onselect, ontoggle, tone }) {
     const content = cells(row);
     const attributes = {
       role: "row",
-      id: row === selected && cursorId,
+      id: rowId(index),
       "aria-rowindex": index + 2,
       "aria-selected": String(row === selected),
       "aria-level": ontoggle && row.depth + 1,
@@ -45,18 +47,19 @@ function rowList({ label, kind, cells, onselect, ontoggle, tone }) {
     // The selected row always exists, for screen readers and to scroll to.
     const wanted = new Set(rows.includes(selected) ? [rows.indexOf(selected)] : []);
     for (let index = first; index < end; index++) wanted.add(index);
-    if (wanted.size === drawn.size && [...wanted].every((index) => drawn.has(index))) return;
-    const inOrder = [...wanted].sort((a, b) => a - b);
-    drawn = new Map(inOrder.map((index) => [index, drawn.get(index) ?? rowElement(index)]));
-    body.replaceChildren(...drawn.values());
+    for (const index of drawn.keys()) if (!wanted.has(index)) erase(index);
+    let next = null;
+    for (const index of [...wanted].sort((a, b) => b - a)) {
+      if (!drawn.has(index)) drawn.set(index, body.insertBefore(rowElement(index), next));
+      next = drawn.get(index);
+    }
+    if (rows.includes(selected)) element.setAttribute("aria-activedescendant", rowId(rows.indexOf(selected)));
+    else element.removeAttribute("aria-activedescendant");
   }
 
-  function redraw() {
-    drawn = new Map();
-    body.replaceChildren();
-    if (rows.includes(selected)) element.setAttribute("aria-activedescendant", cursorId);
-    else element.removeAttribute("aria-activedescendant");
-    draw();
+  function erase(index) {
+    drawn.get(index)?.remove();
+    drawn.delete(index);
   }
 
   function headCell({ name, title, sorted, onsort }) {
@@ -64,21 +67,23 @@ function rowList({ label, kind, cells, onselect, ontoggle, tone }) {
       onsort ? button(title, onsort) : title);
   }
 
-  function show(newRows, newColumns = columns) {
+  function show(newRows, newColumns) {
     const focused = [...head.children].findIndex((cell) => cell.contains(document.activeElement));
     [rows, columns] = [newRows, newColumns];
     fill(head, columns.map(headCell)).children[focused]?.firstElementChild.focus();
     body.style.setProperty("--count", rows.length);
     element.setAttribute("aria-rowcount", rows.length + 1);
-    redraw();
+    for (const index of drawn.keys()) erase(index);
+    draw();
   }
 
   /** `block` is where the row goes on the screen, as for scrollIntoView; null does not scroll. */
   function select(row, block = "nearest") {
+    for (const changed of [selected, row]) erase(rows.indexOf(changed));
     selected = row;
-    redraw();
+    draw();
     onselect(row);
-    if (block) document.getElementById(cursorId)?.scrollIntoView({ block });
+    if (block) drawn.get(rows.indexOf(row))?.scrollIntoView({ block });
   }
 
   /** For a link from elsewhere. The keyboard goes on from the row. */

@@ -25,7 +25,8 @@ function liveView(model) {
   const stages = h("div", hint("This model has answered no request yet."));
   const charts = [
     timeChart("Rate", [["rate", "blue", "requests"], ["errors", "red", "errors"]], format.rate, linearAxis),
-    timeChart("Latency", [["mean", "blue", "mean"], ["median", "teal", "p50"], ["p99", "violet", "p99"]], format.ns, latencyAxis),
+    timeChart("Latency", [["mean", "blue", "mean"], ["median", "teal", "p50"], ["p99", "violet", "p99"]],
+      format.ns, latencyAxis),
   ];
   let asked = { time: -Infinity, answered: 0 };
 

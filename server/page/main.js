@@ -44,7 +44,8 @@ function route() {
   if (view !== current) {
     if (current) current.scroll = scrollY;
     const hadFocus = byId("main").contains(document.activeElement);
-    fill(byId("main"), !entry && place.model && notice("bad", `There is no model “${place.model}” of that version.`), view.element);
+    const missing = !entry && place.model && notice("bad", `There is no model “${place.model}” of that version.`);
+    fill(byId("main"), missing, view.element);
     if (hadFocus) byId("main").focus();
     scrollTo(0, view.scroll ?? 0);
     current = view;

@@ -8,10 +8,9 @@ function stateLabel({ state }) {
 }
 
 function sparkline(points) {
-  const end = points.at(-1)?.time;
-  const x = linearScale(end - HISTORY_MS, end, 1, 119);
+  const x = timeAxis(points, 1, 199).scale;
   const y = linearScale(0, Math.max(1, largest(points, ({ rate }) => rate)), 23, 1);
-  return h("svg.spark", { viewBox: "0 0 120 24", "aria-hidden": "true" },
+  return h("svg.spark", { viewBox: "0 0 200 24", "aria-hidden": "true" },
     points.some(({ rate }) => rate > 0) && h("path.line.blue", { d: linePath(points, "rate", x, y) }));
 }
 

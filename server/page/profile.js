@@ -53,7 +53,8 @@ function kernelDetails(model, kernel) {
     `${kernel.name}, by ${kernel.implementation}`,
     facts(
       ["Mean time", format.ns(time.mean), aside(format.share(kernel.share))],
-      ["Median", format.ns(time.median), aside(`min ${format.ns(time.min)}, p99 ${format.ns(time.p99)}`)],
+      ["Median", format.ns(time.median)],
+      ["Min to p99", `${format.ns(time.min)} to ${format.ns(time.p99)}`],
       kernel.calls !== 1 && ["Calls", format.exact(kernel.calls)],
       kernel.threads > 1 && ["Threads", kernel.threads, aside(`${format.ns(kernel.wait_ns)} waiting`)],
       kernel.gflops > 0 && ["Work", `${format.count(kernel.flops)} FLOPs`, aside(`${digits(kernel.gflops)} GFLOP/s`)],
@@ -169,6 +170,7 @@ function profileView(model) {
       fill(overview, profileOverview(model, profile));
       fill(idle, "This model has answered no request yet.").hidden = hasRun;
       content.hidden = !hasRun;
+      grouping.offer("modules", profile.by_module.some(({ name }) => name !== ""));
       showRows();
     });
   }
@@ -188,6 +190,6 @@ function profileView(model) {
     run();
   }
 
-  const form = controls("Run profile", run, h("div.field", h("span", "Input"), source.element), shapes.element, runsField);
+  const form = controls("Run profile", run, source.asField(), shapes.element, runsField);
   return { element: h("div", form, status.element, idle, content), show };
 }

@@ -41,7 +41,9 @@ function valueRanges(model, lead) {
     trouble: troubleTag(trouble),
   });
   const details = inspector(() => list.goTo(null));
-  const list = rowList({ label: "Value ranges", kind: "ranges", cells, onselect: inspect, tone: (node) => node.trouble?.[0] });
+  const list = rowList({
+    label: "Value ranges", kind: "ranges", cells, onselect: inspect, tone: (node) => node.trouble?.[0],
+  });
   const which = choice("Layers", { all: "All", troubled: "In trouble" }, showRows);
   const layers = h("section", toolbar("Values after each layer", which.element), list.element);
   const side = h("div.side", details.element);

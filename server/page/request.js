@@ -21,12 +21,14 @@ function madeUpBody(inputs, values) {
   if (!inputs.every(({ shape }) => Array.isArray(shape))) throw new Error("Enter the shape of each input.");
   const count = sum(inputs, ({ shape }) => elementCount(shape));
   if (count > MOST_MADE_UP_VALUES)
-    throw new Error(`These shapes hold ${format.exact(count)} values, and the page makes up at most ${format.exact(MOST_MADE_UP_VALUES)}.`);
+    throw new Error(
+      `The page makes up at most ${format.exact(MOST_MADE_UP_VALUES)} values, not ${format.exact(count)}.`);
   let seed = 123456789;
   const random = () => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff;
   const lines = inputs.map((input) => {
     const { name, datatype, shape } = input, make = elementMaker(input, values);
-    return JSON.stringify({ name, datatype, shape, data: Array.from({ length: elementCount(shape) }, () => make(random())) });
+    const data = Array.from({ length: elementCount(shape) }, () => make(random()));
+    return JSON.stringify({ name, datatype, shape, data }).replace(UNPRINTABLE, unicodeEscape);
   });
   return `{"inputs": [\n${lines.join(",\n")}\n]}`;
 }
@@ -35,10 +37,11 @@ const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** The same JSON as one line of plain ASCII, in which a terminal finds nothing to act on. */
 const asciiJson = (text) =>
-  text.trim().replace(/[\r\n\t]+/g, " ").replace(/[^ -~]/g, (unit) => `\\u${hex(unit, 4)}`);
+  text.trim().replace(/[\r\n\t]+/g, " ").replace(/[^ -~]/g, unicodeEscape);
 
 function curlLine(model, body) {
-  const data = body.length > LONGEST_INLINE_BODY ? "--data-binary @request.json" : `--data-raw ${shellWord(asciiJson(body))}`;
+  const data =
+    body.length > LONGEST_INLINE_BODY ? "--data-binary @request.json" : `--data-raw ${shellWord(asciiJson(body))}`;
   return `curl ${shellWord(`${BASE}${model.path}/infer`)} ${data}`;
 }
 

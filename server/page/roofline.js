@@ -23,7 +23,8 @@ function roof(kernel, x, y, area) {
   const start = Math.max(x.low, y.low / kernel.limit_gbps);
   const [x0, y0] = [x.scale(start), y.scale(start * kernel.limit_gbps)];
   const [x1, y1] = [x.scale(ridgeOf(kernel)), y.scale(kernel.limit_gflops)];
-  const slant = `translate(${(x0 + x1) / 2} ${(y0 + y1) / 2}) rotate(${(Math.atan2(y1 - y0, x1 - x0) * 180) / Math.PI})`;
+  const degrees = (Math.atan2(y1 - y0, x1 - x0) * 180) / Math.PI;
+  const slant = `translate(${(x0 + x1) / 2} ${(y0 + y1) / 2}) rotate(${degrees})`;
   return h("g.roof",
     h("path", { d: `M${x0} ${y0}L${x1} ${y1}H${area.right}` }),
     h("text", { x: Math.min(x1, area.right - 80), y: y1 - 7 }, `${digits(kernel.limit_gflops)} GFLOP/s`),
@@ -40,6 +41,8 @@ function roofline(onselect) {
     const dots = [...all.slice(0, MOST_DOTS).filter((kernel) => !marked.has(kernel)), ...chosen];
     fill(caption, "GFLOP/s against FLOPs per byte. Area is time.",
       all.length > MOST_DOTS && ` These are the slowest ${MOST_DOTS}.`,
+      all.some((kernel) => kernel.gflops > 1.1 * kernel.limit_gflops) &&
+        " Winograd and integer kernels can pass the roof, which is that of plain FP32.",
       all.length === 0 && " No kernel here does arithmetic.");
     if (all.length === 0) return [];
 

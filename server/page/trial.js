@@ -77,6 +77,6 @@ function trialView(model) {
     else if (!status.isBusy()) prepare();
   }
 
-  const form = controls("Send", send, h("div.field", h("span", "Values"), values.element), shapes.element);
+  const form = controls("Send", send, values.asField(), shapes.element);
   return { element: h("div", form, status.element, request.element, ranges.element), show };
 }

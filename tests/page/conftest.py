@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.page import models
-from tests.server.models import corrupt, unsupported
+from tests.server.models import corrupt, pair, unsupported
 from tests.support.daemon import Daemon
 
 OFFLINE = [
@@ -24,7 +24,7 @@ expect.set_options(timeout=30_000)
 def page_models(tmp_path_factory):
     root = tmp_path_factory.mktemp("page")
     writers = (models.encoder, models.faulty, models.clipping, models.branching, models.deep)
-    for write in (*writers, corrupt, unsupported):
+    for write in (*writers, corrupt, pair, unsupported):
         write(root / write.__name__)
     models.hostile(root / models.HOSTILE)
     return root

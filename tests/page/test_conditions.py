@@ -10,8 +10,11 @@ from playwright.sync_api import Error, expect
 from tests.page.models import DEEP_LAYERS, FAULTY_LAYER, HOSTILE_AS_SHOWN, SLOW_LAYER
 from tests.page.parts import details, figure, go_to, names, press, rows, selected
 
+ACTIONS = [("Summary", "Apply"), ("Profile", "Run profile"), ("Trial", "Send")]
 PHONE = 360
 PREFIX = "/tools/nn"
+
+SHOWN_TEXT = "document.body.innerText + (document.querySelector('textarea')?.value ?? '')"
 
 # The least ratio of luminance between any text and what lies behind it, as WCAG defines that.
 LEAST_CONTRAST = """() => {
@@ -37,7 +40,7 @@ def tour(page, model):
     link.wait_for()
     yield
     link.click()
-    for view, action in (("Summary", "Apply"), ("Profile", "Run profile"), ("Trial", "Send")):
+    for view, action in ACTIONS:
         go_to(page, view)
         press(page, action)
         rows(page).first.click()
@@ -53,7 +56,7 @@ def tour(page, model):
 def test_hostile_names_stay_text_and_every_view_fits_and_can_be_read(visit, width, theme):
     page = visit(width=width, theme=theme)
     for _ in tour(page, HOSTILE_AS_SHOWN):
-        text = page.locator("body").inner_text()
+        text = page.evaluate(SHOWN_TEXT)
         assert HOSTILE_AS_SHOWN in text
         assert not re.search("[\x1b\u202e]|undefined|\\[object", text)
         assert page.locator("img").count() == 0
@@ -61,6 +64,23 @@ def test_hostile_names_stay_text_and_every_view_fits_and_can_be_read(visit, widt
         assert page.evaluate(LEAST_CONTRAST) >= 4.5
     red = page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
     assert (int(red) < 128) == (theme == "dark")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("folder", ["onnx", "paddle", "tflite"])
+def test_every_published_model_shows_its_layers_or_the_servers_error(
+    serve, visit, models_dir, folder
+):
+    daemon = serve("--models", models_dir / folder, "--threads", 1)
+    page = visit(base=daemon.url, failures=True)
+    for entry in daemon.post("/v2/repository/index", {"ready": True}).json():
+        page.get_by_role("link", name=entry["name"], exact=True).click()
+        for view, action in ACTIONS:
+            go_to(page, view)
+            press(page, action)
+            expect(rows(page).first.or_(page.get_by_text("Error 400."))).to_be_visible()
+            assert not re.search(r"undefined|\[object|NaN%", page.evaluate(SHOWN_TEXT))
+        page.get_by_role("link", name="nnservd").click()
 
 
 def test_the_policy_is_strict_and_the_browser_enforces_it(tab, daemon):
@@ -79,7 +99,7 @@ def test_only_the_rows_in_sight_of_a_large_model_are_drawn(visit):
     expect(names(page).last).to_have_text(f"step{DEEP_LAYERS - 1}")
     expect(names(page).last).to_be_in_viewport()
 
-    for view, action in (("Summary", "Apply"), ("Profile", "Run profile"), ("Trial", "Send")):
+    for view, action in ACTIONS:
         go_to(page, view)
         press(page, action)
         rows(page).first.wait_for()

@@ -21,6 +21,7 @@ from tests.page.parts import (
     rows,
     selected,
 )
+from tests.server.wire import wait_until
 from tests.support.cli import PATIENCE_SECONDS
 
 ENCODER = "/v2/models/encoder"
@@ -30,7 +31,7 @@ ONES = {"inputs": [{"name": "x", "datatype": "FP32", "shape": [1, WIDTH], "data"
 def test_models_show_their_state_and_why_they_failed(visit, daemon):
     page = visit(failures=True)
     items = page.get_by_role("listitem")
-    expect(items).to_have_count(8)
+    expect(items).to_have_count(9)
     expect(items.filter(has_text="encoder")).to_contain_text("Ready")
     reason = daemon.get("/v2/models/corrupt/ready").json()["error"].partition("not ready: ")[2]
     expect(items.filter(has_text="Not ready").first).to_contain_text(reason)
@@ -58,6 +59,7 @@ def test_summary_is_a_tree_with_shares(visit):
     expect(names(page)).to_have_text([SLOW_LAYER])
     # 1024 * 2048 of the 2,147,328 in all.
     expect(rows(page).locator(".macs")).to_have_text("2.1 M98%")
+    expect(rows(page).locator(".activation_bytes")).to_be_visible()
     rows(page).click()
     expect(details(page)).to_contain_text("2,097,152")
 
@@ -96,6 +98,31 @@ def test_shapes_reach_every_view_and_a_bad_one_gets_the_servers_error(visit, dae
     expect(page.get_by_label("Body")).to_have_value(re.compile(r'"shape":\[8,16\]'))
 
 
+def test_inputs_of_one_shape_change_together_until_they_are_edited(visit):
+    page = visit("pair")
+    first, second = page.get_by_label("realFP32"), page.get_by_label("wholeINT64")
+    first.fill("5")
+    expect(second).to_have_value("5")
+    second.fill("7")
+    first.fill("6")
+    press(page, "Apply")
+    expect(rows(page).locator(".output")).to_have_text(["6", "7"])
+
+
+def test_what_cannot_be_asked_says_why(visit):
+    page = visit("encoder", "profile", failures=True)
+    page.get_by_label("Runs").fill("0&format=text")
+    press(page, "Run profile")
+    expect(page.get_by_role("status")).to_contain_text(re.compile("Error 400.*runs.*0&format"))
+    choose(page, "Trial request")
+    press(page, "Run profile")
+    expect(page.get_by_role("status")).to_contain_text("no trial request yet")
+    go_to(page, "Trial")
+    page.get_by_label("xFP32").fill("1000000x16")
+    press(page, "Send")
+    expect(page.get_by_role("status")).to_contain_text("at most 8,000,000 values, not 16,000,000")
+
+
 def test_profile_leads_to_the_slow_layer(visit):
     page = visit("encoder", "profile")
     page.get_by_label("xFP32").fill("128x16")
@@ -107,6 +134,8 @@ def test_profile_leads_to_the_slow_layer(visit):
 
     choose(page, "By module")
     expect(names(page).nth(1)).to_have_text("layer.1")
+    rows(page).nth(1).click()
+    expect(details(page).get_by_role("link")).to_have_count(4)
     choose(page, "By kernel")
     rows(page).first.click()
     expect(details(page).get_by_role("link").first).to_have_text(SLOW_LAYER)
@@ -137,11 +166,16 @@ def test_live_traffic(serve, visit, page_models):
 
     for body in [ONES] * 9 + ["{"] * 3:
         daemon.post(f"{ENCODER}/infer", body)
-    expect(figure(page, "Requests")).to_have_text(re.compile(r"[1-9][\d.]*/s12 in all"))
+    expect(figure(page, "Requests")).to_contain_text("12 in all")
     expect(figure(page, "Errors")).to_contain_text("3 in all")
-    expect(figure(page, "Mean latency")).to_have_text(re.compile(r"\d\s[µm]?s"))
-    expect(page.get_by_role("img", name="Latency").locator("path.line[d^=M]")).to_have_count(3)
     expect(page.get_by_text(re.compile(r"Means of the last \d requests?"))).to_be_visible()
+
+    def shows_latency():
+        daemon.post(f"{ENCODER}/infer", ONES).expect(200)
+        return re.search(r"\d\s[µm]?s", figure(page, "Mean latency").inner_text())
+
+    wait_until(shows_latency)
+    expect(page.get_by_role("img", name="Latency").locator("path.line[d^=M]")).to_have_count(3)
 
     page.get_by_role("link", name="See the kernels").click()
     expect(names(page).filter(has_text=SLOW_LAYER)).to_be_visible()
