@@ -1,11 +1,19 @@
 #include "base/pages.h"
 
+#include <nnservd.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 /* Only addresses, until they are used. */
 #define REFILL_BYTES ((size_t)512 << 20)
+
+/*
+ * A huge page takes a tenth of this to clear. It takes longer than its small pages would if the
+ * kernel must first compact memory, or a hypervisor has taken it back.
+ */
+#define SLOW_FAULT_NS 2000000
+#define MOST_SLOW_FAULTS 3
 
 static size_t whole_pages(size_t bytes)
 {
@@ -61,15 +69,38 @@ static void unmap(nns_gap gap)
     munmap(address_of(gap.start), gap.end - gap.start);
 }
 
-char *nns_stock_take(nns_stock *stock, size_t bytes)
+static char *find_room(nns_stock *stock, size_t bytes)
 {
-    bytes = whole_pages(bytes);
     size_t start;
     if (nns_gaps_take(&stock->gaps, bytes, &start))
         return address_of(start);
     char *block = nns_map_dense(bytes + REFILL_BYTES);
     if (block)
         nns_stock_give_back(stock, block + bytes, REFILL_BYTES);
+    return block;
+}
+
+static void fault_huge_pages(nns_stock *stock, char *block, size_t bytes)
+{
+    for (size_t done = 0; done < bytes && stock->slow_faults < MOST_SLOW_FAULTS;) {
+        done = bytes - done > NNS_HUGE_PAGE_BYTES ? done + NNS_HUGE_PAGE_BYTES : bytes;
+        uint64_t start_ns = nns_now_ns();
+        *(volatile char *)(block + done - 1) = 0;
+        stock->slow_faults += nns_now_ns() - start_ns > SLOW_FAULT_NS;
+    }
+}
+
+char *nns_stock_take(nns_stock *stock, size_t bytes)
+{
+    bytes = whole_pages(bytes);
+    char *block = find_room(stock, bytes);
+    if (!block)
+        return NULL;
+    fault_huge_pages(stock, block, bytes);
+    if (stock->slow_faults == MOST_SLOW_FAULTS) {
+        madvise(block, bytes, MADV_NOHUGEPAGE);
+        madvise(block, bytes, MADV_POPULATE_WRITE);
+    }
     return block;
 }
 

@@ -22,6 +22,7 @@ char *nns_map_sparse(size_t bytes);
  */
 typedef struct nns_stock {
     nns_gaps gaps;
+    int slow_faults; /* of huge pages; after a few, it goes on with small ones */
 } nns_stock;
 
 /* Whole pages, with any contents; or NULL. */

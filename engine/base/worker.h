@@ -28,6 +28,7 @@ typedef struct nns_lane {
     char padding[NNS_APART - NNS_ALIGNMENT];
 } nns_lane;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by the cores that write them */
 struct nns_worker {
     nns_pool *pool;
     pthread_t thread;
@@ -46,9 +47,9 @@ struct nns_worker {
     alignas(NNS_ALIGNMENT) char region_start[4096];
 
     /* What its helpers read while they wait. */
-    alignas(NNS_ALIGNMENT) atomic_bool sharing;
     atomic_int helpers, cpu;
-    char padding[NNS_APART];
+    atomic_bool sharing;
+    char padding[NNS_APART - 2 * sizeof(atomic_int) - sizeof(atomic_bool)];
     alignas(NNS_ALIGNMENT) nns_lane lanes[NNS_MAX_TEAM]; /* the first is its own */
 };
 
