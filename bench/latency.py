@@ -84,8 +84,8 @@ def _mean(results: Sequence[Result], threads: int, goal: float) -> tuple[str, li
     return sentence, at_least(label, goal, {f"{len(counted)} models": mean})
 
 
-def _peak_share(result: Result, threads: int, peak: float) -> str:
-    ns = result.our_ns[threads, 1]
+def _peak_share(result: Result, threads: int, options: Options) -> str:
+    ns, peak = result.our_ns[threads, 1], machine.peak_gflops(options, result.case.quantized)
     return f"{2 * result.macs / ns / (threads * peak):.0%}" if result.macs else ""
 
 
@@ -109,7 +109,8 @@ def _is_a_fault(case: Case, failure: Failure) -> bool:
 
 
 def one_thread(options: Options) -> Report:
-    held, peak = meeting(options), machine.peak_gflops(options)
+    held = meeting(options)
+    floats, integers = (machine.peak_gflops(options, of_bytes) for of_bytes in (False, True))
     results = held.results
     sentence, targets = _mean(results, 1, 1.3)
     targets += at_least("One thread, every model", 1 / NOISE, _speed_ups(results, 1, *GROUPS))
@@ -122,7 +123,7 @@ def one_thread(options: Options) -> Report:
     )
 
     columns: dict[str, Column] = {
-        "Share of peak": lambda result: _peak_share(result, 1, peak),
+        "Share of peak": lambda result: _peak_share(result, 1, options),
         "Input": lambda result: "\N{MULTIPLICATION SIGN}".join(map(str, result.case.size)),
     }
     absent = ", ".join(f"{case.title} ({failure.word})" for case, failure in held.absent)
@@ -132,7 +133,8 @@ def one_thread(options: Options) -> Report:
         f"![Speed-up against the fastest peer for each model]({CHART})",
         *_tables(results, 1, columns),
         absent and f"Left out, as nnservd does not run them: {absent}.",
-        f"The core's peak was {peak:.0f} GFLOP/s. The peers are {versions}.",
+        f"The core's peak was {floats:.0f} GFLOP/s, and {integers / 2:.0f} GMAC/s on bytes. "
+        f"The peers are {versions}.",
     )
     captions = [machine.description(options), versions]
     return Report(markdown, targets, {CHART: chart.draw(bars, captions)} if bars else {})
@@ -154,7 +156,7 @@ def _idle_cpu_ns() -> int:
 
 
 def two_threads(options: Options) -> Report:
-    results, peak, idle_ns = meeting(options).results, machine.peak_gflops(options), _idle_cpu_ns()
+    results, idle_ns = meeting(options).results, _idle_cpu_ns()
     ours = {result.case.title: result.our_ns for result in results}
     to_one = {title: ns[2, 1] / ns[1, 1] for title, ns in ours.items()}
     per_item = {t: ns[2, BATCH] / BATCH / ns[2, 1] for t, ns in ours.items() if (2, BATCH) in ns}
@@ -170,7 +172,7 @@ def two_threads(options: Options) -> Report:
         Target("An idle server, under 1 ms of CPU", f"{idle_ns / 1e6:.2f} ms", idle_ns < 1e6),
     ]
     columns: dict[str, Column] = {
-        "Share of peak": lambda result: _peak_share(result, 2, peak),
+        "Share of peak": lambda result: _peak_share(result, 2, options),
         "Against 1 thread": lambda result: _ratio_cell(to_one[result.case.title]),
         f"Batch {BATCH}": lambda result: _ratio_cell(per_item.get(result.case.title)),
         f"{CROWD} threads": lambda result: _ratio_cell(crowded[result.case.title]),

@@ -41,11 +41,11 @@ def description(options: Options) -> str:
 
 
 @cache
-def peak_gflops(options: Options) -> float:
-    """One core's, in FP32: the limit that the profiler measures, and holds a product against."""
+def peak_gflops(options: Options, of_bytes: bool) -> float:
+    """One core's: the limit that the profiler measures, and holds a product against."""
     with TemporaryDirectory() as scratch:
         file = Path(scratch) / "product.onnx"
-        file.write_bytes(with_constant("MatMul", (192, 192)))
+        file.write_bytes(with_constant("MatMulInteger" if of_bytes else "MatMul", (8, 8), of_bytes))
         command = ["profile", file, "--json", "--threads", 1, *isa_flags(options)]
         kernels = [kernel for _ in range(5) for kernel in run_json(*command)["kernels"]]
-    return float(max(k["gflops"] / k["peak_fraction"] for k in kernels if k["macs"]))
+    return float(max(k["limit_gflops"] for k in kernels if k["macs"]))

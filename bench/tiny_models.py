@@ -9,10 +9,11 @@ from bench.contender import Workload
 from tests.support.tensors import Shape
 
 
-def with_constant(operator: str, shape: Shape) -> bytes:
-    """y = operator(x, a constant), with all three of one shape."""
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in "xy")
-    constant = numpy_helper.from_array(np.ones(shape, np.float32), "c")
+def with_constant(operator: str, shape: Shape, of_bytes: bool = False) -> bytes:
+    """y = operator(x, a constant), with all three of one shape. Bytes give INT32."""
+    types = (TensorProto.UINT8, TensorProto.INT32) if of_bytes else (TensorProto.FLOAT,) * 2
+    x, y = (helper.make_tensor_value_info(*pair, shape) for pair in zip("xy", types, strict=True))
+    constant = numpy_helper.from_array(np.ones(shape, np.int8 if of_bytes else np.float32), "c")
     node = helper.make_node(operator, ["x", "c"], ["y"])
     graph = helper.make_graph([node], operator, [x], [y], [constant])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8)
