@@ -4,9 +4,12 @@
 TILED_SOURCES = $(wildcard $(addprefix engine/kernels/simd/,*gemm*.c *quads*.c *depthwise*.c dots.c))
 TILED_OBJECTS = $(foreach isa,$(filter-out generic,$(ISAS)),$(TILED_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 
-# Or gcc hoists constants into registers that AVX2's sums need.
+# gcc runs out of registers by hoisting constants on AVX2, and on NEON by loading all rows first.
+for_gcc = $(if $(findstring clang,$(shell $(CC) --version)),,$(1))
 $(addprefix $(BUILD)/engine/kernels/simd/,gemm.avx2.o depthwise.avx2.o): \
-    PROJECT_CFLAGS += $(if $(findstring clang,$(shell $(CC) --version)),,-fno-move-loop-invariants)
+    PROJECT_CFLAGS += $(call for_gcc,-fno-move-loop-invariants)
+$(addprefix $(BUILD)/engine/kernels/simd/,gemm.neon.o integer_gemm.neon.o): \
+    PROJECT_CFLAGS += $(call for_gcc,-fno-schedule-insns)
 
 .PHONY: test-spills check-spills
 
