@@ -42,7 +42,7 @@ function roofline(onselect) {
     fill(caption, "GFLOP/s against FLOPs per byte. Area is time.",
       all.length > MOST_DOTS && ` These are the slowest ${MOST_DOTS}.`,
       all.some((kernel) => kernel.gflops > 1.1 * kernel.limit_gflops) &&
-        " Winograd and integer kernels can pass the roof, which is that of plain FP32.",
+        " A kernel that skips multiplications, as Winograd's does, can pass the roof.",
       all.length === 0 && " No kernel here does arithmetic.");
     if (all.length === 0) return [];
 
