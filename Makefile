@@ -27,11 +27,14 @@ ISA_FLAGS_avx2 = -DNNS_SIMD_AVX2 -mavx2 -mfma
 ISA_FLAGS_avx512 = -DNNS_SIMD_AVX512 -mfma $(addprefix -mavx512,f bw dq vl vnni)
 # gcc's first scheduling pass spills a tile's sums. clang has no such pass, and ignores the flag.
 ISA_FLAGS_neon = -DNNS_SIMD_NEON -fno-schedule-insns -Wno-ignored-optimization-argument
+# Not every Arm core has dot products, so the one source that uses them is also built with them.
+ISA_FLAGS_neondot = $(ISA_FLAGS_neon) -DNNS_SIMD_NEON_DOT -march=armv8.2-a+dotprod
+NEON_DOT_OBJECTS = $(if $(filter neon,$(ISAS)),$(BUILD)/engine/kernels/simd/integer_quads.neondot.o)
 
 SIMD_SOURCES := $(wildcard engine/kernels/simd/*.c)
 ENGINE_SOURCES := $(filter-out $(SIMD_SOURCES),$(sort $(shell find engine -name '*.c')))
 SERVER_SOURCES := $(sort $(shell find server -name '*.c'))
-ENGINE_OBJECTS = $(ENGINE_SOURCES:%.c=$(BUILD)/%.o) \
+ENGINE_OBJECTS = $(ENGINE_SOURCES:%.c=$(BUILD)/%.o) $(NEON_DOT_OBJECTS) \
     $(foreach isa,$(ISAS),$(SIMD_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 SERVER_OBJECTS = $(SERVER_SOURCES:%.c=$(BUILD)/%.o)
 
@@ -61,7 +64,7 @@ $$(BUILD)/engine/%.$(1).o: engine/%.c | $$(AFTER_DEPS)
 	@mkdir -p $$(@D) && echo "CC $$< ($(1))"
 	@$$(COMPILE) $$(ENGINE_INCLUDES) $$(ISA_FLAGS_$(1)) -c -o $$@ $$<
 endef
-$(foreach isa,$(ISAS),$(eval $(call SIMD_RULE,$(isa))))
+$(foreach isa,$(ISAS) neondot,$(eval $(call SIMD_RULE,$(isa))))
 
 # The file changes only when the list does.
 $(BUILD)/isas: FORCE

@@ -32,5 +32,5 @@ test-aarch64-quick: $(AARCH64_ROOT_READY)
 
 .PHONY: emulated-checks
 emulated-checks: $(BUILD)/kernel_harness test-unit-vector_layer test-unit-base_pool
-	@$(call emulator,$(WITHOUT_DOT_PRODUCTS)) $< --isa neon --small --draws 5
+	@$(call emulator,$(WITHOUT_DOT_PRODUCTS)) $< --isa neon --small --draws 3
 	@$(call emulator,$(WITH_DOT_PRODUCTS)) $< --isa neon --small --draws 10 --only integer

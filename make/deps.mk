@@ -17,7 +17,7 @@ BENCH_PACKAGES = wrk libpython3.11
 LINT_PACKAGES = clang-format clang-tidy libc6-dev-arm64-cross
 AARCH64_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
-UNIT_GOALS = test-unit $(PYTEST_GOALS) lint
+UNIT_GOALS = test-unit test-aarch64-quick $(PYTEST_GOALS) lint
 PYTEST_GOALS = test test-python test-tflite test-plain512 test-sanitizers test-aarch64 \
     aarch64-test% test-full
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench

@@ -34,7 +34,7 @@ lint-tidy: $(addprefix tidy-$(firstword $(filter-out generic,$(ISAS)) generic)/,
 lint-tidy: tidy-neon
 tidy-neon: | $(AFTER_DEPS)
 	@echo "TIDY the NEON headers"
-	@$(call TIDY,tests/vector_layer/steps.c) $(ISA_FLAGS_neon) --target=aarch64-linux-gnu \
+	@$(call TIDY,tests/vector_layer/steps.c) $(ISA_FLAGS_neondot) --target=aarch64-linux-gnu \
 	    -isystem /usr/aarch64-linux-gnu/include
 
 lint-python: $(VENV_READY)

@@ -2,7 +2,8 @@
 
 # Elsewhere, what loops read from the stack is the constants of their polynomials.
 TILED_SOURCES = $(wildcard $(addprefix engine/kernels/simd/,*gemm*.c *quads*.c *depthwise*.c dots.c))
-TILED_OBJECTS = $(foreach isa,$(filter-out generic,$(ISAS)),$(TILED_SOURCES:%.c=$(BUILD)/%.$(isa).o))
+TILED_OBJECTS = $(NEON_DOT_OBJECTS) \
+    $(foreach isa,$(filter-out generic,$(ISAS)),$(TILED_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 
 # gcc runs out of registers by hoisting constants on AVX2, and on NEON by loading all rows first.
 for_gcc = $(if $(findstring clang,$(shell $(CC) --version)),,$(1))

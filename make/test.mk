@@ -25,7 +25,8 @@ $(BUILD)/kernel_harness: $(call objects_of,tests/kernels/*.c tests/nets/*.c) $(B
 	@$(LINK) -o $@ $^ $(ENGINE_LIBS)
 
 $(BUILD)/nnservd-emulated: $(BUILD)/nnservd FORCE
-	@printf '#!/bin/sh\nexec %s %s "$$@"\n' '$(EMULATOR)' $(abspath $<) >$@ && chmod +x $@
+	@printf '#!/bin/sh\nexec %s %s "$$@"\n' '$(EMULATOR)' $(abspath $<) >$@.$$$$ && \
+	    chmod +x $@.$$$$ && mv $@.$$$$ $@
 
 .PHONY: test test-unit $(UNIT_RUNS) test-kernels test-python test-tflite test-sanitizers test-full
 

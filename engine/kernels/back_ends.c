@@ -28,7 +28,17 @@ static bool cpu_runs_avx2(void)
 #endif
 
 #ifdef NNS_BUILT_neon
+#include <sys/auxv.h>
+
 void nns_fill_neon(nns_kernels *kernels);
+void nns_fill_integer_quads_neondot(nns_kernels *kernels);
+
+static void fill_best_neon(nns_kernels *kernels)
+{
+    nns_fill_neon(kernels);
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        nns_fill_integer_quads_neondot(kernels);
+}
 #endif
 
 #ifdef NNS_BUILT_avx512
@@ -60,7 +70,7 @@ static const back_end back_ends[] = {
     {NNS_ISA_AVX2, cpu_runs_avx2, nns_fill_avx2},
 #endif
 #ifdef NNS_BUILT_neon
-    {NNS_ISA_NEON, any_cpu_runs, nns_fill_neon},
+    {NNS_ISA_NEON, any_cpu_runs, fill_best_neon},
 #endif
     {NNS_ISA_GENERIC, any_cpu_runs, nns_fill_generic},
 };

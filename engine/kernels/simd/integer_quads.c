@@ -125,6 +125,12 @@ typedef struct tile {
     const int32_t *weights;
 } tile;
 
+/* Its bound is fixed: given a loop of a single turn, clang keeps the sums in memory. */
+#define EACH_SUM(count)                                                                            \
+    NNS_UNROLL                                                                                     \
+    for (int i = 0; i < 2 * QUAD_GEMM_ROWS; i++)                                                   \
+        if (i < (count))
+
 /* The lines after a panel, which its tiles fetch a little with each step. */
 typedef struct fetching {
     uintptr_t next, pace;
@@ -139,17 +145,12 @@ INLINE void fetch_some(fetching *f, int steps)
 /* Into the rows of sums from `first` on. */
 INLINE void take_step(tile *t, int64_t place, int first, int rows, int vectors)
 {
-    ivec columns[2];
-    NNS_UNROLL
-    for (int v = 0; v < vectors; v++, t->weights += LANES)
-        columns[v] = iv_load(t->weights);
-    NNS_UNROLL
-    for (int r = 0; r < rows; r++) {
-        ivec x = iv_splat_word(t->a[r] + place);
-        NNS_UNROLL
-        for (int v = 0; v < vectors; v++)
-            t->sums[first + r][v] = iv_add_quad_products(t->sums[first + r][v], x, columns[v]);
+    EACH_SUM (rows *vectors) {
+        const int r = i / vectors, v = i % vectors;
+        t->sums[first + r][v] = iv_add_quad_products(
+            t->sums[first + r][v], iv_splat_word(t->a[r] + place), iv_load(t->weights + v * LANES));
     }
+    t->weights += vectors * LANES;
 }
 
 #if QUADS_SATURATE
@@ -181,25 +182,46 @@ INLINE void take_steps(tile *t, const nns_quad_panel *panel, fetching *f, int ro
 
 #else
 
+#ifdef QUADS_MULTIPLY_BY_LANE
+/* LANES steps, for which each row is loaded once. */
+INLINE void take_lanes(tile *t, int64_t place, fetching *f, int ways, int rows, int vectors)
+{
+    fetch_some(f, LANES / 2);
+    fetch_some(f, LANES / 2);
+    NNS_UNROLL
+    for (int lane = 0; lane < LANES; lane++, t->weights += vectors * LANES) {
+        EACH_SUM (rows *vectors) {
+            ivec *sum = &t->sums[lane % ways * rows + i / vectors][i % vectors];
+            *sum = iv_add_lane_products(*sum, iv_load(t->a[i / vectors] + place), lane,
+                                        iv_load(t->weights + i % vectors * LANES));
+        }
+    }
+}
+#endif
+
 /* A thin tile spreads its steps over more sums, since each must wait for the one before. */
 INLINE void take_steps(tile *t, const nns_quad_panel *panel, fetching *f, int rows, int vectors)
 {
     const int ways = rows <= 2 ? 4 / rows : 1;
     const int64_t steps = panel->steps;
     int64_t at = 0;
+#ifdef QUADS_MULTIPLY_BY_LANE
+    for (; at + LANES <= steps; at += LANES)
+        take_lanes(t, 4 * at, f, ways, rows, vectors);
+#endif
     for (; at + ways <= steps; at += ways) {
         fetch_some(f, ways);
+        take_step(t, 4 * at, 0, rows, vectors);
         NNS_UNROLL
-        for (int i = 0; i < ways; i++)
+        for (int i = 1; i < ways; i++)
             take_step(t, 4 * (at + i), i * rows, rows, vectors);
     }
     for (; ways > 1 && at < steps; at++)
         take_step(t, 4 * at, 0, rows, vectors);
     NNS_UNROLL
-    for (int r = rows; r < ways * rows; r++) {
-        NNS_UNROLL
-        for (int v = 0; v < vectors; v++)
-            t->sums[r % rows][v] = iv_add_wrapping(t->sums[r % rows][v], t->sums[r][v]);
+    for (int i = rows * vectors; i < ways * rows * vectors; i++) {
+        const int r = i / vectors, v = i % vectors;
+        t->sums[r % rows][v] = iv_add_wrapping(t->sums[r % rows][v], t->sums[r][v]);
     }
 }
 
@@ -220,19 +242,14 @@ INLINE void run_tiles(descent *d, int rows, int vectors)
 {
     for (; d->rows_left >= rows; d->rows_left -= rows) {
         tile t = {.weights = d->panel.weights + vectors * LANES};
-        NNS_UNROLL
-        for (int r = 0; r < rows; r++) {
-            t.a[r] = d->a + r * d->a_stride;
-            NNS_UNROLL
-            for (int v = 0; v < vectors; v++)
-                t.sums[r][v] = iv_load(d->start + v * LANES);
+        EACH_SUM (rows *vectors) {
+            t.a[i / vectors] = d->a + i / vectors * d->a_stride;
+            t.sums[i / vectors][i % vectors] = iv_load(d->start + i % vectors * LANES);
         }
         take_steps(&t, &d->panel, &d->fetching, rows, vectors);
-        NNS_UNROLL
-        for (int r = 0; r < rows; r++, d->out += d->out_stride) {
-            NNS_UNROLL
-            for (int v = 0; v < vectors; v++)
-                iv_store(d->out + v * LANES, t.sums[r][v]);
+        EACH_SUM (rows *vectors) {
+            iv_store(d->out + i % vectors * LANES, t.sums[i / vectors][i % vectors]);
+            d->out += i % vectors == vectors - 1 ? d->out_stride : 0;
         }
         d->a += rows * d->a_stride;
     }

@@ -3,9 +3,16 @@
 
 /* Sixteen sums leave room for the halves that the weights and each row are split into. */
 #define INTEGER_GEMM_ROWS 8
+
+/* Each row holds four quads in a register. Without dot products, their halves need some too. */
+#ifdef __ARM_FEATURE_DOTPROD
 #define QUAD_GEMM_ROWS 8
+#else
+#define QUAD_GEMM_ROWS 6
+#endif
 #define QUAD_LEFT_IS_SIGNED 1
 #define QUADS_SATURATE 0
+#define QUADS_MULTIPLY_BY_LANE
 
 /* The first and the second 16 bits of each lane. A tile splits each operand once, for all its sums.
  */
@@ -30,17 +37,50 @@ INLINE ivec iv_pair_products(svec a, svec b)
     return vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
 }
 
+#ifdef __ARM_FEATURE_DOTPROD
+
 INLINE ivec iv_add_quad_products(ivec sums, ivec left, ivec weights)
 {
-#ifdef __ARM_FEATURE_DOTPROD
     return vdotq_s32(sums, (int8x16_t)left, (int8x16_t)weights);
-#else
-    /* One product of bytes fits in 16 bits, and two are added only as they widen. */
-    int16x8_t first = vmull_s8((int8x8_t)first_of_lanes(left), (int8x8_t)first_of_lanes(weights));
-    int16x8_t last = vmull_s8((int8x8_t)second_of_lanes(left), (int8x8_t)second_of_lanes(weights));
-    return vpadalq_s16(vpadalq_s16(sums, first), last);
-#endif
 }
+
+/* The same, with one lane of `left` for all. The instruction needs its number spelled out. */
+INLINE ivec iv_add_lane_products(ivec sums, ivec left, int lane, ivec weights)
+{
+    switch (lane) {
+    case 0:
+        return vdotq_laneq_s32(sums, (int8x16_t)weights, (int8x16_t)left, 0);
+    case 1:
+        return vdotq_laneq_s32(sums, (int8x16_t)weights, (int8x16_t)left, 1);
+    case 2:
+        return vdotq_laneq_s32(sums, (int8x16_t)weights, (int8x16_t)left, 2);
+    default:
+        return vdotq_laneq_s32(sums, (int8x16_t)weights, (int8x16_t)left, 3);
+    }
+}
+
+#else
+
+/* One product of bytes fits 16 bits, and two are added only as they widen. */
+INLINE ivec add_byte_pair_products(ivec sums, int16x4_t a, int16x4_t b)
+{
+    return vpadalq_s16(sums, vmull_s8((int8x8_t)a, (int8x8_t)b));
+}
+
+INLINE ivec iv_add_quad_products(ivec sums, ivec left, ivec weights)
+{
+    sums = add_byte_pair_products(sums, first_of_lanes(left), first_of_lanes(weights));
+    return add_byte_pair_products(sums, second_of_lanes(left), second_of_lanes(weights));
+}
+
+INLINE ivec iv_add_lane_products(ivec sums, ivec left, int lane, ivec weights)
+{
+    svec pairs = (svec)left;
+    sums = add_byte_pair_products(sums, vdup_n_s16(pairs[2 * lane]), first_of_lanes(weights));
+    return add_byte_pair_products(sums, vdup_n_s16(pairs[2 * lane + 1]), second_of_lanes(weights));
+}
+
+#endif
 
 INLINE svec sv_pairs(ivec first, ivec second)
 {

@@ -5,7 +5,11 @@
 
 #define LANES 4
 #define ISA_NAME "neon"
+#ifdef NNS_SIMD_NEON_DOT
+#define ISA_SYMBOL(name) name##_neondot
+#else
 #define ISA_SYMBOL(name) name##_neon
+#endif
 
 /*
  * Register tiles of a matrix product: rows, for panels of one, two and three vectors. An FMA can
