@@ -9,6 +9,7 @@
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
+#include "ops/reshape.h"
 #include "ops/stride.h"
 #include "passes/ranks.h"
 
@@ -139,48 +140,80 @@ static nns_status add_node(nns_graph *graph, nns_node node, int like, int *outpu
     return NNS_APPEND(&graph->region, &graph->nodes, err, node);
 }
 
-static nns_status cut_row(nns_graph *graph, const nns_node *reader, demand d, int *value,
-                          nns_error *err)
+static nns_status add_list(nns_graph *graph, int64_t entry, int *list, nns_error *err)
+{
+    nns_tensor tensor = {NNS_INT64, {1, {1}}, NULL};
+    NNS_TRY(nns_graph_add_constant(graph, &tensor, list, err));
+    nns_tensor_set_integer(&tensor, 0, entry);
+    graph->values.items[*list].steers_shapes = graph->values.items[*list].gives_shape = true;
+    return NNS_OK;
+}
+
+/* `end` is a value. */
+static nns_status cut(nns_graph *graph, const nns_node *reader, int axis, int64_t start, int end,
+                      int *value, nns_error *err)
 {
     static const nns_slice_attributes attributes = {0};
-    const int64_t bounds[] = {d.part == FIRST_ROW ? 0 : -1, d.part == FIRST_ROW ? 1 : INT64_MAX,
-                              d.axis};
-    int inputs[] = {*value, NNS_NONE, NNS_NONE, NNS_NONE, NNS_NONE};
-    for (size_t i = 0; i < NNS_COUNT(bounds); i++) {
-        nns_tensor list = {NNS_INT64, {1, {1}}, NULL};
-        NNS_TRY(nns_graph_add_constant(graph, &list, &inputs[1 + i], err));
-        nns_tensor_set_integer(&list, 0, bounds[i]);
-        nns_value *added = &graph->values.items[inputs[1 + i]];
-        added->steers_shapes = added->gives_shape = true;
-    }
+    int inputs[] = {*value, NNS_NONE, end, NNS_NONE, NNS_NONE};
+    NNS_TRY(add_list(graph, start, &inputs[1], err));
+    NNS_TRY(add_list(graph, axis, &inputs[3], err));
     nns_node slice = {&nns_op_slice, &attributes, inputs, NNS_COUNT(inputs),
                       .layers = reader->layers};
     return add_node(graph, slice, inputs[0], value, err);
 }
 
+static nns_status cut_row(nns_graph *graph, const nns_node *reader, demand d, int *value,
+                          nns_error *err)
+{
+    int end;
+    NNS_TRY(add_list(graph, d.part == FIRST_ROW ? 1 : INT64_MAX, &end, err));
+    return cut(graph, reader, d.axis, d.part == FIRST_ROW ? 0 : -1, end, value, err);
+}
+
+static nns_status add_narrow_copy(const narrower *n, const nns_node *node, nns_error *err)
+{
+    int inputs[3], row;
+    for (int i = 0; i < node->input_count; i++) {
+        inputs[i] = node->inputs[i];
+        demand d = inputs[i] == NNS_NONE ? everything : demand_on(n, node, i);
+        if (is_row(d) && n->rows[inputs[i]])
+            inputs[i] = n->rows[inputs[i]] - 1;
+        else if (is_row(d))
+            NNS_TRY(cut_row(n->graph, node, d, &inputs[i], err));
+    }
+    nns_node narrow = *node;
+    narrow.inputs = inputs;
+    NNS_TRY(add_node(n->graph, narrow, node->outputs[0], &row, err));
+    n->rows[node->outputs[0]] = 1 + row;
+    return NNS_OK;
+}
+
+/*
+ * Single rows fit each other even where their tensors do not. So the row is cut to the wide value's
+ * length: that changes nothing and runs nothing, but makes every plan check the wide shapes.
+ */
+static nns_status read_row(const narrower *n, const nns_node *picker, int axis, nns_error *err)
+{
+    static const nns_gather_attributes attributes = {0};
+    int wide = picker->inputs[0], shape_and_axis[2], length;
+    nns_node shape = {&nns_op_shape, NULL, &wide, 1, .layers = picker->layers};
+    NNS_TRY(add_node(n->graph, shape, wide, &shape_and_axis[0], err));
+    NNS_TRY(add_list(n->graph, axis, &shape_and_axis[1], err));
+    nns_node gather = {&nns_op_gather, &attributes, shape_and_axis, 2, .layers = picker->layers};
+    NNS_TRY(add_node(n->graph, gather, wide, &length, err));
+    picker->inputs[0] = n->rows[wide] - 1;
+    return cut(n->graph, picker, axis, 0, length, &picker->inputs[0], err);
+}
+
 static nns_status visit(const narrower *n, nns_node node, nns_error *err)
 {
     nns_graph *graph = n->graph;
-    if (is_narrowed(n, &node)) {
-        int inputs[3], row;
-        for (int i = 0; i < node.input_count; i++) {
-            inputs[i] = node.inputs[i];
-            demand d = inputs[i] == NNS_NONE ? everything : demand_on(n, &node, i);
-            if (is_row(d) && n->rows[inputs[i]])
-                inputs[i] = n->rows[inputs[i]] - 1;
-            else if (is_row(d))
-                NNS_TRY(cut_row(graph, &node, d, &inputs[i], err));
-        }
-        nns_node narrow = node;
-        narrow.inputs = inputs;
-        NNS_TRY(add_node(graph, narrow, node.outputs[0], &row, err));
-        n->rows[node.outputs[0]] = 1 + row;
-    } else {
-        demand d = picked_by(n, &node), all = is_row(d) ? n->demands[node.inputs[0]] : everything;
-        if (is_row(all) && all.part == d.part && all.axis == d.axis && n->rows[node.inputs[0]])
-            node.inputs[0] = n->rows[node.inputs[0]] - 1;
-    }
-    return NNS_APPEND(&graph->region, &graph->nodes, err, node);
+    demand d = picked_by(n, &node), all = is_row(d) ? n->demands[node.inputs[0]] : everything;
+    if (is_row(all) && all.part == d.part && all.axis == d.axis && n->rows[node.inputs[0]])
+        NNS_TRY(read_row(n, &node, d.axis, err));
+    /* The wide node comes first, so that an error has the shapes that the user knows. */
+    NNS_TRY(NNS_APPEND(&graph->region, &graph->nodes, err, node));
+    return is_narrowed(n, &node) ? add_narrow_copy(n, &node, err) : NNS_OK;
 }
 
 static nns_status narrow(nns_graph *graph, nns_region *scratch, nns_error *err)
