@@ -36,12 +36,14 @@ separator separator_of(const char *text, size_t size)
     return made;
 }
 
+/* From the front, so that a comparison that fails has read only what the caller then skips. */
 ALWAYS_INLINE bool is_separator(const separator *gap, const char *at)
 {
     if ((load_word(at) & gap->head_mask) != gap->head)
         return false;
-    for (size_t rest = gap->size; rest > 8; rest -= 8) {
-        if (load_word(at + rest - 8) != load_word(gap->text + rest - 8))
+    for (size_t done = 8; done < gap->size; done += 8) {
+        size_t next = done + 8 < gap->size ? done : gap->size - 8;
+        if (load_word(at + next) != load_word(gap->text + next))
             return false;
     }
     return true;

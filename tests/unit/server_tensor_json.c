@@ -203,6 +203,27 @@ START_TEST(a_wrong_count_or_bracket_is_refused)
     nns_engine_destroy(engine);
 }
 
+/* Each later row starts to look like the gap, and spaces lie wherever the gap would end. */
+START_TEST(a_long_gap_is_not_compared_anew_for_every_row)
+{
+    enum {
+        SPACES = 32 << 20,
+        LATER_ROWS = 1 << 20
+    };
+    start_engine();
+    buffer text = {0};
+    buffer_printf(&text, "[[[0]       ,[%*s0]       ]", SPACES, "");
+    for (int i = 0; i < LATER_ROWS; i++)
+        buffer_puts(&text, ",[[7]       ]");
+    buffer_printf(&text, "%*s]", SPACES + 100, "");
+    nns_tensor tensor = {NNS_UINT8, {2, {1 + LATER_ROWS / 2, 2}}, NULL};
+    ASSERT_OK(read_text(&text, &tensor));
+    ck_assert_int_eq(((uint8_t *)tensor.data)[1 + LATER_ROWS], 7);
+    nns_free(tensor.data);
+    buffer_free(&text);
+    nns_engine_destroy(engine);
+}
+
 START_TEST(a_written_tensor_reads_back)
 {
     enum {
@@ -225,13 +246,10 @@ START_TEST(a_written_tensor_reads_back)
 Suite *test_suite(void)
 {
     const TTest *tests[] = {
-        floats_are_rounded_correctly,
-        any_word_is_judged_alike_wherever_it_stands,
-        narrow_floats_are_rounded_once,
-        every_row_is_checked,
-        a_wrong_count_or_bracket_is_refused,
-        a_written_tensor_reads_back,
-        NULL,
+        floats_are_rounded_correctly,        any_word_is_judged_alike_wherever_it_stands,
+        narrow_floats_are_rounded_once,      every_row_is_checked,
+        a_wrong_count_or_bracket_is_refused, a_long_gap_is_not_compared_anew_for_every_row,
+        a_written_tensor_reads_back,         NULL,
     };
     return suite_of("server tensors in JSON", tests);
 }
