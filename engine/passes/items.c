@@ -40,6 +40,7 @@ typedef struct rule {
     unsigned joined; /* NNS_INPUT bits: the inputs that may be JOINED. The last stands for more. */
     unsigned sizes;  /* those that only give the result its shape, and may be anything */
     bool aligned;    /* a JOINED input must have each result's rank and first dimension */
+    bool repeats;    /* it can make JOINED results of SAME inputs, by sizes alone */
     bool (*holds)(const nns_call *call); /* optional */
 } rule;
 
@@ -130,7 +131,7 @@ static const rule RULES[] = {
     {&nns_op_pool, .joined = FIRST},
     {&nns_op_integer_pool, .joined = FIRST},
     {&nns_op_integer_resize, .joined = FIRST},
-    {&nns_op_resize, FIRST, SECOND, true, resizes_within_items},
+    {&nns_op_resize, FIRST, SECOND, .aligned = true, .holds = resizes_within_items},
     {&nns_op_matmul, FIRST | SECOND, .aligned = true, .holds = has_batch_axes},
     {&nns_op_matmul, FIRST, .aligned = true},
     {&nns_op_integer_matmul, FIRST, .aligned = true},
@@ -150,7 +151,7 @@ static const rule RULES[] = {
     {&nns_op_squeeze, .joined = FIRST},
     {&nns_op_unsqueeze, .joined = FIRST},
     {&nns_op_transpose, .joined = FIRST},
-    {&nns_op_expand, FIRST, SECOND, .aligned = true},
+    {&nns_op_expand, FIRST, SECOND, .aligned = true, .repeats = true},
     {&nns_op_concat, ALL, .aligned = true},
     {&nns_op_split, FIRST, .aligned = true},
     {&nns_op_slice, FIRST, .aligned = true, .holds = slices_forwards},
@@ -173,6 +174,7 @@ static bool has_bit(unsigned bits, int input)
 static bool rule_holds(const proof *p, const rule *r, const nns_node *node, const nns_call *call)
 {
     const nns_shape *result = &call->outputs[0]->shape;
+    bool has_items = r->repeats;
     for (int i = 0; i < node->input_count; i++) {
         if (node->inputs[i] == NNS_NONE || p->relations[node->inputs[i]] == SAME ||
             has_bit(r->sizes, i))
@@ -181,8 +183,9 @@ static bool rule_holds(const proof *p, const rule *r, const nns_node *node, cons
         if (p->relations[node->inputs[i]] != JOINED || !has_bit(r->joined, i) ||
             (r->aligned && (shape->rank != result->rank || shape->dims[0] != result->dims[0])))
             return false;
+        has_items = true;
     }
-    return !r->holds || r->holds(call);
+    return has_items && (!r->holds || r->holds(call));
 }
 
 static bool has_joined_shape(const proof *p, int value)

@@ -46,6 +46,13 @@ TOGETHER = {
         n = Shape<end = 1>(x)
         f = Cast<to = 1>(n)
         y = Mul(v, f)""",
+    "a table stretched over the items": """
+        table = Constant<value = float[2, 2] {1, 2, 3, 5}>()
+        width = Constant<value_ints = [8192]>()
+        n = Shape<end = 1>(x)
+        sizes = Concat<axis = 0>(n, width)
+        places = Resize<mode = "linear">(table, , , sizes)
+        y = Concat<axis = 1>(v, places)""",
 }
 
 
