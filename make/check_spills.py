@@ -14,6 +14,7 @@ INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t(.+)", re.MULTILINE)
 BRANCH = re.compile(r"(?:j\w+|b|b\.\w+|[ct]bn?z)\s.*?\b([0-9a-f]+) <")
 NEVER_GOES_ON = re.compile(r"(?:notrack )?(?:jmp|ret|ud2|b|br)(?:\s|$)")
 MULTIPLY = re.compile(r"vfn?m(?:add|sub)\d+ps|vpmadd|vpdp|(?:fml[as]|[su]dot|smlal2?|smull2?)\s+v")
+SETS_FRAME = re.compile(r"mov +%rsp,%rbp|(?:mov|add)\s+x29, sp")
 VECTOR = re.compile(r"%[xyz]mm\d|\bq\d|\{v\d")
 
 # A loop with fewer is no register tile, but a tail, which may pad its operand on the stack.
@@ -75,8 +76,9 @@ def innermost_loops(code: list[Instruction]) -> Iterator[list[Instruction]]:
 
 
 def stack_pattern(code: list[Instruction]) -> re.Pattern[str]:
-    has_frame = any(re.match(r"mov +%rsp,%rbp", instruction.text) for instruction in code)
-    return re.compile(r"\(%rsp\)|\[(?:sp|x29)\b" + (r"|\(%rbp\)" if has_frame else ""))
+    """Where a function keeps no frame, the frame pointer's register may point anywhere."""
+    has_frame = any(SETS_FRAME.match(instruction.text) for instruction in code)
+    return re.compile(r"\(%r[sb]p\)|\[(?:sp|x29)\b" if has_frame else r"\(%rsp\)|\[sp\b")
 
 
 def multiplying_loops(listing: str) -> Iterator[tuple[str, list[Instruction]]]:

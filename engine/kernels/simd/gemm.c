@@ -116,6 +116,7 @@ INLINE void end_part(int count, vec *sums, volatile vec *totals)
         totals[i] += sums[i];
         sums[i] = v_splat(-0.0F);
     }
+    __asm__(""); /* or clang merges this loop with the caller's, and cannot unroll it */
 }
 
 /* `last` is the number of columns in the tile's last vector. */
