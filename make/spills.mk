@@ -5,12 +5,10 @@ TILED_SOURCES = $(wildcard $(addprefix engine/kernels/simd/,*gemm*.c *quads*.c *
 TILED_OBJECTS = $(NEON_DOT_OBJECTS) \
     $(foreach isa,$(filter-out generic,$(ISAS)),$(TILED_SOURCES:%.c=$(BUILD)/%.$(isa).o))
 
-# gcc runs out of registers by hoisting constants on AVX2, and on NEON by loading all rows first.
+# gcc runs out of registers on AVX2 by hoisting constants.
 for_gcc = $(if $(findstring clang,$(shell $(CC) --version)),,$(1))
 $(addprefix $(BUILD)/engine/kernels/simd/,gemm.avx2.o depthwise.avx2.o): \
     PROJECT_CFLAGS += $(call for_gcc,-fno-move-loop-invariants)
-$(addprefix $(BUILD)/engine/kernels/simd/,gemm.neon.o integer_gemm.neon.o): \
-    PROJECT_CFLAGS += $(call for_gcc,-fno-schedule-insns)
 
 .PHONY: test-spills check-spills
 

@@ -1,5 +1,5 @@
 /* Fills the table for one instruction set, and holds the loops that measure its limits. */
-#include "kernels/simd/integers.h"
+#include "kernels/simd/vector.h"
 
 /* As many as a register tile has sums. Each adds to itself, the only form that Arm's FMA has. */
 #ifdef GEMM_ROWS_2
@@ -25,25 +25,6 @@ static int64_t spin_arithmetic(int64_t rounds, float *sink)
     return rounds * CHAINS * LANES * 2;
 }
 
-static int64_t spin_bytes(int64_t rounds, float *sink)
-{
-    ivec sums[CHAINS], left = iv_splat(0x01020304), weights = iv_splat((int32_t)*sink);
-    NNS_UNROLL
-    for (int i = 0; i < CHAINS; i++)
-        sums[i] = iv_splat(i);
-    for (int64_t round = 0; round < rounds; round++) {
-        NNS_UNROLL
-        for (int i = 0; i < CHAINS; i++) {
-            V_KEEP_IN_REGISTER(left); /* or the product is made only once */
-            sums[i] = iv_add_quad_products(sums[i], left, weights);
-        }
-    }
-    NNS_UNROLL
-    for (int i = 0; i < CHAINS; i++)
-        *sink += (float)sums[i][0];
-    return rounds * CHAINS * LANES * 4 * 2;
-}
-
 static float read_memory(const float *memory, int64_t count)
 {
     vec sums[8] = {0};
@@ -62,7 +43,6 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
 {
     kernels->lanes = LANES;
     kernels->spin_arithmetic = spin_arithmetic;
-    kernels->spin_bytes = spin_bytes;
     kernels->read_memory = read_memory;
     ISA_SYMBOL(nns_fill_gemm)(kernels);
     ISA_SYMBOL(nns_fill_winograd)(kernels);

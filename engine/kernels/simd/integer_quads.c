@@ -283,8 +283,31 @@ static void quad_gemm(const nns_quad_gemm *p)
         run_panel(p, vector, pace, 1);
 }
 
+static int64_t spin_bytes(int64_t rounds, float *sink)
+{
+    enum {
+        CHAINS = 2 * QUAD_GEMM_ROWS
+    };
+    ivec sums[CHAINS], left = iv_splat(0x01020304), weights = iv_splat((int32_t)*sink);
+    NNS_UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        sums[i] = iv_splat(i);
+    for (int64_t round = 0; round < rounds; round++) {
+        NNS_UNROLL
+        for (int i = 0; i < CHAINS; i++) {
+            V_KEEP_IN_REGISTER(left); /* or the product is made only once */
+            sums[i] = iv_add_quad_products(sums[i], left, weights);
+        }
+    }
+    NNS_UNROLL
+    for (int i = 0; i < CHAINS; i++)
+        *sink += (float)sums[i][0];
+    return rounds * CHAINS * LANES * 4 * 2;
+}
+
 void ISA_SYMBOL(nns_fill_integer_quads)(nns_kernels *kernels)
 {
+    kernels->spin_bytes = spin_bytes;
     kernels->integers.quad_dtype = QUAD_LEFT_IS_SIGNED ? NNS_INT8 : NNS_UINT8;
     kernels->integers.quads_saturate = QUADS_SATURATE;
     kernels->integers.quad_rows = QUAD_GEMM_ROWS;
