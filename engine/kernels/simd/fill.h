@@ -18,6 +18,7 @@
     X(NNS_GELU_TANH, v_gelu_tanh(a))                                                               \
     X(NNS_MISH, v_mish(a))                                                                         \
     X(NNS_EXP, v_exp(a))                                                                           \
+    X(NNS_LOG, v_log(a))                                                                           \
     X(NNS_ERF, v_erf(a))                                                                           \
     X(NNS_SQRT, v_sqrt(a))                                                                         \
     X(NNS_RSQRT, v_splat(1) / v_sqrt(a))                                                           \

@@ -54,6 +54,21 @@ INLINE vec v_exp2(vec x)
     return V_POLYNOMIAL(bounded - (shifted - shift), fit) * (vec)((uvec)shifted << 23);
 }
 
+/* x is 2^n m, with m within a factor of sqrt 2 of 1, and log m is 2 atanh((m - 1) / (m + 1)). */
+INLINE vec v_log(vec x)
+{
+    static const float taylor[] = {2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2};
+    const vec least_normal = v_splat(0x1p-126F), infinity = v_splat(INFINITY);
+    uvec bits = (uvec)v_if_less(x, least_normal, x * 0x1p23F, x);
+    ivec exponent = (ivec)(bits - (uvec)v_splat((float)M_SQRT1_2)) >> 23;
+    vec m = (vec)(bits - ((uvec)exponent << 23)), ratio = (m - 1.0F) / (m + 1.0F);
+    vec n =
+        __builtin_convertvector(exponent, vec) - v_if_less(x, least_normal, v_splat(23), v_zero());
+    vec value = v_fma(n, v_splat((float)M_LN2), ratio * V_POLYNOMIAL(ratio * ratio, taylor));
+    vec of_others = v_if_less(x, v_zero(), v_splat(NAN), x - infinity);
+    return v_if_less(v_zero(), x, v_if_less(x, infinity, value, x), of_others);
+}
+
 INLINE vec v_sigmoid(vec x)
 {
     return v_splat(1) / (v_splat(1) + v_exp(-x));
