@@ -382,6 +382,12 @@ typedef struct nns_time_stats {
     uint64_t min, median, mean, p99;
 } nns_time_stats;
 
+/* One of the convolutions or pools that a kernel runs line by line. */
+typedef struct nns_kernel_stage {
+    const char *layer;
+    double share; /* of the kernel's arithmetic, which stands in for that of its time */
+} nns_kernel_stage;
+
 typedef struct nns_kernel_profile {
     const char *name;           /* "conv" */
     const char *implementation; /* "f32_igemm_6x16_avx2", or "reference" */
@@ -405,6 +411,8 @@ typedef struct nns_kernel_profile {
     int threads;                     /* that worked on it in the latest run; 0 if not known */
     double flops;                    /* the work that `gflops` counts */
     double limit_gflops, limit_gbps; /* the two that `peak_fraction` chooses from */
+    const nns_kernel_stage *stages;  /* of a pipeline; other kernels have none */
+    size_t stage_count;
 } nns_kernel_profile;
 
 /* Several kernels together: those of one name, or those within a module, a branch or a loop. */

@@ -234,6 +234,12 @@ static nns_status select_depthwise(nns_selection *s, nns_image_window window, nn
     return nns_select_kernel(s, &choice, err);
 }
 
+/* Its multiplications along one axis, for each that the direct convolution makes. */
+static double share_multiplied(nns_winograd_form form)
+{
+    return (double)form.points / ((form.points - form.taps + 1) * form.taps);
+}
+
 /* `views` is as for a product, after a place for the transformed input. */
 static nns_status select_winograd(nns_selection *s, nns_winograd *problem, nns_view *views,
                                   nns_error *err)
@@ -249,6 +255,7 @@ static nns_status select_winograd(nns_selection *s, nns_winograd *problem, nns_v
         NNS_KERNEL(nns_run_winograd, *problem),
         .operands = views,
         .operand_count = 1 + NNS_PRODUCT_OUTPUT + epilogue->chain.operand_count,
+        .spared = 1 - share_multiplied(problem->y) * share_multiplied(problem->x),
     };
     return nns_select_kernel(s, &choice, err);
 }

@@ -116,6 +116,8 @@ static nns_status select_scales(nns_selection *s, const nns_integer_product *p, 
                            err);
 }
 
+#define WINOGRAD_SPARES (1 - 36.0 / 144) /* see kernels/integer_winograd.h */
+
 /* Chooses the driver and its tiles, and gives its name. */
 static const char *choose_driver(nns_integer_product *p, nns_kernel_function **run)
 {
@@ -161,6 +163,7 @@ static nns_status select_sums(nns_selection *s, nns_integer_product *p, nns_layo
         NNS_KERNEL(run, *p),
         .operands = views,
         .operand_count = NNS_SUMS_OUTPUT + p->epilogue.chain.operand_count,
+        .spared = run == nns_run_integer_winograd ? WINOGRAD_SPARES : 0,
     };
     return nns_select_kernel(s, &choice, err);
 }

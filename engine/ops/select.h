@@ -86,6 +86,7 @@ typedef struct nns_kernel_choice {
     bool preparatory; /* it only moves operand 1 to operand 0, for a kernel that follows */
     /* Operand 0 is the output. A bit for each operand whose memory it may take, if that is free. */
     unsigned overwritable;
+    double spared; /* the share of the operator's multiplications that its method does without */
 } nns_kernel_choice;
 
 #define NNS_KERNEL(function, its_problem)                                                          \

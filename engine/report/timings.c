@@ -13,7 +13,7 @@ typedef struct reporter {
     nns_region *region;
     nns_region scratch;
     nns_kernel_profile *kernels;
-    int *first_layers;          /* by kernel */
+    nns_portion_list portions;
     uint64_t *samples, *totals; /* by run */
     bool *has_kernel;           /* by layer */
     const char **modules;       /* likewise */
@@ -74,17 +74,18 @@ static void rate(const reporter *r, const nns_plan *plan, const nns_step *step,
 {
     nns_engine *engine = r->model->engine;
     const nns_step_facts *facts = &step->facts;
-    double operations =
-        2 * (double)kernel->macs + (double)facts->cost.operations * (double)kernel->calls;
+    double others = (double)facts->cost.operations * (double)kernel->calls;
     int cores = atomic_load(&plan->sharing.shares) ? step->workers : 1;
-    kernel->limit_gflops =
+    double peak =
         cores * nns_roofline_operations_per_ns(&engine->roofline, facts->multiplies_bytes);
+    /* The rate counts the multiplications that were spared, so its limit must too. */
+    kernel->limit_gflops = peak / (1 - facts->spared);
     kernel->limit_gbps =
         cores * nns_roofline_bytes_per_ns(&engine->roofline, &engine->budget, facts->bytes_moved);
-    double compute_ns = operations / kernel->limit_gflops;
+    double compute_ns = 2 * (double)kernel->macs / kernel->limit_gflops + others / peak;
     double memory_ns = (double)kernel->bytes_moved / kernel->limit_gbps;
     double ns = fmax((double)kernel->time_ns.median, 1);
-    kernel->flops = kernel->macs ? 2 * (double)kernel->macs : operations;
+    kernel->flops = kernel->macs ? 2 * (double)kernel->macs : others;
     kernel->gflops = kernel->flops / ns;
     kernel->memory_bound = memory_ns > compute_ns;
     /* A kernel that beats the measurement has shown that the limit is at least its own speed. */
@@ -144,6 +145,39 @@ static void take_times(reporter *r, const nns_timed_plan *segment, size_t row,
     kernel->wait_ns = waited / (uint64_t)nns_max((int64_t)runs, 1);
 }
 
+static double arithmetic_of(nns_cost cost)
+{
+    return 2 * (double)cost.macs + (double)cost.operations;
+}
+
+/* A pipeline's stages take turns line by line, too often to time, so they share by arithmetic. */
+static nns_status apportion(reporter *r, const nns_step_facts *facts, nns_kernel_profile *kernel,
+                            nns_error *err)
+{
+    const nns_import *import = &r->model->reading.import;
+    nns_portion portion = {kernel, facts->layers.count ? facts->layers.items[0]->index : NNS_NONE,
+                           kernel->time_ns.mean, kernel->macs};
+    if (!facts->stages.count)
+        return NNS_APPEND(&r->scratch, &r->portions, err, portion);
+    nns_kernel_stage *stages = NNS_NEW(r->region, nns_kernel_stage, facts->stages.count, err);
+    NNS_NEED(kernel->stages = stages, err);
+    kernel->stage_count = facts->stages.count;
+    uint64_t left_ns = kernel->time_ns.mean;
+    for (size_t i = 0; i < kernel->stage_count; i++) {
+        const nns_stage_facts *stage = &facts->stages.items[i];
+        double share = arithmetic_of(stage->cost) / fmax(arithmetic_of(facts->cost), 1);
+        portion.layer = stage->layer->index;
+        portion.macs = nns_multiply_saturating(stage->cost.macs, (int64_t)kernel->calls);
+        portion.ns = i + 1 < kernel->stage_count
+                         ? (uint64_t)fmin(share * (double)kernel->time_ns.mean, (double)left_ns)
+                         : left_ns;
+        left_ns -= portion.ns;
+        stages[i] = (nns_kernel_stage){import->layers[portion.layer]->name, share};
+        NNS_TRY(NNS_APPEND(&r->scratch, &r->portions, err, portion));
+    }
+    return NNS_OK;
+}
+
 /* The executor's work before a segment, as if it were one of its steps. */
 static nns_step lead_in(const reporter *r, const nns_timed_plan *segment)
 {
@@ -163,13 +197,12 @@ static nns_status add_kernel(reporter *r, const nns_timed_plan *segment, size_t 
     nns_step step = is_step ? segment->plan->steps.items[index] : lead_in(r, segment);
     nns_kernel_profile *kernel = &r->kernels[segment->first_row + row];
     NNS_TRY(copy_facts(r, &step.facts, kernel, err));
-    r->first_layers[segment->first_row + row] =
-        step.facts.layers.count ? step.facts.layers.items[0]->index : NNS_NONE;
     kernel->calls = segment->calls;
     kernel->macs = is_step ? segment->macs[index] : 0;
     kernel->bytes_moved = nns_multiply_saturating(step.facts.bytes_moved, (int64_t)kernel->calls);
     take_times(r, segment, row, kernel);
     rate(r, segment->plan, &step, kernel);
+    NNS_TRY(apportion(r, &step.facts, kernel, err));
     r->profile->peak_bytes = nns_max(r->profile->peak_bytes, kernel->total_bytes);
     return NNS_OK;
 }
@@ -189,13 +222,14 @@ static nns_status list_layers_without_kernel(reporter *r, nns_error *err)
 static nns_status add_totals(reporter *r, nns_error *err)
 {
     /* A kernel that stands for no layer, such as a reorder, serves the one after it. */
-    for (size_t i = r->timings->rows; i-- > 1;)
-        if (r->first_layers[i - 1] == NNS_NONE)
-            r->first_layers[i - 1] = r->first_layers[i];
+    nns_portion *portions = r->portions.items;
+    for (size_t i = r->portions.count; i-- > 1;)
+        if (portions[i - 1].layer == NNS_NONE)
+            portions[i - 1].layer = portions[i].layer;
     nns_outline outline;
     NNS_TRY(nns_outline_build(&r->model->reading.import, r->modules, r->region, &r->scratch,
                               &outline, err));
-    NNS_TRY(nns_total_by_module(r->profile, &outline, r->first_layers, &r->scratch, err));
+    NNS_TRY(nns_total_by_module(r->profile, &outline, &r->portions, &r->scratch, err));
     return nns_total_by_kernel(r->profile, err);
 }
 
@@ -204,7 +238,6 @@ static nns_status make_room(reporter *r, nns_error *err)
     const nns_import *import = &r->model->reading.import;
     size_t runs = r->timings->runs, rows = r->timings->rows;
     NNS_NEED(r->kernels = NNS_NEW(r->region, nns_kernel_profile, rows, err), err);
-    NNS_NEED(r->first_layers = NNS_NEW(&r->scratch, int, rows, err), err);
     NNS_NEED(r->samples = NNS_NEW(&r->scratch, uint64_t, 2 * runs, err), err);
     r->totals = r->samples + runs;
     NNS_NEED(r->has_kernel = NNS_NEW(&r->scratch, bool, import->layer_count, err), err);

@@ -95,6 +95,9 @@ static nns_status add_facts(nns_region *region, nns_step_facts *to, const nns_st
             NNS_TRY(NNS_APPEND(region, &to->layers, err, from->layers.items[i]));
     for (size_t i = !is_first; i < from->input_shapes.count; i++)
         NNS_TRY(NNS_APPEND(region, &to->input_shapes, err, from->input_shapes.items[i]));
+    if (from->layers.count)
+        NNS_TRY(NNS_APPEND(region, &to->stages, err,
+                           (nns_stage_facts){from->layers.items[0], from->cost}));
     to->output_shapes = from->output_shapes;
     to->cost.macs = nns_add_saturating(to->cost.macs, from->cost.macs);
     to->cost.operations = nns_add_saturating(to->cost.operations, from->cost.operations);

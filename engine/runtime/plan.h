@@ -21,6 +21,11 @@ typedef struct nns_address {
     void *constant; /* NULL for an omitted operand */
 } nns_address;
 
+typedef struct nns_stage_facts {
+    const nns_layer *layer; /* that does its main work */
+    nns_cost cost;
+} nns_stage_facts;
+
 /* What observers say of a step. */
 typedef struct nns_step_facts {
     const char *name; /* static */
@@ -29,6 +34,8 @@ typedef struct nns_step_facts {
     NNS_LIST(nns_shape) input_shapes;
     NNS_LIST(nns_shape) output_shapes;
     nns_cost cost;
+    NNS_LIST(nns_stage_facts) stages; /* of a pipeline */
+    double spared;                    /* as in nns_kernel_choice */
     bool multiplies_bytes;
     int64_t bytes_moved;
     int64_t live_bytes, live_tensors; /* once the outputs exist, before the inputs are let go */

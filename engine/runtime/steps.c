@@ -109,6 +109,7 @@ static nns_status add_kernel(nns_selection *s, const nns_kernel_choice *choice,
     nns_step step = {.operand_count = choice->operand_count, .run = choice->run, .facts = facts};
     step.facts.name = choice->name ? choice->name : s->node->type->name;
     step.facts.implementation = choice->implementation;
+    step.facts.spared = choice->spared;
     step.problem = nns_region_copy(s->region, choice->problem, choice->problem_size, err);
     NNS_NEED(step.problem, err);
     return add_step(s->planner, step, choice->operands, choice->overwritable, err);

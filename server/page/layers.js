@@ -36,10 +36,13 @@ function layerTree(summary) {
   return { summary, roots, nodes, layers, byName, writers, readers };
 }
 
-/** The layer that does a kernel's main work, and all that hold this layer. */
-function holdersOf(tree, kernel) {
+/** The layers that a kernel's time counts for: a pipeline's stages, or the one that does the main work. */
+const stagesOf = (kernel) => kernel.stages ?? [{ layer: kernel.layers[0], share: 1 }];
+
+/** The layer of that name, and all that hold it. */
+function holdersOf(tree, name) {
   const holders = [];
-  for (let at = tree.byName.get(kernel.layers[0]); at; at = at.parent) holders.push(at);
+  for (let at = tree.byName.get(name); at; at = at.parent) holders.push(at);
   return holders;
 }
 
@@ -49,7 +52,8 @@ function timesOfNodes(tree, profile) {
   const timeOf = (node) => times.get(node) ?? times.set(node, { ns: 0, kernels: [] }).get(node);
   for (const kernel of profile?.kernels ?? []) {
     for (const name of kernel.layers) timeOf(tree.byName.get(name)).kernels.push(kernel);
-    for (const node of holdersOf(tree, kernel)) timeOf(node).ns += kernel.time_ns.mean;
+    for (const { layer, share } of stagesOf(kernel))
+      for (const node of holdersOf(tree, layer)) timeOf(node).ns += share * kernel.time_ns.mean;
   }
   return times;
 }

@@ -25,10 +25,10 @@ function kernelsOfRow(profile, row) {
   if (row.implementation) return [row];
   if (!row.children) return profile.ranked.filter(({ name }) => name === row.name);
   const modules = new Set(profile.by_module.map(({ name }) => name));
-  return profile.ranked.filter((kernel) => {
-    const within = holdersOf(profile.tree, kernel).map(({ name }) => name).filter((name) => modules.has(name));
+  return profile.ranked.filter((kernel) => stagesOf(kernel).some(({ layer }) => {
+    const within = holdersOf(profile.tree, layer).map(({ name }) => name).filter((name) => modules.has(name));
     return row.name === "" ? within.length === 0 : within.includes(row.name);
-  });
+  }));
 }
 
 function profileCells(row, longest) {
@@ -62,6 +62,8 @@ function kernelDetails(model, kernel) {
       kernel.peak_fraction > 0 && ["Reaches", `${format.share(kernel.peak_fraction)} of the ${kernel.bound} limit`],
       ["Inputs", format.shapes(kernel.input_shapes)],
       ["Outputs", format.shapes(kernel.output_shapes)]),
+    kernel.stages && section("Stages, by their arithmetic",
+      facts(...kernel.stages.map(({ layer, share }) => [format.share(share), layerLink(model, layer)]))),
     section("Layers", kernel.layers.map((name) => h("div.text", { title: name }, h("bdi", layerLink(model, name))))),
   ];
 }

@@ -18,7 +18,7 @@ function decades(values, from, to) {
   return { low, scale, ticks };
 }
 
-/** The limits differ with a kernel's cache and cores, so these are one kernel's. */
+/** The limits differ with a kernel's method, cache and cores, so these are one kernel's. */
 function roof(kernel, x, y, area) {
   const start = Math.max(x.low, y.low / kernel.limit_gbps);
   const [x0, y0] = [x.scale(start), y.scale(start * kernel.limit_gbps)];
@@ -41,8 +41,7 @@ function roofline(onselect) {
     const dots = [...all.slice(0, MOST_DOTS).filter((kernel) => !marked.has(kernel)), ...chosen];
     fill(caption, "GFLOP/s against FLOPs per byte. Area is time.",
       all.length > MOST_DOTS && ` These are the slowest ${MOST_DOTS}.`,
-      all.some((kernel) => kernel.gflops > 1.1 * kernel.limit_gflops) &&
-        " A kernel that skips multiplications, as Winograd's does, can pass the roof.",
+      all.length > 1 && " The roof is the selected kernel's; others have their own.",
       all.length === 0 && " No kernel here does arithmetic.");
     if (all.length === 0) return [];
 

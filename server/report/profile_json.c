@@ -21,6 +21,16 @@ static json_t *share_of_run(const nns_profile *profile, uint64_t mean_ns)
     return field_share((int64_t)mean_ns, (int64_t)profile->total_ns.mean);
 }
 
+static json_t *stage_list(const nns_kernel_profile *kernel)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < kernel->stage_count; i++)
+        list = json_with_item(list,
+                              json_pack("{so so}", "layer", json_of_text(kernel->stages[i].layer),
+                                        "share", field_measured(kernel->stages[i].share)));
+    return list;
+}
+
 json_t *field_kernel(const nns_profile *profile, const nns_kernel_profile *kernel)
 {
     /* clang-format off */
@@ -50,6 +60,8 @@ json_t *field_kernel(const nns_profile *profile, const nns_kernel_profile *kerne
     /* clang-format on */
     if (kernel->threads > 0)
         entry = json_with_member(entry, "threads", json_integer(kernel->threads));
+    if (kernel->stage_count > 0)
+        entry = json_with_member(entry, "stages", stage_list(kernel));
     if (kernel->module)
         entry = json_with_member(entry, "module", json_of_text(kernel->module));
     return entry;

@@ -35,9 +35,9 @@ class Chain:
     def matrix(self, rows, columns):
         return (self.random.normal(size=(rows, columns)) / np.sqrt(rows)).astype(np.float32)
 
-    def save(self, folder):
+    def save(self, folder, shape=("rows", WIDTH)):
         ends = [
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", WIDTH])]
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
             for name in (self.input_name, self.last)
         ]
         graph = helper.make_graph(self.nodes, "chain", *ends, self.weights)
@@ -93,6 +93,22 @@ def branching(folder):
     chain.add("Greater", "is_large", np.array(0.5, np.float32))
     chain.add("If", "choose", then_branch=side("if_large"), else_branch=side("if_small"))
     chain.save(folder)
+
+
+def pipelined(folder):
+    """Two modules of equal work, on images so large that one kernel does it all."""
+    chain = Chain()
+    for module in "first", "second":
+        chain.add("Conv", f"/{module}/Conv", chain.matrix(WIDTH, WIDTH)[..., None, None])
+        chain.add("Relu", f"/{module}/Relu")
+        chain.add(
+            "Conv",
+            f"/{module}/depthwise/Conv",
+            chain.matrix(WIDTH, 9).reshape(-1, 1, 3, 3),
+            group=WIDTH,
+            pads=[1] * 4,
+        )
+    chain.save(folder, (1, WIDTH, 96, 96))
 
 
 def deep(folder):

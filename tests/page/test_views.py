@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.models import FAULTY_LAYER, HOSTILE, SLOW_LAYER, WIDTH
+from tests.page.models import FAULTY_LAYER, HOSTILE, SLOW_LAYER, WIDTH, pipelined
 from tests.page.parts import (
     choose,
     details,
@@ -153,6 +153,19 @@ def test_profile_leads_to_the_slow_layer(visit):
     expect(selected(page).locator(".time")).to_contain_text("%")
     details(page).get_by_text("Runs in").locator("+ dd a").click()
     expect(selected(page).locator("bdi")).to_have_text(SLOW_LAYER)
+
+
+def test_the_time_of_a_pipeline_goes_to_each_of_its_stages(serve, visit, tmp_path):
+    pipelined(tmp_path / "pipelined")
+    page = visit("pipelined", "profile", base=serve(tmp_path / "pipelined").url)
+    press(page, "Run profile")
+    rows(page).filter(has_text="conv_pipeline").click()
+    expect(details(page).get_by_text("Stages").locator("+ dl a")).to_have_count(4)
+    choose(page, "By module")
+    rows(page).filter(has_text="second").click()
+    expect(details(page).get_by_role("link", name="/first/Conv")).to_be_visible()
+    go_to(page, "Summary")
+    expect(rows(page).filter(has_text="second").first.locator(".time")).to_contain_text("%")
 
 
 def test_live_traffic(serve, visit, page_models):
