@@ -16,9 +16,18 @@ enum {
 #define HOT_SHARE 0.25
 #define POOR_FRACTION 0.25
 #define NOISY_MEAN_OVER_MEDIAN 1.25
+#define MISLEADING_SHARE                                                                           \
+    0.05 /* of the run, added to a kernel whose time that more than doubles                        \
+          */
 
-/* How much of a kernel's mean time is lost in one way. */
-typedef uint64_t time_at_stake(const nns_profile *profile, const nns_kernel_profile *kernel);
+/* Kernels are judged by their medians, since one interrupted run can make any of them look slow. */
+typedef struct typical_run {
+    const nns_profile *profile;
+    uint64_t ns; /* the sum of those */
+} typical_run;
+
+/* How much of a kernel's median time is lost in one way. */
+typedef uint64_t time_at_stake(const typical_run *run, const nns_kernel_profile *kernel);
 
 typedef struct rule {
     const char *kind;
@@ -37,58 +46,63 @@ static bool only_moves(const nns_kernel_profile *kernel)
     return kernel->flops == 0 && !is_reference(kernel) && !field_is_executor(kernel);
 }
 
-static uint64_t in_reference(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_reference(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    (void)profile;
-    return is_reference(kernel) ? kernel->time_ns.mean : 0;
+    (void)run;
+    return is_reference(kernel) ? kernel->time_ns.median : 0;
 }
 
-static uint64_t in_hot(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_hot(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    double share = (double)kernel->time_ns.mean / (double)profile->total_ns.mean;
-    bool is_hot = share >= HOT_SHARE && share * (double)profile->kernel_count >= HOT_OVER_AVERAGE;
-    return is_hot && !is_reference(kernel) ? kernel->time_ns.mean : 0;
+    double share = (double)kernel->time_ns.median / (double)run->ns;
+    bool is_hot =
+        share >= HOT_SHARE && share * (double)run->profile->kernel_count >= HOT_OVER_AVERAGE;
+    return is_hot && !is_reference(kernel) ? kernel->time_ns.median : 0;
 }
 
-static uint64_t in_memory(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_memory(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    (void)profile;
+    (void)run;
     bool counts = kernel->memory_bound && !is_reference(kernel) && !only_moves(kernel);
-    return counts ? kernel->time_ns.mean : 0;
+    return counts ? kernel->time_ns.median : 0;
 }
 
-static uint64_t in_inefficient(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_inefficient(const typical_run *run, const nns_kernel_profile *kernel)
 {
     /* Threads that did not come to help are not the kernel's fault. */
     int threads = kernel->threads > 0 ? kernel->threads : 1;
-    bool counts = kernel->macs > 0 && !kernel->memory_bound && !is_reference(kernel) &&
-                  kernel->peak_fraction * profile->threads / threads < POOR_FRACTION;
-    return counts ? kernel->time_ns.mean : 0;
+    /* A depthwise window reuses too little to near that rate, whatever the batch. */
+    bool is_product = kernel->macs > 0 && !strstr(kernel->name, "depthwise");
+    bool counts = is_product && !kernel->memory_bound && !is_reference(kernel) &&
+                  kernel->peak_fraction * run->profile->threads / threads < POOR_FRACTION;
+    return counts ? kernel->time_ns.median : 0;
 }
 
-static uint64_t in_copies(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_copies(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    (void)profile;
-    return only_moves(kernel) ? kernel->time_ns.mean : 0;
+    (void)run;
+    return only_moves(kernel) ? kernel->time_ns.median : 0;
 }
 
-static uint64_t in_control(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_control(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    (void)profile;
-    return field_is_executor(kernel) ? kernel->time_ns.mean : 0;
+    (void)run;
+    return field_is_executor(kernel) ? kernel->time_ns.median : 0;
 }
 
-static uint64_t in_waiting(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_waiting(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    (void)profile;
-    return kernel->wait_ns;
+    (void)run;
+    const nns_time_stats *ns = &kernel->time_ns;
+    return ns->mean ? (uint64_t)((double)kernel->wait_ns / (double)ns->mean * (double)ns->median)
+                    : 0;
 }
 
-static uint64_t in_serial(const nns_profile *profile, const nns_kernel_profile *kernel)
+static uint64_t in_serial(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    bool counts = profile->threads > 1 && kernel->threads == 1 &&
-                  profile->total_ns.median > LEAST_RUN_TO_SHARE_NS;
-    return counts ? kernel->time_ns.mean : 0;
+    bool counts = run->profile->threads > 1 && kernel->threads == 1 &&
+                  run->profile->total_ns.median > LEAST_RUN_TO_SHARE_NS;
+    return counts ? kernel->time_ns.median : 0;
 }
 
 static const rule rules[] = {
@@ -110,11 +124,18 @@ static const rule rules[] = {
      "Its kernels are too short to share, or the other workers were busy."},
 };
 
-static void append_culprit(buffer *text, const nns_kernel_profile *kernel, double share)
+static void append_name(buffer *text, const nns_kernel_profile *kernel)
 {
     buffer_puts(text, kernel->name);
     if (kernel->layer_count > 0)
         buffer_printf(text, " of '%s'", kernel->layers[0]);
+    if (kernel->stage_count > 1)
+        buffer_printf(text, " to '%s'", kernel->stages[kernel->stage_count - 1].layer);
+}
+
+static void append_culprit(buffer *text, const nns_kernel_profile *kernel, double share)
+{
+    append_name(text, kernel);
     buffer_printf(text, " (%.1f%%", 100 * share);
     if (kernel->peak_fraction > 0 && !is_reference(kernel))
         buffer_printf(text, ", at %.0f%% of the %s limit", 100 * kernel->peak_fraction,
@@ -139,15 +160,16 @@ static json_t *with_finding(json_t *findings, json_t *finding, double share, jso
     return findings;
 }
 
-static json_t *with_rule(json_t *findings, const nns_profile *profile, const rule *by)
+static json_t *with_rule(json_t *findings, const typical_run *run, const rule *by)
 {
+    const nns_profile *profile = run->profile;
     struct {
         size_t kernel;
         uint64_t ns;
     } worst[FINDING_CULPRITS + 1] = {0}; /* the last is only room to sort in */
     uint64_t all_ns = 0;
     for (size_t i = 0; i < profile->kernel_count; i++) {
-        uint64_t ns = by->at_stake(profile, &profile->kernels[i]);
+        uint64_t ns = by->at_stake(run, &profile->kernels[i]);
         all_ns += ns;
         size_t place = FINDING_CULPRITS;
         for (; place > 0 && worst[place - 1].ns < ns; place--)
@@ -155,7 +177,7 @@ static json_t *with_rule(json_t *findings, const nns_profile *profile, const rul
         worst[place].kernel = i;
         worst[place].ns = ns;
     }
-    double whole = (double)profile->total_ns.mean, share = (double)all_ns / whole;
+    double whole = (double)run->ns, share = (double)all_ns / whole;
     if (share < by->least_share)
         return findings;
 
@@ -180,20 +202,42 @@ static json_t *with_general(json_t *findings, const char *kind, buffer *text, do
     return with_finding(findings, finding_create(kind, text, json_array()), share, json_array());
 }
 
-/* An interruption lands in another kernel in each run, so the kernels' medians do not see it. */
-static json_t *with_noise(json_t *findings, const nns_profile *profile)
+/* The kernel whose mean would mislead a reader the most, or NULL if none would. */
+static const nns_kernel_profile *most_interrupted(const nns_profile *profile)
 {
-    uint64_t mean = profile->total_ns.mean, medians = 0;
-    for (size_t i = 0; i < profile->kernel_count; i++)
-        medians += profile->kernels[i].time_ns.median;
-    if (profile->runs < LEAST_RUNS_TO_JUDGE ||
-        (double)mean <= NOISY_MEAN_OVER_MEDIAN * (double)medians)
+    const nns_kernel_profile *worst = NULL;
+    double most_ns = MISLEADING_SHARE * (double)profile->total_ns.mean;
+    for (size_t i = 0; i < profile->kernel_count; i++) {
+        const nns_time_stats *ns = &profile->kernels[i].time_ns;
+        if (ns->mean > 2 * ns->median && (double)(ns->mean - ns->median) > most_ns) {
+            worst = &profile->kernels[i];
+            most_ns = (double)(ns->mean - ns->median);
+        }
+    }
+    return worst;
+}
+
+/* An interruption lands in another kernel in each run, so the kernels' medians do not see it. */
+static json_t *with_noise(json_t *findings, const typical_run *run)
+{
+    uint64_t mean = run->profile->total_ns.mean, medians = run->ns;
+    const nns_kernel_profile *victim = most_interrupted(run->profile);
+    bool is_noisy = (double)mean > NOISY_MEAN_OVER_MEDIAN * (double)medians;
+    if (run->profile->runs < LEAST_RUNS_TO_JUDGE || mean <= medians || !(is_noisy || victim))
         return findings;
     buffer text = {0};
     buffer_printf(&text,
                   "Runs were interrupted: their mean is %s, but the kernels' medians add up to %s. "
-                  "Other work is using the CPU. Distrust a mean whose spread is large.",
+                  "Other work is using the CPU. Distrust a mean whose spread is large",
                   figure_duration(mean).text, figure_duration(medians).text);
+    if (victim) {
+        buffer_puts(&text, ": ");
+        append_name(&text, victim);
+        buffer_printf(&text, " usually takes %s, not %s",
+                      figure_duration(victim->time_ns.median).text,
+                      figure_duration(victim->time_ns.mean).text);
+    }
+    buffer_puts(&text, ".");
     return with_general(findings, "noise", &text, 1 - (double)medians / (double)mean);
 }
 
@@ -222,9 +266,12 @@ static json_t *with_requests(json_t *findings, const request_stats *requests)
 
 json_t *profile_findings(const nns_profile *profile, const request_stats *requests)
 {
+    typical_run run = {.profile = profile};
+    for (size_t i = 0; i < profile->kernel_count; i++)
+        run.ns += profile->kernels[i].time_ns.median;
     json_t *findings = json_array();
-    for (size_t i = 0; i < COUNT_OF(rules) && profile->total_ns.mean > 0; i++)
-        findings = with_rule(findings, profile, &rules[i]);
-    findings = with_noise(findings, profile);
+    for (size_t i = 0; i < COUNT_OF(rules) && run.ns > 0; i++)
+        findings = with_rule(findings, &run, &rules[i]);
+    findings = with_noise(findings, &run);
     return requests ? with_requests(findings, requests) : findings;
 }

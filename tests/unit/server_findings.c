@@ -117,10 +117,41 @@ START_TEST(each_fault_is_found_from_its_threshold_on)
     }
 }
 
-START_TEST(an_interrupted_kernel_is_hot_and_noisy)
+START_TEST(a_kernel_that_is_slow_in_every_run_is_hot)
 {
-    start(1)->time_ns = (nns_time_stats){.median = KERNEL_NS, .mean = 21 * (uint64_t)KERNEL_NS};
-    assert_findings("hot 0.53 odd;noise 0.50 -;");
+    uint64_t ns = 19 * (uint64_t)KERNEL_NS;
+    start(1)->time_ns = (nns_time_stats){.median = ns, .mean = ns};
+    assert_findings("hot 0.50 odd;");
+}
+
+START_TEST(an_interrupted_kernel_is_blamed_for_nothing)
+{
+    /* The first fault is one that a single kernel is enough for. */
+    for (size_t i = 1; i < COUNT_OF(faults); i++) {
+        nns_kernel_profile *kernel = start(1);
+        faults[i].spoil(kernel);
+        kernel->time_ns.mean *= 21;
+        kernel->wait_ns *= 21;
+        assert_findings("noise 0.50 -;");
+    }
+}
+
+START_TEST(one_misleading_mean_is_told_of_in_a_run_that_is_otherwise_steady)
+{
+    start(1)->time_ns.mean = 2 * (uint64_t)KERNEL_NS;
+    assert_findings("");
+    start(1)->time_ns.mean = 3 * (uint64_t)KERNEL_NS;
+    assert_findings("noise 0.09 -;");
+}
+
+START_TEST(depthwise_convolutions_are_not_expected_to_reach_the_rate_of_products)
+{
+    start(0);
+    for (size_t i = 0; i < KERNELS; i++) {
+        make_inefficient(&kernels[i]);
+        kernels[i].name = i < 4 ? "conv" : "integer_depthwise_conv";
+    }
+    assert_findings("inefficient 0.20 plain;");
 }
 
 START_TEST(live_requests_may_spend_their_time_elsewhere)
@@ -148,7 +179,10 @@ Suite *test_suite(void)
 {
     const TTest *tests[] = {
         each_fault_is_found_from_its_threshold_on,
-        an_interrupted_kernel_is_hot_and_noisy,
+        a_kernel_that_is_slow_in_every_run_is_hot,
+        an_interrupted_kernel_is_blamed_for_nothing,
+        one_misleading_mean_is_told_of_in_a_run_that_is_otherwise_steady,
+        depthwise_convolutions_are_not_expected_to_reach_the_rate_of_products,
         live_requests_may_spend_their_time_elsewhere,
         only_the_five_costliest_are_told,
         NULL,
