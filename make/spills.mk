@@ -18,8 +18,8 @@ test-spills: $(TILED_OBJECTS)
 
 spills_of = $(MAKE) test-spills BUILD=$(BUILD)/spills/$(1) CC='$(2)' CFLAGS=-O2
 check-spills: test-spills
-	@$(call spills_of,clang,clang)
+	+@$(call spills_of,clang,clang)
 ifneq ($(shell command -v aarch64-linux-gnu-gcc),)
-	@$(call spills_of,aarch64-gcc,aarch64-linux-gnu-gcc)
-	@$(call spills_of,aarch64-clang,clang --target=aarch64-linux-gnu)
+	+@$(call spills_of,aarch64-gcc,aarch64-linux-gnu-gcc)
+	+@$(call spills_of,aarch64-clang,clang --target=aarch64-linux-gnu)
 endif

@@ -165,13 +165,11 @@ INLINE void take_steps(tile *t, const nns_quad_panel *panel, fetching *f, int ro
         for (int v = 0; v < 2 * vectors; v++, t->weights += LANES)
             columns[v] = iv_load(t->weights);
         fetch_some(f, 2);
-        NNS_UNROLL
-        for (int r = 0; r < rows; r++) {
+        EACH_SUM (rows *vectors) {
+            const int r = i / vectors, v = i % vectors;
             ivec x[] = {iv_splat_word(t->a[r] + place[0]), iv_splat_word(t->a[r] + place[1])};
-            NNS_UNROLL
-            for (int v = 0; v < vectors; v++)
-                t->sums[r][v] =
-                    iv_add_joined_products(t->sums[r][v], x, columns[v], columns[vectors + v]);
+            t->sums[r][v] =
+                iv_add_joined_products(t->sums[r][v], x, columns[v], columns[vectors + v]);
         }
     }
     for (; place < end; place++) {
