@@ -128,12 +128,14 @@ static void infer_after_other_shapes(void *context, nns_worker *worker)
 
 START_TEST(cached_plans_do_not_make_a_request_too_large)
 {
+    /* A prime, so that it runs whole, and takes all the memory that it is admitted for. */
+    const int64_t batch = 199;
     session s;
-    ASSERT_OK(open_demo(&s, 0, 200));
+    ASSERT_OK(open_demo(&s, 0, batch));
     nns_engine_call(s.engine, infer, &s);
     size_t needed = nns_engine_memory_used(s.engine);
     close_demo(&s);
-    ASSERT_OK(open_demo(&s, needed + 100000, 200));
+    ASSERT_OK(open_demo(&s, needed + 100000, batch));
     nns_engine_call(s.engine, infer_after_other_shapes, &s);
     ASSERT_OK(s.status);
     close_demo(&s);
