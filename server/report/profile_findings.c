@@ -46,6 +46,11 @@ static bool only_moves(const nns_kernel_profile *kernel)
     return kernel->flops == 0 && !is_reference(kernel) && !field_is_executor(kernel);
 }
 
+static double share_waiting(const nns_kernel_profile *kernel)
+{
+    return kernel->time_ns.mean ? (double)kernel->wait_ns / (double)kernel->time_ns.mean : 0;
+}
+
 static uint64_t in_reference(const typical_run *run, const nns_kernel_profile *kernel)
 {
     (void)run;
@@ -69,12 +74,13 @@ static uint64_t in_memory(const typical_run *run, const nns_kernel_profile *kern
 
 static uint64_t in_inefficient(const typical_run *run, const nns_kernel_profile *kernel)
 {
-    /* Threads that did not come to help are not the kernel's fault. */
+    /* Threads that did not come to help, or kept it waiting, are not the kernel's fault. */
     int threads = kernel->threads > 0 ? kernel->threads : 1;
     /* A depthwise window reuses too little to near that rate, whatever the batch. */
     bool is_product = kernel->macs > 0 && !strstr(kernel->name, "depthwise");
     bool counts = is_product && !kernel->memory_bound && !is_reference(kernel) &&
-                  kernel->peak_fraction * run->profile->threads / threads < POOR_FRACTION;
+                  kernel->peak_fraction * run->profile->threads / threads <
+                      POOR_FRACTION * (1 - share_waiting(kernel));
     return counts ? kernel->time_ns.median : 0;
 }
 
@@ -93,9 +99,7 @@ static uint64_t in_control(const typical_run *run, const nns_kernel_profile *ker
 static uint64_t in_waiting(const typical_run *run, const nns_kernel_profile *kernel)
 {
     (void)run;
-    const nns_time_stats *ns = &kernel->time_ns;
-    return ns->mean ? (uint64_t)((double)kernel->wait_ns / (double)ns->mean * (double)ns->median)
-                    : 0;
+    return (uint64_t)(share_waiting(kernel) * (double)kernel->time_ns.median);
 }
 
 static uint64_t in_serial(const typical_run *run, const nns_kernel_profile *kernel)

@@ -154,6 +154,16 @@ START_TEST(depthwise_convolutions_are_not_expected_to_reach_the_rate_of_products
     assert_findings("inefficient 0.20 plain;");
 }
 
+START_TEST(a_kernel_that_is_kept_waiting_is_not_inefficient)
+{
+    nns_kernel_profile *odd = start(4);
+    for (size_t i = 0; i < 4; i++) {
+        make_waiting(&odd[i]);
+        odd[i].peak_fraction = 0.15;
+    }
+    assert_findings("waiting 0.10 odd;");
+}
+
 START_TEST(live_requests_may_spend_their_time_elsewhere)
 {
     start(0);
@@ -183,6 +193,7 @@ Suite *test_suite(void)
         an_interrupted_kernel_is_blamed_for_nothing,
         one_misleading_mean_is_told_of_in_a_run_that_is_otherwise_steady,
         depthwise_convolutions_are_not_expected_to_reach_the_rate_of_products,
+        a_kernel_that_is_kept_waiting_is_not_inefficient,
         live_requests_may_spend_their_time_elsewhere,
         only_the_five_costliest_are_told,
         NULL,
