@@ -28,9 +28,9 @@ static void add_kernel(nns_profile_total *total, const nns_kernel_profile *kerne
 
 static void add_portion(module_sum *sum, const nns_portion *portion)
 {
+    add_work(&sum->total, portion->kernel->gflops, portion->ns, portion->macs);
     sum->total.calls += sum->latest == portion->kernel ? 0 : portion->kernel->calls;
     sum->latest = portion->kernel;
-    add_work(&sum->total, portion->kernel->gflops, portion->ns, portion->macs);
 }
 
 static int slowest_first(const void *left, const void *right)

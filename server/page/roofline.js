@@ -45,7 +45,7 @@ function roofline(onselect) {
       all.length === 0 && " No kernel here does arithmetic.");
     if (all.length === 0) return [];
 
-    const inner = { ...area, left: 34 };
+    const inner = { ...area, left: 38 };
     const x = decades(dots.flatMap((kernel) => [intensityOf(kernel), ridgeOf(kernel)]), inner.left, inner.right);
     const y = decades(dots.flatMap((kernel) => [kernel.gflops, kernel.limit_gflops]), inner.bottom, inner.top);
     const dot = (kernel) =>
