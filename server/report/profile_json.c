@@ -103,16 +103,23 @@ static json_t *request_entry(const request_stats *requests)
     /* clang-format on */
 }
 
+/* Each is made, written and freed in turn, which keeps a long list from taking much memory. */
+static void write_kernels(buffer *out, const nns_profile *profile)
+{
+    buffer_puts(out, ",\"kernels\":[");
+    for (size_t i = 0; i < profile->kernel_count; i++) {
+        buffer_puts(out, i > 0 ? "," : "");
+        json_write(out, field_kernel(profile, &profile->kernels[i]));
+    }
+    buffer_puts(out, "]");
+}
+
 void profile_write_json(buffer *out, const char *model, const nns_profile *profile,
                         const request_stats *requests)
 {
-    json_t *kernels = json_array();
-    for (size_t i = 0; i < profile->kernel_count; i++)
-        kernels = json_with_item(kernels, field_kernel(profile, &profile->kernels[i]));
-
     /* clang-format off */
-    json_t *root = json_pack(
-        "{so sI si ss so sI sI sI sI so so so so so so}",
+    json_write_unclosed(out, json_pack(
+        "{so sI si ss so sI sI sI sI so}",
         "model", json_of_text(model),
         "runs", (json_int_t)profile->runs,
         "threads", profile->threads,
@@ -122,14 +129,16 @@ void profile_write_json(buffer *out, const char *model, const nns_profile *profi
         "peak_bytes", (json_int_t)profile->peak_bytes,
         "new_bytes", (json_int_t)profile->new_bytes,
         "new_tensors", (json_int_t)profile->new_tensors,
-        "kernel_names", json_of_texts(profile->kernel_names, profile->kernel_name_count),
-        "kernels", kernels,
+        "kernel_names", json_of_texts(profile->kernel_names, profile->kernel_name_count)));
+    write_kernels(out, profile);
+    json_t *root = json_pack(
+        "{so so so so}",
         "layers_without_kernel",
             json_of_texts(profile->layers_without_kernel, profile->layers_without_kernel_count),
         "by_kernel", total_list(profile, profile->by_kernel, profile->by_kernel_count, false),
         "by_module", total_list(profile, profile->by_module, profile->by_module_count, true),
         "findings", profile_findings(profile, requests));
     /* clang-format on */
-    json_write_line(out,
+    json_write_rest(out,
                     requests ? json_with_member(root, "requests", request_entry(requests)) : root);
 }

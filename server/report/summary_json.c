@@ -7,9 +7,6 @@ typedef struct listing {
     bool is_brief; /* operators go without their details */
 } listing;
 
-static json_t *layer_list(const listing *of, const nns_layer_summary *layers, size_t count,
-                          int depth);
-
 static json_t *with_details(json_t *entry, const nns_summary *summary,
                             const nns_layer_summary *layer)
 {
@@ -31,7 +28,7 @@ static json_t *with_details(json_t *entry, const nns_summary *summary,
     /* clang-format on */
 }
 
-static json_t *layer_entry(const listing *of, const nns_layer_summary *layer, int depth)
+static json_t *layer_entry(const listing *of, const nns_layer_summary *layer)
 {
     /* clang-format off */
     json_t *entry = json_pack(
@@ -62,20 +59,22 @@ static json_t *layer_entry(const listing *of, const nns_layer_summary *layer, in
         entry = json_with_member(entry, "output_stats", field_output_stats(layer));
     if (layer->note)
         entry = json_with_member(entry, "note", json_of_text(layer->note));
-    if (layer->layer_count > 0 && depth != 1)
-        entry = json_with_member(
-            entry, "layers",
-            layer_list(of, layer->layers, layer->layer_count, summary_depth_within(depth)));
     return entry;
 }
 
-static json_t *layer_list(const listing *of, const nns_layer_summary *layers, size_t count,
-                          int depth)
+/* One at a time, since a tree of them all would be many times the size of its text. */
+static void write_layers(buffer *out, const listing *of, const nns_layer_summary *layers,
+                         size_t count, int depth)
 {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        list = json_with_item(list, layer_entry(of, &layers[i], depth));
-    return list;
+    buffer_puts(out, ",\"layers\":[");
+    for (const nns_layer_summary *layer = layers; layer < layers + count; layer++) {
+        buffer_puts(out, layer > layers ? "," : "");
+        json_write_unclosed(out, layer_entry(of, layer));
+        if (layer->layer_count > 0 && depth != 1)
+            write_layers(out, of, layer->layers, layer->layer_count, summary_depth_within(depth));
+        buffer_puts(out, "}");
+    }
+    buffer_puts(out, "]");
 }
 
 static json_t *end_list(const nns_tensor_info *ends, const nns_value_stats *stats, size_t count)
@@ -112,13 +111,15 @@ void summary_write_json(buffer *out, const char *model, const nns_summary *summa
 {
     const nns_model_info *info = &summary->model;
     /* clang-format off */
-    json_t *root = json_pack(
-        "{so ss so so so s{sI sI sI so so} so so so}",
+    json_write_unclosed(out, json_pack(
+        "{so ss so so}",
         "model", json_of_text(model),
         "format", info->format,
         "inputs", end_list(info->inputs, summary->input_stats, info->input_count),
-        "outputs", end_list(info->outputs, summary->output_stats, info->output_count),
-        "layers", layer_list(&(listing){summary, depth == 1}, summary->layers, summary->layer_count, depth),
+        "outputs", end_list(info->outputs, summary->output_stats, info->output_count)));
+    write_layers(out, &(listing){summary, depth == 1}, summary->layers, summary->layer_count, depth);
+    json_t *root = json_pack(
+        "{s{sI sI sI so so} so so so}",
         "totals",
             "layers", (json_int_t)summary->operator_count,
             "parameters", (json_int_t)summary->parameters,
@@ -138,5 +139,5 @@ void summary_write_json(buffer *out, const char *model, const nns_summary *summa
         root = json_with_member(root, "first_nan", json_of_text(first_nan));
         root = json_with_member(root, "findings", summary_findings(summary));
     }
-    json_write_line(out, root);
+    json_write_rest(out, root);
 }

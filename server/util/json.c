@@ -137,3 +137,10 @@ void json_write_unclosed(buffer *out, json_t *object)
     buffer_puts(out, "{");
     dump(out, object, JSON_EMBED);
 }
+
+void json_write_rest(buffer *out, json_t *object)
+{
+    buffer_puts(out, ",");
+    dump(out, object, JSON_EMBED);
+    buffer_puts(out, "}\n");
+}

@@ -39,4 +39,7 @@ void json_write_line(buffer *out, json_t *value);
 /* Writes an object without its closing brace, so that the caller can add members as text. */
 void json_write_unclosed(buffer *out, json_t *object);
 
+/* Ends such an object, and its line, with the members of this one. */
+void json_write_rest(buffer *out, json_t *object);
+
 #endif

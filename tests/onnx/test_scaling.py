@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.onnx.texts import parse, save
+from tests.support import cli
 
 # For each layer, at the peak of loading, planning and running. A quadratic table cannot fit.
 BUDGET_BYTES = 16 << 10
@@ -30,3 +31,18 @@ def test_many_layers_fit_a_linear_budget(serve, tmp_path, form):
     daemon = serve(f"m={save(model, tmp_path)}", "--max-memory-bytes", LAYERS * BUDGET_BYTES)
     x = np.float32([[3, -4]])
     np.testing.assert_array_equal(daemon.infer("m", {"x0": x})["y"], x.repeat(LAYERS, 0))
+
+
+@pytest.mark.skipif(cli.is_sanitized(), reason="a sanitizer holds on to what is freed")
+def test_a_summary_in_json_needs_little_more_memory_than_its_text(serve, tmp_path):
+    steps = "\n".join(f"x{i + 1} = Softmax(x{i})" for i in range(LAYERS))
+    model = parse(f"g (float[1, 2] x0) => (float[1, 2] x{LAYERS}) {{ {steps} }}")
+    daemon = serve(f"m={save(model, tmp_path)}", "--threads", 1)
+
+    def peak_after(form):
+        daemon.get(f"/v2/models/m/summary?format={form}").expect(200)
+        return daemon.resident_bytes(at_peak=True)
+
+    # A layer's text is about 350 bytes, and a tree of its values about 4,000.
+    before = peak_after("csv")
+    assert peak_after("json") - before < LAYERS * 2000

@@ -60,9 +60,9 @@ class Daemon(Client):
         assert match, f"nnservd never logged {pattern!r}:\n{self.log}"
         return match
 
-    def resident_bytes(self) -> int:
+    def resident_bytes(self, *, at_peak: bool = False) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmRSS:")[2].split()[0]) * 1024
+        return int(status.partition("VmHWM:" if at_peak else "VmRSS:")[2].split()[0]) * 1024
 
     def stop(self) -> None:
         """Sends SIGTERM and requires a clean exit. Calling it again does no harm."""
