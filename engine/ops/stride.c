@@ -1,5 +1,6 @@
 #include "ops/stride.h"
 
+#include "kernels/elementwise.h"
 #include "ops/rules.h"
 #include "ops/select.h"
 
@@ -151,15 +152,30 @@ static nns_status strided_shape(const nns_call *call, view_rule *rule, nns_error
     return NNS_OK;
 }
 
+#define LONG_ROW 16
+
 static nns_status strided_reference(const nns_call *call, view_rule *rule, nns_error *err)
 {
     nns_view view;
     NNS_TRY(view_of_dense(call, rule, &view, err));
-    int64_t at[NNS_MAX_RANK] = {0}, index = 0;
-    do
-        nns_tensor_copy(call->outputs[0], index++, call->inputs[0],
-                        view.offset + nns_index_offset(at, view.strides, view.shape.rank), 1);
-    while (nns_index_next(at, view.shape.dims, view.shape.rank));
+    /* A row at a time, along the last long axis: at load, this is what reorders a file's weights.
+     */
+    nns_view to = nns_view_create(call->outputs[0], nns_row_major(&view.shape).inner_axis, 0);
+    int along = 0;
+    for (int axis = 1; axis < view.shape.rank; axis++)
+        if (nns_min(view.shape.dims[axis], LONG_ROW) >= nns_min(view.shape.dims[along], LONG_ROW))
+            along = axis;
+    const int64_t length = view.shape.rank ? view.shape.dims[along] : 1;
+    const int64_t bytes = (int64_t)nns_dtype_size(view.dtype);
+    view.shape.dims[along] = 1;
+    int64_t at[NNS_MAX_RANK] = {0};
+    do {
+        int64_t from = view.offset + nns_index_offset(at, view.strides, view.shape.rank);
+        nns_copy_row((char *)call->outputs[0]->data +
+                         nns_index_offset(at, to.strides, to.shape.rank) * bytes,
+                     to.strides[along], (const char *)call->inputs[0]->data + from * bytes,
+                     view.strides[along], length, bytes);
+    } while (nns_index_next(at, view.shape.dims, view.shape.rank));
     return NNS_OK;
 }
 
