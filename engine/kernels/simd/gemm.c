@@ -30,6 +30,9 @@
 /* A shorter tile ends before the rows that it will write could arrive. */
 #define LEAST_FETCHING_DEPTH 32
 
+/* See short_tiles. */
+#define SHORT_DEPTH 96
+
 /* How a row's terms are found: see nns_gemm. */
 enum {
     DENSE,
@@ -266,20 +269,60 @@ typedef void tiles_function(const nns_gemm *g, block *on, nns_range rows, int64_
 
 EVERY_SHAPE(TILES_FUNCTIONS)
 
-/* The last two tiles share their rows evenly, since a low one has too few sums to be fast. */
+static bool is_short(const nns_gemm *g, int64_t column)
+{
+    return g->depth <= SHORT_DEPTH && !g->runs && !g->skip_bias && !g->residual &&
+           column + PANEL_COLUMNS <= g->columns;
+}
+
+/* A short product has so few terms in a tile that the general tile's choices would show. */
+static void short_tiles(const nns_gemm *g, block *on, nns_range rows, int64_t column)
+{
+    enum {
+        ROWS = GEMM_ROWS_2
+    };
+    const tile_shape shape = {ROWS, 2, 1, DENSE};
+    const int64_t depth = g->depth, a_stride = g->a_stride, c_stride = g->c_stride;
+    const float *b = g->panels + column * (depth + 1), *first = g->a + rows.first * a_stride;
+    float *c = g->c + rows.first * c_stride + column;
+    prefetcher ahead = on->ahead;
+    for (int64_t left = rows.end - rows.first; left; left -= ROWS) {
+        const float *a[ROWS];
+        vec sums[2 * ROWS];
+        NNS_UNROLL
+        for (int r = 0; r < ROWS; r++, first += a_stride)
+            a[r] = first;
+        NNS_UNROLL
+        for (int i = 0; i < 2 * ROWS; i++)
+            sums[i] = v_load(b + i % 2 * LANES);
+        fetch_rows(c, c_stride, ROWS, PANEL_COLUMNS);
+        accumulate(g, shape, a, (nns_range){0, depth}, b + PANEL_COLUMNS, sums, &ahead);
+        v_activate(sums, 2 * ROWS, &g->activation);
+        NNS_UNROLL
+        for (int i = 0; i < 2 * ROWS; i++) {
+            v_store(c + i % 2 * LANES, sums[i]);
+            c += i % 2 ? c_stride : 0;
+        }
+    }
+    on->ahead.address = ahead.address;
+}
+
+/* The tiles share the rows evenly, since a low one has too few sums to be fast. */
 INLINE void panel(const nns_gemm *g, block *on, int64_t column, int vectors, int tallest)
 {
     static tiles_function *const tiles[3][GEMM_ROWS_1][ADDRESSINGS] = {EVERY_SHAPE(TILES_ENTRY)};
     const int addressing = g->offsets ? OFFSETS : g->runs ? RUNS : DENSE;
-    int64_t rest = g->rows % tallest;
-    int64_t row = rest && g->rows > tallest ? g->rows - rest - tallest : g->rows - rest;
-    if (row)
-        tiles[vectors - 1][tallest - 1][addressing](g, on, (nns_range){0, row}, column);
-    for (int64_t height; row < g->rows; row += height) {
-        int64_t left = g->rows - row;
-        height = left > tallest ? (left + 1) / 2 : left;
-        tiles[vectors - 1][height - 1][addressing](g, on, (nns_range){row, row + height}, column);
-    }
+    const int64_t count = nns_divide_up(g->rows, tallest);
+    int64_t height = tallest;
+    while ((height - 1) * count >= g->rows)
+        height--;
+    const int64_t tall_rows = (g->rows - (height - 1) * count) * height;
+    if (vectors == 2 && height == tallest && is_short(g, column))
+        short_tiles(g, on, (nns_range){0, tall_rows}, column);
+    else
+        tiles[vectors - 1][height - 1][addressing](g, on, (nns_range){0, tall_rows}, column);
+    if (tall_rows < g->rows)
+        tiles[vectors - 1][height - 2][addressing](g, on, (nns_range){tall_rows, g->rows}, column);
 }
 
 /* Spreads the fetching of `floats` evenly over the tiles of `columns` and `terms`. */
