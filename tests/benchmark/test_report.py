@@ -78,4 +78,5 @@ def test_bars_grow_both_ways_from_a_tie():
     (tie, faster), (left, slower) = (
         (float(bar.get("x")), float(bar.get("width"))) for bar in svg.iterfind("{*}rect")
     )
-    assert (left + slower, faster) == pytest.approx((tie, 2 * slower))
+    # Each figure is rounded to a tenth of a pixel.
+    assert (left + slower, faster) == pytest.approx((tie, 2 * slower), abs=0.15)
