@@ -159,8 +159,8 @@ static void look_ahead(const nns_product *p, int64_t row, nns_gemm *gemm)
         return;
     gemm->fetch_panels = !weights_stay(p);
     if (!gemm->fetch_panels && row + gemm->rows < p->rows) {
-        gemm->ahead = p->windowed ? gemm->runs[gemm->rows * gemm->run_count - 1]
-                                  : gemm->a + gemm->rows * p->a_stride;
+        gemm->ahead = gemm->runs ? gemm->runs[gemm->rows * gemm->run_count - 1]
+                                 : gemm->a + gemm->rows * p->a_stride;
         gemm->ahead_floats = gemm->rows * p->a_stride * (p->windowed ? p->window.x.stride : 1);
     }
 }
