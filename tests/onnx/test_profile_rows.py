@@ -59,5 +59,6 @@ def test_winograd_is_held_against_the_multiplications_that_it_makes(profile_of):
     square, point = fast_rows(profile_of(TWO_WINDOWS, square=(64, 64, 3, 3), point=(64, 64, 1, 1)))
     assert square["implementation"].startswith("f32_winograd_6x6")
     # 36 multiplications give 16 outputs of 9 taps each.
-    assert square["limit_gflops"] == pytest.approx(point["limit_gflops"] * 16 * 9 / 36)
+    # Each limit is printed to six decimals.
+    assert square["limit_gflops"] == pytest.approx(point["limit_gflops"] * 16 * 9 / 36, abs=3e-6)
     assert square["peak_fraction"] == pytest.approx(square["gflops"] / square["limit_gflops"], 1e-3)

@@ -22,7 +22,7 @@ from tests.page.parts import (
     selected,
 )
 from tests.server.wire import wait_until
-from tests.support.cli import PATIENCE_SECONDS
+from tests.support.cli import EMULATOR, PATIENCE_SECONDS
 
 ENCODER = "/v2/models/encoder"
 ONES = {"inputs": [{"name": "x", "datatype": "FP32", "shape": [1, WIDTH], "data": [1] * WIDTH}]}
@@ -126,9 +126,10 @@ def test_what_cannot_be_asked_says_why(visit):
 def test_profile_leads_to_the_slow_layer(visit):
     page = visit("encoder", "profile")
     page.get_by_label("xFP32").fill("128x16")
-    page.get_by_label("Runs").fill("30")
+    runs = 2 if EMULATOR else 30  # a profile stops after ten seconds
+    page.get_by_label("Runs").fill(str(runs))
     press(page, "Run profile")
-    expect(figure(page, "Median run")).to_contain_text("of 30 runs")
+    expect(figure(page, "Median run")).to_contain_text(f"of {runs} runs")
     expect(names(page).first).to_have_text(SLOW_LAYER)
     expect(page.get_by_label("Findings").get_by_role("link").first).to_have_text(SLOW_LAYER)
 
