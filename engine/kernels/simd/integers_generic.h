@@ -12,7 +12,7 @@
 #define QUADS_SATURATE 0
 
 #define EACH_LANE(type, count, expression)                                                         \
-    type lanes;                                                                                    \
+    type lanes = {0};                                                                              \
     NNS_UNROLL                                                                                     \
     for (int i = 0; i < (count); i++)                                                              \
         lanes[i] = (expression);                                                                   \
@@ -57,7 +57,7 @@ INLINE svec sv_load_bytes(const void *from, bool is_signed)
 /* Half of the lanes from each place: INT16 if `wide`, and else INT8. */
 INLINE svec sv_load_halves(const void *low, const void *high, bool wide)
 {
-    svec joined;
+    svec joined = {0};
     size_t half = wide ? sizeof joined / 2 : LANES;
     memcpy(&joined, low, half);
     memcpy((char *)&joined + half, high, half);
