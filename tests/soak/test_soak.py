@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.agreement import assert_agrees, disagreement
 from tests.support.catalog import MODELS, Model
-from tests.support.cli import DEMO, is_sanitized
+from tests.support.cli import DEMO, EMULATOR, is_sanitized
 from tests.support.client import send
 from tests.support.images import noise
 from tests.support.protocol import binary_request, json_request
@@ -20,6 +20,9 @@ from tests.support.tensors import Tensors
 
 CLIENTS = 32
 SECONDS, FULL_SECONDS = 4, 60
+# Arenas and the heap grow until every worker has met the largest requests. That takes a number of
+# rounds, however long a busy machine needs for them.
+WARM_UP_ROUNDS = 25
 ALLOWED_GROWTH_BYTES = 2 << 20
 PUBLISHED = ["mtcnn_pnet", "ppocr_cls_v2", "ppocr_det_v3"]
 GENERATED = ["LeNet", "mobilenet_v3_small"]
@@ -61,11 +64,11 @@ def models(request, tmp_path):
     return located if models_dir else [*located, (demo, DEMO)]
 
 
-def run_client(daemon, exchanges, deadline, seed):
+def run_client(daemon, exchanges, deadline, least_rounds, seed):
     """Returns the daemon's resident memory after each round, with the time of the reading."""
     order = random.Random(seed)
     readings = []
-    while not readings or time.monotonic() < deadline:
+    while len(readings) < least_rounds or time.monotonic() < deadline:
         with closing(daemon.connect()) as connection:
             for exchange in order.sample(exchanges, len(exchanges)):
                 response = send(connection, "POST", exchange.path, exchange.body, exchange.headers)
@@ -75,12 +78,12 @@ def run_client(daemon, exchanges, deadline, seed):
     return readings
 
 
-def run_clients(daemon, scripts, seconds):
+def run_clients(daemon, scripts, seconds, least_rounds=1):
     """Returns the readings of resident memory in the order of their times."""
     deadline = time.monotonic() + seconds
     with ThreadPoolExecutor(len(scripts)) as pool:
         clients = [
-            pool.submit(run_client, daemon, exchanges, deadline, seed)
+            pool.submit(run_client, daemon, exchanges, deadline, least_rounds, seed)
             for seed, exchanges in enumerate(scripts)
         ]
     readings = sorted(reading for client in clients for reading in client.result())
@@ -92,7 +95,7 @@ def test_every_client_gets_its_own_answers_and_memory_is_flat(serve, models, ful
     daemon = serve(*(f"{model.name}={folder}" for model, folder in models), "--threads", 4)
     seconds = FULL_SECONDS if full else SECONDS
 
-    run_clients(daemon, scripts, seconds / 4)  # plans every shape and grows every arena
+    run_clients(daemon, scripts, seconds / 4, 1 if is_sanitized() or EMULATOR else WARM_UP_ROUNDS)
     resident = run_clients(daemon, scripts, seconds)
 
     # A sanitizer holds on to freed memory, and reports leaks itself when the daemon exits.
