@@ -10,7 +10,7 @@ SERVING_VENV ?= .venv-serving
 SERVING_VENV_READY = $(SERVING_VENV)/.installed
 
 BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
-    libinih-dev libxxhash-dev libnanopb-dev libsystemd-dev
+    libinih-dev libxxhash-dev libnanopb-dev libsystemd-dev libgnutls28-dev zlib1g-dev
 UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
 BENCH_PACKAGES = wrk libpython3.11

@@ -2,6 +2,7 @@
 #ifndef SERVER_API_API_H
 #define SERVER_API_API_H
 
+#include "access/access.h"
 #include "http/http.h"
 #include "service/repository.h"
 #include "settings/settings.h"
@@ -14,8 +15,10 @@ typedef struct api {
     scheduler *scheduler;
     sequences *sequences;
     http_server *http;
+    access_rules *access;
     double start_time; /* in seconds since 1970 */
     bool loaded;       /* start-up loading has ended */
+    bool draining;     /* it has been told to stop */
 } api;
 
 void api_handle(const api *self, http_request *request);

@@ -6,11 +6,8 @@
 
 static void send_reply(const call *self, int status, const char *content_type, http_header extra)
 {
-    traffic *seen = self->traffic;
-    if (seen) {
-        seen->by_status[status]++;
-        histogram_add_duration(&seen->request_seconds, nns_now_ns() - self->request->started_ns);
-    }
+    if (self->traffic)
+        traffic_add_reply(self->traffic, status, nns_now_ns() - self->request->started_ns);
     http_reply(self->request, status, content_type, extra);
 }
 

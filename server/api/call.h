@@ -12,6 +12,8 @@ typedef struct call {
     http_request *request;
     served_model *served; /* the model that the path names, if it names one */
     traffic *traffic;     /* that model's, if the request counts in it */
+    const char *version;  /* as the path gives it, or NULL */
+    const char *named;    /* the model to load or unload, which need not be served */
 } call;
 
 /* Each handler answers once, at once or later. `self` lasts only until it returns. */
@@ -20,7 +22,9 @@ typedef void call_handler(const call *self);
 call_handler handle_server_metadata, handle_live, handle_ready;
 call_handler handle_model_metadata, handle_model_ready;
 call_handler handle_infer, handle_summary, handle_profile;
-call_handler handle_metrics, handle_repository_index, handle_page;
+call_handler handle_model_config, handle_model_stats, handle_all_stats;
+call_handler handle_repository_index, handle_load, handle_unload;
+call_handler handle_metrics, handle_page;
 
 /* Sends the request's reply buffer, or an error if that could not be written. */
 void call_reply(const call *self, const char *content_type, http_header extra);

@@ -5,9 +5,10 @@
 
 void handle_server_metadata(const call *self)
 {
-    call_reply_json(self, json_pack("{ss ss s[ssss]}", "name", "nnservd", "version", NNS_VERSION,
-                                    "extensions", "binary_tensor_data", "model_summary",
-                                    "model_profile", "sequence"));
+    call_reply_json(self,
+                    json_pack("{ss ss s[sssssss]}", "name", "nnservd", "version", NNS_VERSION,
+                              "extensions", "binary_tensor_data", "model_summary", "model_profile",
+                              "sequence", "model_repository", "model_configuration", "statistics"));
 }
 
 void handle_live(const call *self)
@@ -17,7 +18,9 @@ void handle_live(const call *self)
 
 void handle_ready(const call *self)
 {
-    if (!self->api->loaded)
+    if (self->api->draining)
+        call_fail(self, HTTP_UNAVAILABLE, "the server is not ready: it is stopping");
+    else if (!self->api->loaded)
         call_fail(self, HTTP_BAD_REQUEST, "the server is not ready: models are still loading");
     else if (repository_count_ready(self->api->models) == 0)
         call_fail(self, HTTP_BAD_REQUEST, "the server is not ready: no model is");

@@ -1,6 +1,6 @@
 /* The routes that wait in a model's queue and run on a worker. */
 #include "api/call.h"
-#include "service/operation.h"
+#include "service/sequence_turn.h"
 #include "util/fail.h"
 
 #include <stdio.h>
@@ -23,8 +23,7 @@ typedef struct queued_call {
     report_options report;
     operation operation;
     request_stats requests;
-    bool has_ticket;
-    sequence_ticket ticket;
+    sequence_turn turn;
     nns_status status;
     nns_error err;
 } queued_call;
@@ -33,9 +32,7 @@ typedef struct queued_call {
  */
 static void end_work(queued_call *self)
 {
-    if (self->has_ticket)
-        sequences_leave(self->call.api->sequences, &self->ticket);
-    self->has_ticket = false;
+    sequence_turn_leave(&self->turn);
     operation_end(&self->operation);
 }
 
@@ -45,44 +42,19 @@ static void free_queued(queued_call *self)
     if (self->route.query)
         options_free(self->route.query, &self->report);
     nns_model_release(self->operation.model);
+    served_release(self->call.served);
     free(self);
-}
-
-static nns_status run_in_sequence(queued_call *self, nns_worker *worker)
-{
-    sequences *states = self->call.api->sequences;
-    operation *work = &self->operation;
-    bool advances = self->route.advances_state;
-    TRY(sequences_begin(states, &self->ticket, advances, &work->input, &self->err));
-    TRY(self->route.function(work, worker, &self->err));
-    if (advances)
-        sequences_advance(states, &self->ticket, work->next_state);
-    work->next_state = NULL;
-    return NNS_OK;
-}
-
-/* Whether the request must wait for its turn. One that names no sequence gives up its ticket. */
-static bool must_wait(queued_call *self)
-{
-    sequences *states = self->call.api->sequences;
-    const sequence_parameters *wanted = &self->operation.decoded.sequence;
-    self->status = operation_read_input(&self->operation, &self->err);
-    if (self->status == NNS_OK && wanted->id[0] != '\0')
-        return !sequences_identify(states, &self->ticket, wanted);
-    sequences_leave(states, &self->ticket);
-    self->has_ticket = false;
-    return false;
 }
 
 static bool run_queued(task *running, nns_worker *worker)
 {
     queued_call *self = CONTAINER_OF(running, queued_call, task);
-    if (self->has_ticket && must_wait(self))
+    if (sequence_turn_must_wait(&self->turn, &self->operation, &self->status, &self->err))
         return false;
-    if (self->has_ticket)
-        self->status = run_in_sequence(self, worker);
-    else if (self->status == NNS_OK)
-        self->status = self->route.function(&self->operation, worker, &self->err);
+    if (self->status == NNS_OK)
+        self->status =
+            sequence_turn_run(&self->turn, self->route.function, self->route.advances_state,
+                              &self->operation, worker, &self->err);
     if (self->status == NNS_NO_MEMORY)
         self->status = operation_judge_failure(&self->operation, &self->err);
     end_work(self);
@@ -105,15 +77,14 @@ static void send_result(const queued_call *self)
 
 static void count_traffic(const queued_call *self, bool answered)
 {
-    traffic *seen = self->call.traffic;
-    histogram_add_duration(&seen->queue_seconds, self->task.waited_ns);
-    if (answered) {
-        histogram_add_duration(&seen->compute_seconds, self->operation.compute_ns);
-        histogram_add(&seen->batch_size, &batch_bounds, (double)self->operation.batch_size);
-        const operation *work = &self->operation;
-        recent_requests_add(&seen->recent, (request_times){{self->task.waited_ns, work->decode_ns,
-                                                            work->compute_ns, work->encode_ns}});
-    }
+    const operation *work = &self->operation;
+    inference_record record = {
+        .answered = answered,
+        .times = {{self->task.waited_ns, work->decode_ns, work->compute_ns, work->encode_ns}},
+        .items = work->batch_size,
+        .run_items = work->batch_size,
+    };
+    traffic_add_inference(self->call.traffic, &record);
 }
 
 static void finish_queued(task *finished)
@@ -182,6 +153,7 @@ static void enqueue(const call *routed, queued_route route)
     self->task = (task){.run = run_queued, .done = finish_queued};
     self->task.deadline_ns = request->deadline_ns;
     self->call = *routed;
+    served_retain(served);
     self->route = route;
     self->operation = (operation){
         .engine = routed->api->engine,
@@ -201,15 +173,11 @@ static void enqueue(const call *routed, queued_route route)
         self->operation.requests = &self->requests;
     }
 
-    self->has_ticket = route.reads_body && nns_model_describe(served->model)->variable_count > 0;
-    if (self->has_ticket) {
-        sequences_arrive(routed->api->sequences, &served->sequences, &self->ticket, &self->task);
-        int max_queue = routed->api->settings->max_queue;
-        self->ticket.most_waiting = max_queue > 0 ? (size_t)(max_queue - max_queue / 2) : 1;
-    } else {
-        /* Never with state: the sequence's later requests would silently miss a step. */
+    const api *routes = routed->api;
+    /* One with state is never abandoned: its sequence's later requests would miss a step. */
+    if (!route.reads_body || !sequence_turn_arrive(&self->turn, routes->sequences, served,
+                                                   &self->task, routes->settings->max_queue))
         self->task.abandoned = self->operation.abandoned = &request->abandoned;
-    }
 
     if (read_query(self) != NNS_OK)
         call_fail_with(routed, &self->err);

@@ -49,3 +49,13 @@ void handle_repository_index(const call *self)
     }
     call_reply_json(self, list);
 }
+
+void handle_load(const call *self)
+{
+    call_fail(self, HTTP_NOT_FOUND, "there is no route %.200s", self->request->path);
+}
+
+void handle_unload(const call *self)
+{
+    call_fail(self, HTTP_NOT_FOUND, "there is no route %.200s", self->request->path);
+}

@@ -18,6 +18,8 @@ static const route server_routes[] = {
     {.path = "/v2/health/ready", .methods = GET, .handle = handle_ready},
     {.path = "/metrics", .methods = GET, .handle = handle_metrics},
     {.path = "/v2/repository/index", .methods = POST, .handle = handle_repository_index},
+    {.path = "/v2/repository/models/*/load", .methods = POST, .handle = handle_load},
+    {.path = "/v2/repository/models/*/unload", .methods = POST, .handle = handle_unload},
     {.path = "", .methods = GET, .handle = handle_page},
     {0},
 };
@@ -27,6 +29,8 @@ static const route model_routes[] = {
     {.path = "/infer", .methods = POST, .handle = handle_infer, .is_traffic = true},
     {.path = "", .methods = GET, .handle = handle_model_metadata},
     {.path = "/ready", .methods = GET, .handle = handle_model_ready},
+    {.path = "/config", .methods = GET, .handle = handle_model_config},
+    {.path = "/stats", .methods = GET, .handle = handle_model_stats},
     {.path = "/summary", .methods = GET ", " POST, .handle = handle_summary},
     {.path = "/profile", .methods = GET ", " POST, .handle = handle_profile},
     {0},
@@ -46,7 +50,7 @@ static bool take(path_rest *rest, const char *pattern, const char **any)
         size_t size = strcspn(++pattern, "/");
         if (at.count == 0)
             return false;
-        if (*pattern == '*' && any)
+        if (*pattern == '*')
             *any = *at.segments;
         else if (strlen(*at.segments) != size || strncmp(*at.segments, pattern, size) != 0)
             return false;
@@ -56,11 +60,11 @@ static bool take(path_rest *rest, const char *pattern, const char **any)
     return true;
 }
 
-static const route *find_route(const route *routes, path_rest path)
+static const route *find_route(const route *routes, path_rest path, const char **any)
 {
     for (; routes->path; routes++) {
         path_rest rest = path;
-        if (take(&rest, routes->path, NULL) && rest.count == 0)
+        if (take(&rest, routes->path, any) && rest.count == 0)
             return routes;
     }
     return NULL;
@@ -91,9 +95,17 @@ void api_handle(const api *self, http_request *request)
     const char *name = NULL, *version = NULL;
     if (take(&path, "/v2/models/*", &name))
         take(&path, "/versions/*", &version);
-    const route *found = find_route(name ? model_routes : server_routes, path);
 
     call routed = {.api = self, .request = request};
+    const route *found = find_route(name ? model_routes : server_routes, path, &routed.named);
+    /* A model that is really called so comes first. */
+    static const route all_stats = {.methods = GET, .handle = handle_all_stats};
+    if (name && !version && path.count == 0 && strcmp(name, "stats") == 0 &&
+        !repository_find(self->models, name, NULL)) {
+        found = &all_stats;
+        name = NULL;
+    }
+    routed.version = version;
     if (!found) {
         call_fail(&routed, HTTP_NOT_FOUND, "there is no route %.200s", request->path);
         return;

@@ -26,7 +26,7 @@ static nns_status check(site *self, nns_error *err)
     setlinebuf(stdout); /* in one log, its lines keep their place among the errors */
     puts("the settings are valid");
 
-    loader loading = {.engine = self->engine, .on_model = report_model};
+    loader loading = {.engine = self->engine, .settings = self->settings, .on_model = report_model};
     loader_start(&loading, &self->loop, &self->models);
     uv_run(&self->loop, UV_RUN_DEFAULT);
 

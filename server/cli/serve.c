@@ -1,6 +1,7 @@
 /* The daemon's life: listen, load, serve until a signal, finish what was accepted. */
 #include "api/api.h"
 #include "cli/site.h"
+#include "cli/supervisor.h"
 #include "codec/infer.h"
 #include "http/listener.h"
 #include "service/loader.h"
@@ -12,7 +13,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 enum {
     SPARE_FILES = 64, /* for model files, the loop and the log */
@@ -20,15 +21,16 @@ enum {
     MOST_KEPT_BYTES = 32 << 20,
 };
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int watched_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 typedef struct daemon_state {
     api api;
     loader loader;
     address_text address;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[COUNT_OF(watched_signals)];
     size_t signal_count;
-    bool stopping;
+    supervisor supervisor;
+    uv_timer_t drain;
 } daemon_state;
 
 static void on_model(loader *loading, const served_model *served)
@@ -55,16 +57,16 @@ static void reuse_freed_memory(void)
 static void on_loaded(loader *loading)
 {
     daemon_state *self = CONTAINER_OF(loading, daemon_state, loader);
-    if (self->stopping)
+    if (self->api.draining)
         return;
     self->api.loaded = true;
     reuse_freed_memory();
     size_t ready = repository_count_ready(self->api.models);
     if (ready == 0)
         log_warning("no model is ready, so the server is not");
-    sd_notifyf(0, "READY=1\nSTATUS=%zu of %zu models ready", ready,
-               repository_count(self->api.models));
-    log_info("listening on http://%s", self->address.text);
+    supervisor_tell_ready(ready, repository_count(self->api.models));
+    log_info("listening on %s://%s", self->api.settings->tls_cert ? "https" : "http",
+             self->address.text);
 }
 
 static void on_request(void *context, http_request *request)
@@ -81,32 +83,60 @@ static void wind_up(void *context)
         sequences_close(self->api.sequences);
     if (self->api.scheduler)
         scheduler_close(self->api.scheduler);
+    access_free(self->api.access);
+    supervisor_close(&self->supervisor);
+    uv_close((uv_handle_t *)&self->drain, NULL);
     for (size_t i = 0; i < self->signal_count; i++)
         uv_close((uv_handle_t *)&self->signals[i], NULL);
+}
+
+static void on_drained(uv_timer_t *drain)
+{
+    http_server_stop(CONTAINER_OF(drain, daemon_state, drain)->api.http);
+}
+
+static void stop(daemon_state *self, int signal_number)
+{
+    self->api.draining = true;
+    signal(SIGINT, SIG_DFL); /* whoever presses Ctrl-C now will not wait */
+    supervisor_tell_stopping();
+    loader_cancel(&self->loader);
+    http_server_drain(self->api.http);
+    uint64_t drain_ms = signal_number == SIGTERM ? self->api.settings->drain_ns / 1000000 : 0;
+    if (drain_ms > 0)
+        uv_timer_start(&self->drain, on_drained, drain_ms, 0);
+    else
+        on_drained(&self->drain);
+    log_info("stopping on SIG%s, once the accepted requests are answered",
+             sigabbrev_np(signal_number));
+}
+
+static void reload(daemon_state *self)
+{
+    access_reload(self->api.access);
+    http_server_reload(self->api.http);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
     daemon_state *self = handle->data;
-    if (self->stopping)
+    if (self->api.draining)
         return;
-    self->stopping = true;
-    signal(SIGINT, SIG_DFL); /* whoever presses Ctrl-C now will not wait */
-    sd_notify(0, "STOPPING=1");
-    loader_cancel(&self->loader);
-    http_server_stop(self->api.http);
-    log_info("stopping on SIG%s, once the accepted requests are answered", sigabbrev_np(number));
+    if (number == SIGHUP)
+        reload(self);
+    else
+        stop(self, number);
 }
 
 static nns_status watch_signals(daemon_state *self, uv_loop_t *loop, nns_error *err)
 {
     signal(SIGPIPE, SIG_IGN);
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(watched_signals); i++) {
         uv_signal_t *handle = &self->signals[i];
         int failure = uv_signal_init(loop, handle);
         self->signal_count += !failure;
         handle->data = self;
-        if (failure || (failure = uv_signal_start(handle, on_signal, stop_signals[i])))
+        if (failure || (failure = uv_signal_start(handle, on_signal, watched_signals[i])))
             return nns_fail(err, NNS_INTERNAL, "cannot watch signals: %s", uv_strerror(failure));
     }
     return NNS_OK;
@@ -127,6 +157,8 @@ static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
 {
     api *routes = &self->api;
     const settings *chosen = routes->settings;
+    uv_timer_init(loop, &self->drain);
+    supervisor_start(&self->supervisor, loop);
     TRY(watch_signals(self, loop, err));
     TRY(scheduler_create(loop, routes->engine, (size_t)chosen->max_queue, &routes->scheduler, err));
     TRY(sequences_create(loop, routes->scheduler, (size_t)chosen->max_sequences,
@@ -134,12 +166,18 @@ static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
 
     int listener;
     TRY(listener_open(&chosen->listen, &listener, &self->address, err));
+    if (access_create(chosen, listener, &routes->access, err) != NNS_OK) {
+        close(listener);
+        return err->status;
+    }
     http_options options = {
         .engine = routes->engine,
         .max_body_bytes = chosen->max_body_bytes,
         .timeout_ns = chosen->timeout_ns,
         .max_connections = connections_that_fit(chosen->max_connections),
         .access_log = chosen->access_log,
+        .tls_cert = chosen->tls_cert,
+        .tls_key = chosen->tls_key,
         .offset_header = INFER_JSON_SIZE_HEADER,
         .on_request = on_request,
         .on_stopped = wind_up,
@@ -163,7 +201,10 @@ static nns_status serve(site *place, nns_error *err)
                 .engine = place->engine,
                 .models = &place->models,
                 .start_time = (double)time(NULL)},
-        .loader = {.engine = place->engine, .on_model = on_model, .on_end = on_loaded},
+        .loader = {.engine = place->engine,
+                   .settings = place->settings,
+                   .on_model = on_model,
+                   .on_end = on_loaded},
     };
     nns_status status = start(&self, &place->loop, err);
     if (status != NNS_OK)

@@ -298,7 +298,7 @@ void http_reply(http_request *request, int status, const char *content_type, htt
     http_server *server = self->server;
     const http_header headers[] = {
         {"Content-Type", content_type},
-        {server->stopping ? "Connection" : NULL, "close"},
+        {server->draining ? "Connection" : NULL, "close"},
         extra,
     };
     buffer_free(&request->body);

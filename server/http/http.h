@@ -64,6 +64,7 @@ typedef struct http_options {
     uint64_t timeout_ns;
     int max_connections;
     bool access_log;
+    const char *tls_cert, *tls_key; /* files, or NULL for plain HTTP */
     const char *offset_header; /* says where raw data starts in a body, which is then aligned */
     /* Called once for each request, which it answers then or later. */
     void (*on_request)(void *context, http_request *request);
@@ -76,6 +77,12 @@ typedef struct http_server http_server;
 /* Takes over `listener`, also on failure. */
 nns_status http_server_start(uv_loop_t *loop, int listener, const http_options *options,
                              http_server **started, nns_error *err);
+
+/* Reads the certificate again, and logs the outcome. After a failure the old one stays. */
+void http_server_reload(http_server *self);
+
+/* From now on every reply closes its connection, so that clients move to other replicas. */
+void http_server_drain(http_server *self);
 
 size_t http_server_connections(const http_server *self);
 int http_server_connection_limit(const http_server *self);

@@ -41,7 +41,7 @@ struct http_server {
     LIST_HEAD(, connection) connections;
     size_t connection_count;
     size_t request_count;
-    bool stopping;
+    bool draining, stopping;
 };
 
 /* Has libmicrohttpd run on the loop's next turn. */

@@ -253,10 +253,20 @@ nns_status http_server_start(uv_loop_t *loop, int listener, const http_options *
     return NNS_OK;
 }
 
+void http_server_reload(http_server *self)
+{
+    (void)self;
+}
+
+void http_server_drain(http_server *self)
+{
+    self->draining = true;
+}
+
 void http_server_stop(http_server *self)
 {
     MHD_run(self->daemon); /* takes in the clients that the kernel has already accepted */
-    self->stopping = true;
+    self->draining = self->stopping = true;
 
     /* Left open, it would keep new clients waiting instead of refusing them. */
     MHD_socket listener = MHD_quiesce_daemon(self->daemon);

@@ -48,6 +48,9 @@ static void load(uv_work_t *work)
     }
     if (nns_model_check_runnable(self->model, outcome) != NNS_OK)
         return;
+    if (batching_prepare(&self->batching, self->engine, self->model, served->name, self->settings,
+                         &served->config, outcome) != NNS_OK)
+        return;
     *outcome = (nns_error){.status = NNS_OK};
 
     /* Some good models refuse made-up input, so a failure here only warns. */
@@ -66,6 +69,7 @@ static void put_in_place(uv_work_t *work, int status)
     loader *self = work->data;
     served_model *served = self->current;
     served->model = self->model;
+    served->batching = self->batching;
     served->loading = false;
     served->ready = self->outcome.status == NNS_OK;
     served->why_not_ready = self->outcome;

@@ -8,6 +8,7 @@
 
 typedef struct loader {
     nns_engine *engine;
+    const settings *settings;
     /* Both are called on the loop. `on_model` comes once a model is in place, ready or not. */
     void (*on_model)(struct loader *loader, const served_model *served);
     void (*on_end)(struct loader *loader); /* optional */
@@ -17,6 +18,7 @@ typedef struct loader {
     atomic_bool cancelled;
     served_model *current;
     nns_model *model; /* built aside, until the loop puts it in place */
+    batching batching;
     nns_error outcome;
 } loader;
 

@@ -10,8 +10,22 @@ void repository_init(repository *self)
     TAILQ_INIT(self);
 }
 
-static void free_served(served_model *served)
+sequence_table *served_sequences(served_model *served)
 {
+    return &served->sequences;
+}
+
+served_model *served_retain(served_model *served)
+{
+    served->references++;
+    return served;
+}
+
+void served_release(served_model *served)
+{
+    if (--served->references > 0)
+        return;
+    model_config_free(&served->config);
     if (served->model)
         nns_model_release(served->model);
     free(served->name);
@@ -24,7 +38,7 @@ void repository_free(repository *self)
 {
     for (served_model *served = TAILQ_FIRST(self), *next; served; served = next) {
         next = TAILQ_NEXT(served, link);
-        free_served(served);
+        served_release(served);
     }
     TAILQ_INIT(self);
 }
@@ -49,11 +63,12 @@ nns_status repository_add(repository *self, const char *name, const char *versio
     served_model *added = calloc(1, sizeof *added);
     if (!added)
         return fail_no_memory(err);
+    added->references = 1;
     added->name = strdup(name);
     added->version = strdup(version);
     added->path = strdup(path);
     if (!added->name || !added->version || !added->path) {
-        free_served(added);
+        served_release(added);
         return fail_no_memory(err);
     }
     added->loading = true;

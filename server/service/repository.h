@@ -2,6 +2,7 @@
 #ifndef SERVER_SERVICE_REPOSITORY_H
 #define SERVER_SERVICE_REPOSITORY_H
 
+#include "service/batching.h"
 #include "service/sequences.h"
 #include "service/traffic.h"
 
@@ -16,11 +17,20 @@ typedef struct served_model {
     bool loading;
     bool ready;
     nns_error why_not_ready;
+    model_config config;
+    batching batching;
+    int references;
     task_queue queue;
     sequence_table sequences;
     traffic traffic;
     TAILQ_ENTRY(served_model) link;
 } served_model;
+
+/* A request holds the entry until it is answered. Both are for the loop's thread. */
+served_model *served_retain(served_model *served);
+void served_release(served_model *served);
+
+sequence_table *served_sequences(served_model *served);
 
 /* Ordered by name, then by rising version. */
 typedef TAILQ_HEAD(repository, served_model) repository;

@@ -21,3 +21,20 @@ void histogram_add_duration(histogram *self, uint64_t ns)
 {
     histogram_add(self, &seconds_bounds, (double)ns / 1e9);
 }
+
+void traffic_add_inference(traffic *self, const inference_record *record)
+{
+    histogram_add_duration(&self->queue_seconds, record->times.ns[PHASE_QUEUE]);
+    if (!record->answered)
+        return;
+    histogram_add_duration(&self->compute_seconds, record->times.ns[PHASE_COMPUTE]);
+    if (record->run_items > 0)
+        histogram_add(&self->batch_size, &batch_bounds, (double)record->run_items);
+    recent_requests_add(&self->recent, record->times);
+}
+
+void traffic_add_reply(traffic *self, int status, uint64_t duration_ns)
+{
+    self->by_status[status]++;
+    histogram_add_duration(&self->request_seconds, duration_ns);
+}

@@ -32,6 +32,19 @@ typedef struct traffic {
     recent_requests recent;
 } traffic;
 
+/* A request that got into the queue. */
+typedef struct inference_record {
+    bool answered; /* with 200 */
+    request_times times;
+    int64_t items;
+    int64_t run_items; /* of the run that it led; 0 if it joined another's batch */
+} inference_record;
+
+void traffic_add_inference(traffic *self, const inference_record *record);
+
+/* Every request, also one that was refused. */
+void traffic_add_reply(traffic *self, int status, uint64_t duration_ns);
+
 void histogram_add(histogram *self, const histogram_bounds *bounds, double value);
 void histogram_add_duration(histogram *self, uint64_t ns);
 

@@ -59,6 +59,16 @@ const option server_settings[] = {
      .help = "log a line for each request"},
     {.name = "layer-metrics", .type = OPTION_SWITCH, AT(layer_metrics),
      .help = "label the kernel metrics by layer too"},
+    {.name = "watch", .type = OPTION_SWITCH, AT(watch),
+     .help = "reload the models whose files change"},
+    {.name = "drain-seconds", .type = OPTION_SECONDS, AT(drain_ns), .form = "S", .max = 3600,
+     .help = "after SIGTERM, fail readiness but go on serving for so long"},
+    {.name = "keys", .type = OPTION_PATH, AT(keys), .form = "FILE",
+     .help = "lines of ROLE KEY; clients then need a key"},
+    {.name = "tls-cert", .type = OPTION_PATH, AT(tls_cert), .form = "FILE",
+     .help = "certificate chain in PEM; with tls-key, the listener speaks HTTPS"},
+    {.name = "tls-key", .type = OPTION_PATH, AT(tls_key), .form = "FILE",
+     .help = "the certificate's private key in PEM"},
     {0},
 };
 /* clang-format on */

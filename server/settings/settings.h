@@ -17,6 +17,11 @@ typedef struct settings {
     int log_format;
     bool access_log;
     bool layer_metrics;
+    bool watch;
+    uint64_t drain_ns;
+    char *keys;
+    char *tls_cert;
+    char *tls_key;
 } settings;
 
 /* Both tables describe `settings`. The engine's apply to every command. */

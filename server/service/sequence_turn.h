@@ -1,0 +1,29 @@
+/* A request's place among its model's sequences, from its arrival to its answer. */
+#ifndef SERVER_SERVICE_SEQUENCE_TURN_H
+#define SERVER_SERVICE_SEQUENCE_TURN_H
+
+#include "service/operation.h"
+#include "service/repository.h"
+
+/* Zeroed, it belongs to no sequence. It must not move. */
+typedef struct sequence_turn {
+    sequences *states; /* NULL without a ticket */
+    sequence_ticket ticket;
+} sequence_turn;
+
+/* On the loop. Returns whether the request may belong to a sequence. */
+bool sequence_turn_arrive(sequence_turn *self, sequences *states, served_model *served, task *owner,
+                          int max_queue);
+
+/* Decodes the request if it must, and then sets `status`. If true, have the task held. */
+bool sequence_turn_must_wait(sequence_turn *self, operation *work, nns_status *status,
+                             nns_error *err);
+
+/* Runs `function` from the sequence's state, if there is one. */
+nns_status sequence_turn_run(sequence_turn *self, operation_function *function, bool advances,
+                             operation *work, nns_worker *worker, nns_error *err);
+
+/* From any thread, at any point, and again. */
+void sequence_turn_leave(sequence_turn *self);
+
+#endif
