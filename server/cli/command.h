@@ -17,6 +17,7 @@ typedef struct invocation {
     char *config;
     char *request;
     uint64_t bench_ns;
+    int pid;
     bool json;
     bool trace;
     char **models; /* the MODEL arguments, borrowed */
@@ -38,6 +39,7 @@ typedef struct command {
     const char *purpose;
     option_group groups[COMMAND_MAX_GROUPS + 1]; /* ended by one without rows */
     bool takes_many_models;
+    bool takes_no_model;
     bool writes_model; /* its second argument says where */
     bool needs_request;
     nns_status (*run)(const invocation *given, nns_engine *engine, nns_error *err);
@@ -48,6 +50,7 @@ extern const command commands[];
 
 nns_status run_serve(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_check(const invocation *given, nns_engine *engine, nns_error *err);
+nns_status run_health(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_infer(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_summary(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_profile(const invocation *given, nns_engine *engine, nns_error *err);

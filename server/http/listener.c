@@ -1,10 +1,13 @@
 #include "http/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 static address_text format_address(const char *host, const char *port)
@@ -36,8 +39,8 @@ static int listen_at(const struct addrinfo *candidate, char *port, size_t port_s
     return fd;
 }
 
-nns_status listener_open(const host_port *address, int *socket_fd, address_text *bound,
-                         nns_error *err)
+static nns_status open_own(const host_port *address, int *socket_fd, address_text *bound,
+                           nns_error *err)
 {
     char port[sizeof "65535"];
     snprintf(port, sizeof port, "%u", address->port);
@@ -56,4 +59,44 @@ nns_status listener_open(const host_port *address, int *socket_fd, address_text 
         return nns_fail(err, NNS_INTERNAL, "cannot listen on %s: %s", bound->text,
                         failure ? gai_strerror(failure) : strerror(-fd));
     return NNS_OK;
+}
+
+static nns_status take_inherited(int *socket_fd, address_text *bound, nns_error *err)
+{
+    const int fd = SD_LISTEN_FDS_START;
+    int count = sd_listen_fds(0);
+    if (count < 0)
+        return nns_fail(err, NNS_BAD_INPUT, "cannot take the socket that LISTEN_FDS announces: %s",
+                        strerror(-count));
+    if (count != 1)
+        return nns_fail(err, NNS_BAD_INPUT, "expected one socket from systemd, got %d", count);
+    if (sd_is_socket_inet(fd, AF_UNSPEC, SOCK_STREAM, 1, 0) <= 0)
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected a listening TCP socket from systemd: "
+                        "use ListenStream=HOST:PORT with Accept=no");
+
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+    char host[INET6_ADDRSTRLEN + IF_NAMESIZE], port[sizeof "65535"];
+    if (fcntl(fd, F_SETFL, O_NONBLOCK) != 0 ||
+        getsockname(fd, (struct sockaddr *)&address, &size) != 0 ||
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+        return nns_fail(err, NNS_INTERNAL, "cannot take the socket from systemd: %m");
+    *socket_fd = fd;
+    *bound = format_address(host, port);
+    return NNS_OK;
+}
+
+bool listener_is_inherited(void)
+{
+    return sd_listen_fds(0) != 0;
+}
+
+nns_status listener_open(const host_port *address, int *socket_fd, address_text *bound,
+                         nns_error *err)
+{
+    *socket_fd = -1;
+    return listener_is_inherited() ? take_inherited(socket_fd, bound, err)
+                                   : open_own(address, socket_fd, bound, err);
 }

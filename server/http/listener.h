@@ -8,7 +8,13 @@ typedef struct address_text {
     char text[sizeof(host_port) + 8];
 } address_text;
 
-/* Opens a listening socket, which the caller closes, and tells the address that it got. */
+/* Whether systemd holds the socket, where clients can wait while no server accepts them. */
+bool listener_is_inherited(void);
+
+/*
+ * Takes systemd's listening socket, or else opens one at `address`, and tells the address that it
+ * got. The caller closes it, but must not shut it down: that would end it for systemd too.
+ */
 nns_status listener_open(const host_port *address, int *socket_fd, address_text *bound,
                          nns_error *err);
 
