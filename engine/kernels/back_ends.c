@@ -107,15 +107,25 @@ static void fill_half_width(void)
     nns_kernels_init(&half_width, nns_best_isa(NNS_ISA_AVX2));
 }
 
+/* Zen 4 runs a wide vector as two halves, empty or not, and gains about a tenth by it. */
+static bool cpu_splits_vectors(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_is("amdfam19h");
+#else
+    return false;
+#endif
+}
+
 const nns_kernels *nns_kernels_for(const nns_kernels *kernels, int64_t width)
 {
     if (!kernels || kernels->isa != NNS_ISA_AVX512)
         return kernels;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_half_width);
-    /* Zen 4 runs a wide vector as two halves, empty or not, and gains about a tenth by it. */
     int64_t padded = nns_round_up(width, kernels->lanes);
     int64_t saved = padded - nns_round_up(width, half_width.lanes);
-    bool is_thin = width < kernels->lanes || saved * 10 >= padded;
+    bool is_thin = cpu_splits_vectors() ? width < kernels->lanes || saved * 10 >= padded
+                                        : width <= half_width.lanes;
     return is_thin && half_width.isa == NNS_ISA_AVX2 ? &half_width : kernels;
 }
