@@ -16,6 +16,7 @@ typedef struct served_model {
     nns_model *model; /* NULL until it has loaded; one that is not ready still has a summary */
     bool loading;
     bool ready;
+    bool is_leaving; /* it is no longer ready, but its open sequences go on */
     nns_error why_not_ready;
     model_config config;
     batching batching;

@@ -7,7 +7,8 @@
 
 /* Zeroed, it belongs to no sequence. It must not move. */
 typedef struct sequence_turn {
-    sequences *states; /* NULL without a ticket */
+    bool names_version; /* set it before the arrival */
+    sequences *states;  /* NULL without a ticket */
     sequence_ticket ticket;
 } sequence_turn;
 
