@@ -9,22 +9,32 @@ TFLITE_VENV_READY = $(TFLITE_VENV)/.installed
 SERVING_VENV ?= .venv-serving
 SERVING_VENV_READY = $(SERVING_VENV)/.installed
 
+# Their code is part of the program, so their notices go into the package and the image.
+COMPILED_IN_PACKAGES = libnanopb-dev libxxhash-dev
 BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
-    libinih-dev libxxhash-dev libnanopb-dev libsystemd-dev libgnutls28-dev zlib1g-dev
+    libinih-dev libsystemd-dev libgnutls28-dev zlib1g-dev $(COMPILED_IN_PACKAGES)
 UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
+# Besides the tools, the libraries of an nginx that is only unpacked.
+SERVER_TEST_PACKAGES = curl openssl systemd groff-base libpcre2-8-0 libssl3
+DEB_PACKAGES = debhelper
+DEPLOYMENT_PACKAGES = $(DEB_PACKAGES) lintian debootstrap systemd-container buildah \
+    docker-compose iproute2
 BENCH_PACKAGES = wrk libpython3.11
 LINT_PACKAGES = clang-format clang-tidy libc6-dev-arm64-cross
 AARCH64_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 UNIT_GOALS = test-unit test-aarch64-quick $(PYTEST_GOALS) lint
 PYTEST_GOALS = test test-python test-tflite test-plain512 test-sanitizers test-aarch64 \
-    aarch64-test% test-full
+    aarch64-test% test-deployment test-full
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
 PACKAGES = $(BUILD_PACKAGES) \
-    $(call if_goal,run $(PYTEST_GOALS),curl) \
+    $(call if_goal,run,curl) \
+    $(call if_goal,$(PYTEST_GOALS),$(SERVER_TEST_PACKAGES)) \
+    $(call if_goal,deb,$(DEB_PACKAGES)) \
+    $(call if_goal,test-deployment test-full,$(DEPLOYMENT_PACKAGES)) \
     $(call if_goal,test test-python test-full,chromium) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
@@ -39,7 +49,8 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 .PHONY: deps
 deps:
 	@make/install-packages $(PACKAGES)
-	@$(call if_goal,$(PYTEST_GOALS),make/install-prometheus $(VENV)/bin)
+	@$(call if_goal,$(PYTEST_GOALS),make/unpack-programs $(VENV)/bin prometheus prometheus promtool)
+	@$(call if_goal,$(PYTEST_GOALS),make/unpack-programs $(VENV)/bin nginx nginx)
 
 # Debian's interpreter, because the pins are those that its version can install.
 $(VENV_READY): requirements-dev.txt

@@ -14,15 +14,24 @@ install_relocated = sed -e 's|/usr/local|$(PREFIX)|' \
     -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBS@|$(ENGINE_LIBS)|' $(1) \
     | install -D -m 644 /dev/stdin $(2)
 
+# The manual is made by running the program, which a cross build can do only with an emulator.
+MANUAL = $(if $(EMULATOR)$(filter $(MACHINE),$(shell uname -m)),$(BUILD)/nnservd.1)
+
+$(BUILD)/nnservd.1: make/nnservd.1.in make/man-page $(BUILD)/nnservd
+	@make/man-page $(EMULATOR) $(BUILD)/nnservd >$@.$$$$ && mv $@.$$$$ $@
+
 .PHONY: install uninstall
 
-install: $(BUILD)/nnservd $(BUILD)/libnnservd.a
+install: $(BUILD)/nnservd $(BUILD)/libnnservd.a $(MANUAL)
 	install -D -t $(INSTALLED)/bin $(BUILD)/nnservd
 	install -D -m 644 -t $(INSTALLED)/lib $(BUILD)/libnnservd.a
 	install -D -m 644 -t $(INSTALLED)/include engine/include/nnservd.h
 	install -D -m 644 -t $(INSTALLED)/share/nnservd/digits $(DEMO_MODEL) examples/digits/*.json
 	@$(call install_relocated,make/nnservd.pc.in,$(INSTALLED)/lib/pkgconfig/nnservd.pc)
 	@$(call install_relocated,systemd/nnservd.service,$(INSTALLED)/lib/systemd/system/nnservd.service)
+	install -D -m 644 -t $(INSTALLED)/lib/systemd/system systemd/nnservd.socket
+	install -D -m 644 systemd/nnservd.sysusers $(INSTALLED)/lib/sysusers.d/nnservd.conf
+	@$(if $(MANUAL),$(call install_relocated,$(MANUAL),$(INSTALLED)/share/man/man1/nnservd.1))
 	@test -e $(DESTDIR)$(SETTINGS_FILE) || \
 	    $(call install_relocated,config/nnservd.ini,$(DESTDIR)$(SETTINGS_FILE))
 	@test -e $(DESTDIR)$(MODEL_FOLDER) || \
@@ -32,5 +41,6 @@ install: $(BUILD)/nnservd $(BUILD)/libnnservd.a
 # Settings and models are the user's, and stay.
 uninstall:
 	rm -f $(addprefix $(INSTALLED)/,bin/nnservd lib/libnnservd.a include/nnservd.h \
-	    lib/pkgconfig/nnservd.pc lib/systemd/system/nnservd.service)
+	    lib/pkgconfig/nnservd.pc lib/systemd/system/nnservd.service \
+	    lib/systemd/system/nnservd.socket lib/sysusers.d/nnservd.conf share/man/man1/nnservd.1)
 	rm -rf $(INSTALLED)/share/nnservd
