@@ -39,6 +39,12 @@ static const option bench_flags[] = {
     {0},
 };
 
+static const option health_flags[] = {
+    {.name = "pid", .type = OPTION_COUNT, AT(pid), .form = "N", .min = 1, .max = 1 << 22,
+     .help = "take the flags of this running `nnservd serve`"},
+    {0},
+};
+
 #define SETTINGS(table) {.rows = (table), AT(settings), .are_settings = true}
 #define REPORT(table) {.rows = (table), AT(report)}
 #define SERVER_GROUPS {{.rows = config_flags}, SETTINGS(server_settings), SETTINGS(engine_settings)}
@@ -70,6 +76,11 @@ const command commands[] = {
     {.name = "check", .arguments = "[[NAME=]MODEL...] [--models DIR]",
      .purpose = "Validate settings and models, then exit.",
      .groups = SERVER_GROUPS, .takes_many_models = true, .run = run_check},
+    {.name = "health", .arguments = "[--pid N]",
+     .purpose = "Ask a running server whether it is ready.",
+     .groups = {{.rows = health_flags}, {.rows = config_flags}, SETTINGS(server_settings),
+                SETTINGS(engine_settings)},
+     .takes_no_model = true, .run = run_health},
     {0},
 };
 /* clang-format on */

@@ -39,7 +39,8 @@ static void print_groups(FILE *stream, const command *chosen, bool are_settings)
 void help_print_command(FILE *stream, const command *chosen)
 {
     fprintf(stream, "%s\n\nUsage: nnservd %s %s [FLAG...]\n\n%sFlags:\n", chosen->purpose,
-            chosen->name, chosen->arguments, chosen->writes_model ? "" : WHAT_A_MODEL_IS "\n");
+            chosen->name, chosen->arguments,
+            chosen->writes_model || chosen->takes_no_model ? "" : WHAT_A_MODEL_IS "\n");
     print_groups(stream, chosen, false);
     fputs("\nSettings, which variables such as NNSERVD_THREADS give too:\n", stream);
     print_groups(stream, chosen, true);

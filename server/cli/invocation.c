@@ -54,6 +54,10 @@ static nns_status read_arguments(invocation *self, const command *chosen, char *
 
 static nns_status check_usage(const invocation *self, const command *chosen, nns_error *err)
 {
+    if (chosen->takes_no_model && self->model_count > 0)
+        return nns_fail(err, NNS_BAD_INPUT, "%s takes no MODEL", chosen->name);
+    if (chosen->takes_no_model)
+        return NNS_OK;
     if (chosen->writes_model && self->model_count != 2)
         return nns_fail(err, NNS_BAD_INPUT, "%s takes two files, %s, got %zu", chosen->name,
                         chosen->arguments, self->model_count);
@@ -131,5 +135,6 @@ void invocation_free(invocation *self, const command *chosen)
 {
     for (const option_group *group = chosen->groups; group->rows; group++)
         options_free(group->rows, values_of(self, group));
+    settings_free_sections(&self->settings);
     free(self->models);
 }

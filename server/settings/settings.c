@@ -1,17 +1,16 @@
 #include "settings/settings.h"
 
-#include "util/fail.h"
-
 #include <ctype.h>
-#include <ini.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define KIB (UINT64_C(1) << 10)
 #define GIB (UINT64_C(1) << 30)
 #define AT(member) .offset = offsetof(settings, member)
+
+#define LONGEST_QUEUE 1000000
+#define LARGEST_BATCH 65536
+#define LONGEST_DELAY_US 60000000
 
 /* clang-format off */
 const option engine_settings[] = {
@@ -35,8 +34,14 @@ const option server_settings[] = {
     {.name = "models", .type = OPTION_PATH, AT(models), .form = "DIR",
      .help = "a folder of models"},
     {.name = "max-queue", .type = OPTION_COUNT, AT(max_queue), .form = "N",
-     .initial = "128", .min = 0, .max = 1000000,
+     .initial = "128", .min = 0, .max = LONGEST_QUEUE,
      .help = "requests that may wait for one model"},
+    {.name = "max-batch", .type = OPTION_COUNT, AT(max_batch), .form = "N",
+     .initial = "1", .min = 1, .max = LARGEST_BATCH,
+     .help = "merge waiting requests into runs of up to so many items"},
+    {.name = "batch-delay-us", .type = OPTION_COUNT, AT(batch_delay_us), .form = "N",
+     .initial = "0", .min = 0, .max = LONGEST_DELAY_US,
+     .help = "microseconds that a request may wait for its batch to fill"},
     {.name = "max-body-bytes", .type = OPTION_SIZE, AT(max_body_bytes), .form = "SIZE",
      .initial = "64M", .min = KIB, .max = 64 * GIB,
      .help = "largest request body"},
@@ -71,6 +76,15 @@ const option server_settings[] = {
      .help = "the certificate's private key in PEM"},
     {0},
 };
+
+#define IN_SECTION(member) .type = OPTION_COUNT, .offset = offsetof(model_section, member)
+
+const option section_settings[] = {
+    {.name = "max-queue", IN_SECTION(max_queue), .max = LONGEST_QUEUE},
+    {.name = "max-batch", IN_SECTION(max_batch), .min = 1, .max = LARGEST_BATCH},
+    {.name = "batch-delay-us", IN_SECTION(batch_delay_us), .max = LONGEST_DELAY_US},
+    {0},
+};
 /* clang-format on */
 
 nns_status settings_read_environment(const option *rows, void *values, nns_error *err)
@@ -88,87 +102,24 @@ nns_status settings_read_environment(const option *rows, void *values, nns_error
     return NNS_OK;
 }
 
-typedef struct ini_reading {
-    settings *values;
-    FILE *file;
-    int line;
-    int line_that_set[sizeof(settings)]; /* by the value's offset */
-    int failed_line;
-    nns_error *err;
-} ini_reading;
-
-/* inih tells its handler no line number, so count the lines as it takes them. */
-static char *next_line(char *line, int size, void *context)
+static int compare_to_section(const void *name, const void *section)
 {
-    ini_reading *reading = context;
-    if (reading->failed_line || !fgets(line, size, reading->file))
+    return strcmp(name, ((const model_section *)section)->name);
+}
+
+const model_section *settings_find_section(const settings *self, const char *name)
+{
+    if (self->section_count == 0)
         return NULL;
-    reading->line++;
-    const char *end = line + strcspn(line, "\r\n");
-    end += strspn(end, "\r");
-    if (*end == '\n' || (*end == '\0' && feof(reading->file)))
-        return line;
-    nns_fail(reading->err, NNS_BAD_INPUT,
-             "expected a line of UTF-8 text, under %d bytes long and ended by LF or CRLF", size);
-    reading->failed_line = reading->line;
-    return NULL;
+    return bsearch(name, self->sections, self->section_count, sizeof *self->sections,
+                   compare_to_section);
 }
 
-static nns_status set_key(ini_reading *reading, const char *section, const char *key,
-                          const char *text)
+void settings_free_sections(settings *self)
 {
-    nns_error *err = reading->err;
-    if (*section != '\0')
-        return nns_fail(err, NNS_BAD_INPUT, "settings belong in no section; remove [%s]", section);
-
-    const option *row = option_find(server_settings, key, strlen(key));
-    if (!row)
-        row = option_find(engine_settings, key, strlen(key));
-    if (!row)
-        return nns_fail(err, NNS_BAD_INPUT, "no such setting; `nnservd serve --help` lists them");
-
-    int *line_that_set = &reading->line_that_set[row->offset];
-    if (*line_that_set)
-        return nns_fail(err, NNS_BAD_INPUT, "already set on line %d", *line_that_set);
-    *line_that_set = reading->line;
-    return option_set(row, reading->values, text, err);
-}
-
-static int on_key(void *context, const char *section, const char *key, const char *text)
-{
-    ini_reading *reading = context;
-    if (set_key(reading, section, key, text) == NNS_OK)
-        return true;
-    nns_fail_within(reading->err, "%s", key);
-    reading->failed_line = reading->line;
-    return false;
-}
-
-static nns_status parse_file(ini_reading *reading, const char *path)
-{
-    static char comment_prefixes[] = ";#";
-    ini_inline_comment_prefixes = comment_prefixes;
-    ini_allow_multiline = false; /* an indented key is a key, not more of the last value */
-    ini_max_line = PATH_MAX;
-
-    nns_error *err = reading->err;
-    int bad_line = ini_parse_stream(next_line, reading, on_key, reading);
-    if (ferror(reading->file))
-        return nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path);
-    if (bad_line < 0)
-        return fail_no_memory(err);
-    if (bad_line > 0 && bad_line != reading->failed_line)
-        return nns_fail(err, NNS_BAD_INPUT, "%s:%d: expected KEY = VALUE", path, bad_line);
-    return reading->failed_line ? nns_fail_within(err, "%s:%d", path, reading->failed_line)
-                                : NNS_OK;
-}
-
-nns_status settings_read_file(settings *self, const char *path, nns_error *err)
-{
-    ini_reading reading = {.values = self, .file = fopen(path, "re"), .err = err};
-    if (!reading.file)
-        return nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path);
-    nns_status status = parse_file(&reading, path);
-    fclose(reading.file);
-    return status;
+    for (size_t i = 0; i < self->section_count; i++)
+        free(self->sections[i].name);
+    free(self->sections);
+    self->sections = NULL;
+    self->section_count = 0;
 }

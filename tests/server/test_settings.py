@@ -39,12 +39,17 @@ def test_a_file_as_people_type_it(serve, zoo, tmp_path):
         ("\n\nthreads = many", ':3: threads: expected a whole number from 1 to 1024, got "many"'),
         ("thread = 1\nisa = x", ":1: thread: no such setting"),
         ("threads = 1\nthreads = 2", ":2: threads: already set on line 1"),
-        ("[server]\nthreads = 1", ":2: threads: settings belong in no section; remove [server]"),
+        ("[server]\nthreads = 1", ":1: expected [model NAME], got [server]; other settings"),
+        ("[model ]", ":1: expected [model NAME]"),
+        ("[model a] max-batch = 2", ":1: expected [model NAME]"),
+        ("[model a]\nthreads = 1", ":2: threads: a model's section takes only max-batch"),
+        ("max-batch = 2\n[model a]\nmax-batch = 2\nmax-batch = 3", ":4: max-batch: already set"),
+        ("[model a]\n[model b]\n[model a]", ":3: [model a] is already on line 1"),
         ("# fine\naccess-log\nisa = x", ":2: expected KEY = VALUE"),
         ("models = " + "x" * 5000, ":1: expected a line of UTF-8 text, under 4096 bytes long"),
         ("# old Mac\rthreads = 1\r", ":1: expected a line of UTF-8 text"),
     ],
-    ids=["value", "key", "twice", "section", "syntax", "length", "line ends"],
+    ids=lambda text: text[:20],
 )
 def test_a_bad_file_is_refused_with_the_line(tmp_path, text, message):
     config = tmp_path / "nnservd.ini"
@@ -71,6 +76,8 @@ def test_a_bad_variable_is_named():
         ("max-memory-bytes", ["1M", "65536G"], ["1048575", "65537G", "1T", "G", f"{2**54}K"]),
         ("max-body-bytes", ["1024", "64G"], ["1023", "65G", "1.5M"]),
         ("max-queue", ["0", "1000000"], ["-1", "1000001", "9" * 30]),
+        ("max-batch", ["1", "65536"], ["0", "65537"]),
+        ("batch-delay-us", ["0", "60000000"], ["60000001", "0.5"]),
         ("max-connections", ["1"], ["0"]),
         ("timeout-seconds", ["0.001", "86400"], ["0", "86401", "nan", "1,5", "5s"]),
         ("listen", ["localhost:0", "[::1]:65535"], ["8000", ":80", "a:65536", "::1:80", "[]:80"]),
