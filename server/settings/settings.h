@@ -31,6 +31,7 @@ typedef struct settings {
     bool access_log;
     bool layer_metrics;
     bool watch;
+    uint64_t watch_quiet_ns;
     uint64_t drain_ns;
     char *keys;
     char *tls_cert;
