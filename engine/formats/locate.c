@@ -2,6 +2,7 @@
 #include "formats/formats.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -81,7 +82,8 @@ static nns_status find_in_folder(nns_region *region, const char *path, const cha
 {
     listing found;
     if (!list_folder(path, &found))
-        return nns_fail(err, NNS_NOT_FOUND, "cannot list the model's folder: %m");
+        return nns_fail(err, errno == ENOMEM ? NNS_NO_MEMORY : NNS_NOT_FOUND,
+                        "cannot list the model's folder: %m");
     if (found.program_count > 1)
         return nns_fail(err, NNS_BAD_MODEL, "the folder holds %d models; name one of them: %s",
                         found.program_count, found.programs);

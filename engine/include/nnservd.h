@@ -540,6 +540,19 @@ nns_status nns_model_requantize(nns_model *model, nns_worker *worker, const nns_
                                 nns_requantized **requantized, nns_error *err);
 void nns_requantized_free(nns_requantized *requantized);
 
+/* ---- JSON ---- */
+
+struct json_t;
+struct json_error_t;
+
+/*
+ * jansson's json_loadb, made safe against a lack of memory, which is its only failure: bad syntax
+ * gives a NULL `root`. Its first use, and that of loading a Paddle model in JSON, wraps jansson's
+ * allocator for the whole process.
+ */
+nns_status nns_json_parse(const char *text, size_t size, size_t flags, struct json_t **root,
+                          struct json_error_t *syntax, nns_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -257,8 +257,10 @@ nns_status nns_prove_items_apart(const nns_shapes *whole, nns_shapes *part, int6
     NNS_NEED(p.relations, err);
     nns_error refusal;
     nns_status status = follow(&p, part, &refusal);
-    if (status == NNS_NO_MEMORY)
-        return nns_fail(err, status, "%s", refusal.message);
+    if (status == NNS_NO_MEMORY) {
+        *err = refusal;
+        return status;
+    }
     *apart = status == NNS_OK;
     for (size_t i = 0; i < wanted_count; i++)
         *apart &= p.relations[wanted[i]] == JOINED;

@@ -130,19 +130,19 @@ static nns_status run_iterations(loop *l, nns_error *err)
 }
 
 /* With no iteration to show a step's type and shape, the body's plan does, if it can. */
-static void shape_empty_stacks(loop *l)
+static nns_status shape_empty_stacks(loop *l, nns_error *err)
 {
     nns_plan *plan = NULL;
-    nns_error ignored;
     nns_worksheet worksheet = {.region.budget = l->body->graph.region.budget};
-    bool planned =
-        nns_program_plan(l->body, &l->key, &worksheet, &plan, &ignored) == NNS_OK && plan->last;
+    nns_status status = nns_program_plan(l->body, &l->key, &worksheet, &plan, err);
+    bool planned = status == NNS_OK && plan->last;
     nns_region_free(&worksheet.region);
     for (int i = 0; i < l->stack_count; i++)
         l->stacks[i].step = planned
                                 ? plan->outputs.items[1 + l->attributes->carried_count + i].tensor
                                 : (nns_tensor){.dtype = NNS_FP32};
     nns_plan_release(plan);
+    return status == NNS_NO_MEMORY ? status : NNS_OK;
 }
 
 static nns_status give_stack(const loop *l, stack *from, nns_tensor *output, nns_region *region,
@@ -165,7 +165,7 @@ static nns_status run(loop *l, const nns_node *node, nns_port *outputs, nns_regi
     NNS_TRY(read_bounds(l, err));
     NNS_TRY(run_iterations(l, err));
     if (!l->iteration && l->stack_count)
-        shape_empty_stacks(l);
+        NNS_TRY(shape_empty_stacks(l, err));
     int carried = l->attributes->carried_count;
     for (int i = 0; i < carried; i++) {
         outputs[i] = (nns_port){node->outputs[i], l->arguments[NNS_LOOP_CARRIED + i].tensor};

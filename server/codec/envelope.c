@@ -161,9 +161,6 @@ static size_t span_count(const envelope *self)
 static nns_status refuse_syntax(const envelope *self, const char *text, const json_error_t *syntax,
                                 nns_error *err)
 {
-    if (json_error_code(syntax) == json_error_out_of_memory)
-        return fail_no_memory(err);
-
     const data_span *spans = (const data_span *)self->spans.data;
     const char *fault = text + syntax->position;
     for (size_t i = 0; i < span_count(self) && spans[i].text + 1 < fault; i++)
@@ -191,9 +188,11 @@ nns_status envelope_parse(envelope *self, const char *text, size_t size, nns_err
 
     buffer rest = {0};
     nns_status status = split(text, size, &rest, self, err);
+    json_error_t syntax;
+    if (status == NNS_OK)
+        status =
+            nns_json_parse(rest.data, rest.size, JSON_REJECT_DUPLICATES, &self->root, &syntax, err);
     if (status == NNS_OK) {
-        json_error_t syntax = {0};
-        self->root = json_loadb(rest.data, rest.size, JSON_REJECT_DUPLICATES, &syntax);
         if (!self->root)
             status = refuse_syntax(self, text, &syntax, err);
         else if (!json_is_object(self->root))

@@ -6,10 +6,10 @@
 #define NEWEST_VERSION 4
 #define MAX_NAME_BYTES 1024 /* a number in the file becomes a copy of the name at each use */
 
-/* The most that jansson's tree takes: for each byte of text, and more for these. */
+/* The most that parsing takes: for each byte of text, and more for these. */
 #define TREE_BYTES_PER_BYTE 2
 static const unsigned short TREE_BYTES[UINT8_MAX + 1] = {
-    ['{'] = 288, ['['] = 224, [','] = 96, [':'] = 160};
+    ['{'] = 352, ['['] = 288, [','] = 128, [':'] = 224};
 
 typedef struct value {
     nns_name_list variables;
@@ -337,10 +337,11 @@ void nns_paddle_parse_pir(nns_builder *b, const uint8_t *bytes, size_t size,
     if (nns_budget_charge(b->scratch.budget, tree_bytes, b->err) != NNS_OK)
         return;
     json_error_t error;
-    json_t *root = json_loadb((const char *)bytes, size, 0, &error);
+    json_t *root;
+    nns_status status = nns_json_parse((const char *)bytes, size, 0, &root, &error, b->err);
     if (root)
         parse_document(&(reader){b, program, .operands_left = size}, root);
-    else
+    else if (status == NNS_OK)
         nns_fail(b->err, NNS_BAD_MODEL, "bad JSON at byte %d: %s", error.position, error.text);
     json_decref(root);
     nns_budget_refund(b->scratch.budget, tree_bytes);
