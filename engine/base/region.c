@@ -9,7 +9,7 @@
 #define GRAIN 16
 
 /* Under AddressSanitizer each allocation is a chunk of its own, so that overruns are seen. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(NNS_SEPARATE_ITEMS)
 #define MIN_CHUNK_BYTES 0
 #define MAX_CHUNK_BYTES 0
 #else
@@ -61,6 +61,9 @@ static char *add_chunk(nns_region *region, size_t bytes, nns_error *err)
 
 static void *take(nns_region *region, size_t bytes, nns_error *err)
 {
+#ifdef NNS_SEPARATE_ITEMS /* for the tests that fail each: not even from the caller's buffer */
+    region->next = NULL;
+#endif
     size_t rounded = (bytes + GRAIN - 1) / GRAIN * GRAIN;
     if (rounded > region->left || !region->next) {
         size_t chunk_bytes = nns_clamp((int64_t)region->bytes, MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);

@@ -1,0 +1,35 @@
+/* Makes nnservd itself fail as the file that FAULT_CONTROL names says, from `main` on. */
+#include "faults/injector.h"
+
+#include <nnservd.h>
+#include <stdlib.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
+int __real_main(int argc, char **argv);
+nns_status __real_nns_model_load(nns_engine *engine, const char *path, nns_model **model,
+                                 nns_error *err);
+
+int __wrap_main(int argc, char **argv)
+{
+    fault_control *control = fault_start(getenv("FAULT_CONTROL"));
+    int exit_status = __real_main(argc, argv);
+    control->armed = false;
+    control->held = fault_held();
+    return exit_status;
+}
+
+/* A load counts as one allocation here: sweep.c fails each of its own, and needs no new process. */
+nns_status __wrap_nns_model_load(nns_engine *engine, const char *path, nns_model **model,
+                                 nns_error *err)
+{
+    if (fault_strikes())
+        return nns_fail(err, NNS_NO_MEMORY, "out of memory");
+    fault_pause();
+    nns_status status = __real_nns_model_load(engine, path, model, err);
+    fault_resume();
+    return status;
+}
+
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
