@@ -1,0 +1,128 @@
+/* The files of a Triton repository: the config.pbtxt, and the model that it names. */
+#include "service/model_config.h"
+
+#include "util/fail.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_FILENAME "model.onnx"
+
+static bool join(char path[static PATH_MAX], const char *folder, const char *name)
+{
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
+}
+
+static bool holds(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return join(path, folder, name) && access(path, F_OK) == 0;
+}
+
+/* Whether the folder, or one within it, holds a file of that name; or for NULL, a model of ours. */
+static bool some_version_holds(const char *folder, const char *name)
+{
+    bool found = false;
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && !found && (entry = readdir(entries));) {
+        char path[PATH_MAX];
+        if (strcmp(entry->d_name, "..") != 0 && join(path, folder, entry->d_name))
+            found = name ? holds(path, name) : nns_model_is_at(path);
+    }
+    if (entries)
+        closedir(entries);
+    return found;
+}
+
+/* The field that asks for a back end whose files are never ours, or NULL. */
+static const proto_field *foreign_back_end(const model_config *self)
+{
+    static const char *const ours[] = {"",       "onnxruntime",  "onnxruntime_onnx",
+                                       "paddle", "armnn_tflite", "tflite"};
+    const proto_field *named[] = {proto_first(self->root, "backend"),
+                                  proto_first(self->root, "platform")};
+    for (size_t i = 0; i < COUNT_OF(named); i++) {
+        bool is_ours = !named[i];
+        for (size_t k = 0; !is_ours && k < COUNT_OF(ours); k++)
+            is_ours = strcmp(named[i]->text, ours[k]) == 0;
+        if (!is_ours)
+            return named[i];
+    }
+    return NULL;
+}
+
+static nns_status refuse_back_end(const proto_field *field, nns_error *err)
+{
+    if (strcmp(field->text, "ensemble") == 0)
+        proto_fail(field, err, "an ensemble is not served; call the models of its steps in turn");
+    else
+        proto_fail(field, err, "\"%.60s\" is not served; expected an ONNX, TFLite or Paddle model",
+                   field->text);
+    err->status = NNS_UNSUPPORTED;
+    return nns_fail_within(err, MODEL_CONFIG_FILE);
+}
+
+/* A model of ours is served whatever the file asks for, and the warning then names those fields. */
+static nns_status settle_back_end(model_config *self, const char *folder, nns_error *err)
+{
+    const proto_field *foreign = foreign_back_end(self);
+    const char *name = self->model_filename;
+    bool is_named = name && (!foreign || nns_model_is_at(name)) && some_version_holds(folder, name);
+    if (is_named)
+        return NNS_OK;
+    if (!some_version_holds(folder, NULL) && !some_version_holds(folder, DEFAULT_FILENAME))
+        return foreign ? refuse_back_end(foreign, err) : NNS_OK;
+    if (name)
+        proto_first(self->root, "default_model_filename")->taken = false;
+    self->model_filename = NULL;
+    return NNS_OK;
+}
+
+static nns_status read_file(model_config *self, const char *path, size_t size, nns_error *err)
+{
+    /* One more byte than may be shows that there are too many. */
+    size = size > TEXT_PROTO_MAX_BYTES ? TEXT_PROTO_MAX_BYTES + 1 : size;
+    char *text = malloc(size + 1);
+    if (!text)
+        return fail_no_memory(err);
+    FILE *file = fopen(path, "rbe");
+    size = file ? fread(text, 1, size, file) : 0;
+    nns_status status = file && !ferror(file)
+                            ? model_config_parse(self, text, size, err)
+                            : nns_fail(err, NNS_BAD_MODEL, "cannot read " MODEL_CONFIG_FILE ": %m");
+    if (file)
+        fclose(file);
+    free(text);
+    return status;
+}
+
+nns_status model_config_read(model_config *self, const char *folder, nns_error *err)
+{
+    *self = (model_config){0};
+    char path[PATH_MAX];
+    struct stat status;
+    if (!join(path, folder, MODEL_CONFIG_FILE))
+        return NNS_OK;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT || errno == ENOTDIR
+                   ? NNS_OK
+                   : nns_fail(err, NNS_BAD_MODEL, "cannot read " MODEL_CONFIG_FILE ": %m");
+    if (!S_ISREG(status.st_mode))
+        return nns_fail(err, NNS_BAD_MODEL, "expected " MODEL_CONFIG_FILE " to be a file");
+    TRY(read_file(self, path, (size_t)status.st_size, err));
+    return settle_back_end(self, folder, err);
+}
+
+char *model_config_locate(const model_config *self, const char *path)
+{
+    const char *name = self->model_filename ? self->model_filename : DEFAULT_FILENAME;
+    char named[PATH_MAX];
+    bool is_named = (self->model_filename || holds(path, name)) && join(named, path, name);
+    return strdup(is_named ? named : path);
+}
