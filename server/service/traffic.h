@@ -9,6 +9,7 @@
 
 #define HISTOGRAM_MAX_BOUNDS 20
 #define TRAFFIC_STATUS_LIMIT 600
+#define TRAFFIC_MAX_RUN_SIZES 128
 
 typedef struct histogram_bounds {
     size_t count;
@@ -23,6 +24,26 @@ typedef struct histogram {
     double sum;
 } histogram;
 
+typedef struct phase_totals {
+    uint64_t count;
+    request_times times;
+} phase_totals;
+
+typedef struct runs_of_size {
+    int64_t items;
+    phase_totals totals;
+} runs_of_size;
+
+/* Exact sums, as Triton's statistics give them. */
+typedef struct traffic_totals {
+    uint64_t successes, success_ns, failures, failure_ns;
+    uint64_t items;
+    uint64_t last_run_ms; /* since 1970 */
+    phase_totals answers, runs;
+    runs_of_size by_size[TRAFFIC_MAX_RUN_SIZES]; /* the first sizes that were seen, ascending */
+    size_t size_count;
+} traffic_totals;
+
 typedef struct traffic {
     uint64_t by_status[TRAFFIC_STATUS_LIMIT];
     histogram request_seconds;
@@ -30,6 +51,7 @@ typedef struct traffic {
     histogram compute_seconds;
     histogram batch_size;
     recent_requests recent;
+    traffic_totals totals;
 } traffic;
 
 /* A request that got into the queue. */
