@@ -5,6 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+signature *signature_retain(signature *self)
+{
+    if (self)
+        self->references++;
+    return self;
+}
+
+void signature_release(signature *self)
+{
+    if (!self || --self->references > 0)
+        return;
+    free((void *)self->shown.inputs);
+    free((void *)self->shown.outputs);
+    free(self->inputs.items);
+    free(self->outputs.items);
+    free(self);
+}
+
 /* The product of the fixed dimensions, or -1 if that overflows. */
 static int64_t measure(const nns_shape *shape, int *open_count)
 {

@@ -5,6 +5,8 @@
 
 #include "codec/infer.h"
 
+#include <stdatomic.h>
+
 /* Two shapes of as many elements. Their open dimensions stand for one another, in order. */
 typedef struct reshaping {
     const char *name;
@@ -16,12 +18,17 @@ typedef struct reshapings {
     size_t count;
 } reshapings;
 
-/* Zeroed, it changes nothing. */
+/* Immutable once it is shared. It owns its arrays, and borrows their names from the model. */
 typedef struct signature {
     nns_model_info shown;
     reshapings inputs, outputs;
     bool chooses_outputs; /* a request that names none gets those of `shown` */
+    atomic_int references;
 } signature;
+
+/* Both take NULL, which stands for the model's own. */
+signature *signature_retain(signature *self);
+void signature_release(signature *self);
 
 bool reshaping_keeps_elements(const reshaping *self);
 

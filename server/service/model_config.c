@@ -206,10 +206,7 @@ void model_config_free(model_config *self)
     free(self->root);
     free(self->inputs.items);
     free(self->outputs.items);
-    free((void *)self->signature.shown.inputs);
-    free((void *)self->signature.shown.outputs);
-    free(self->signature.inputs.items);
-    free(self->signature.outputs.items);
+    signature_release(self->signature);
     *self = (model_config){0};
 }
 

@@ -37,8 +37,8 @@ typedef struct model_config {
     const char *ignored;
 
     /* From model_config_fit. */
-    signature signature;
-    bool has_batch; /* every input and output starts with one */
+    signature *signature; /* NULL without a file */
+    bool has_batch;       /* every input and output starts with one */
 } model_config;
 
 /*

@@ -133,7 +133,9 @@ static nns_status allocate_side(side *self, const nns_tensor_info **shown, nns_e
 static nns_status fit_signature(model_config *self, const char *prefix, const nns_model_info *model,
                                 nns_error *err)
 {
-    signature *fitted = &self->signature;
+    signature *fitted = self->signature = signature_retain(calloc(1, sizeof *fitted));
+    if (!fitted)
+        return fail_no_memory(err);
     nns_model_info *shown = &fitted->shown;
     bool hints = strcmp(model->format, "paddle") == 0;
     side inputs = {self,  &self->inputs, model->inputs,  model->input_count,
@@ -248,7 +250,7 @@ static void warn_of_ignored(const model_config *self, const char *prefix)
 /* Triton itself supplies those that sequence_batching and batch_input name. */
 static void warn_of_unlisted(const model_config *self, const char *prefix)
 {
-    const nns_model_info *shown = &self->signature.shown;
+    const nns_model_info *shown = &self->signature->shown;
     for (size_t i = 0; self->inputs.count > 0 && i < shown->input_count; i++) {
         if (!config_tensor_named(&self->inputs, shown->inputs[i].name)) {
             log_warning("%s: it does not list the input '%.200s', which every request must give",
@@ -264,8 +266,11 @@ nns_status model_config_fit(model_config *self, const char *name, const char *ve
     char prefix[400];
     snprintf(prefix, sizeof prefix, "model '%.255s' version %.40s: " MODEL_CONFIG_FILE, name,
              version);
-    if (self->root)
-        TRY(fit_signature(self, prefix, model, err));
+    if (self->root && fit_signature(self, prefix, model, err) != NNS_OK) {
+        signature_release(self->signature);
+        self->signature = NULL;
+        return err->status;
+    }
     fit_scheduling(self, model_config_shown(self, model));
     if (self->root) {
         fit_identity(self, name, model);
@@ -277,5 +282,5 @@ nns_status model_config_fit(model_config *self, const char *name, const char *ve
 
 const nns_model_info *model_config_shown(const model_config *self, const nns_model_info *model)
 {
-    return self->signature.shown.outputs ? &self->signature.shown : model;
+    return self->signature ? &self->signature->shown : model;
 }
