@@ -58,7 +58,7 @@ THREADED_SUITES = tests/server tests/soak
 SANITIZED_SUITES = $(THREADED_SUITES) tests/faults tests/paddle tests/random_graphs \
     $(addprefix tests/onnx/test_,bad_models.py graphs.py quantized_graphs.py storage.py)
 SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py faults.py integers.py) \
-    $(addprefix tests/tflite/test_,operators.py state.py) tests/tflite/requantize/test_command.py
+    $(addprefix tests/tflite/test_,limits.py operators.py state.py) tests/tflite/requantize/test_command.py
 # What this CPU cannot run is not worth compiling again, and no set has threads of its own.
 NARROW_ISAS = ISAS='$(filter-out avx512,$(ISAS))'
 RUNNING_ISAS = $(if $(shell grep -m1 avx512_vnni /proc/cpuinfo),,$(NARROW_ISAS))

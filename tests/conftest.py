@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.daemon import Daemon
+from tests.support.memory_cap import CAN_CAP, write_launcher
 
 
 def seed_range(text):
@@ -66,3 +67,14 @@ def serve():
     """Starts daemons, with the arguments of Daemon, that end with the test."""
     with ExitStack() as daemons:
         yield lambda *arguments, **options: daemons.enter_context(Daemon(*arguments, **options))
+
+
+@pytest.fixture(scope="module")
+def memory_cap(tmp_path_factory):
+    """The daemons and commands that a module starts run under a cap, wherever one can be set."""
+    with pytest.MonkeyPatch.context() as patch:
+        if CAN_CAP:
+            launcher = write_launcher(tmp_path_factory.mktemp("capped"))
+            patch.setattr("tests.support.cli.NNSERVD", launcher)
+            patch.setattr("tests.support.daemon.NNSERVD", launcher)
+        yield
