@@ -14,14 +14,17 @@ static void send_reply(const call *self, int status, const char *content_type, h
 /* Frees `message`. */
 static void send_error(const call *self, int status, buffer *message, http_header extra)
 {
+    buffer shown = {0};
+    access_append_without_key(&shown, buffer_text(message), self->request);
+    buffer_free_scratch(message, &shown);
     if (status == HTTP_INTERNAL_ERROR)
-        log_error("%s", buffer_text(message));
+        log_error("%s", buffer_text(&shown));
 
     buffer *reply = &self->request->reply;
     buffer_free(reply);
     reply->engine = NULL; /* an error must get out when the budget is spent, too */
-    json_write_line(reply, json_pack("{so}", "error", json_of_text(buffer_text(message))));
-    buffer_free_scratch(message, reply);
+    json_write_line(reply, json_pack("{so}", "error", json_of_text(buffer_text(&shown))));
+    buffer_free_scratch(&shown, reply);
     send_reply(self, status, CONTENT_JSON, extra);
 }
 
@@ -41,21 +44,32 @@ void call_fail(const call *self, int status, const char *format, ...)
 
 void call_fail_with(const call *self, const nns_error *err)
 {
-    call_fail(self, http_status_of(err->status), "%s", err->message);
+    int status = self->request->refusal_status;
+    call_fail(self, status ? status : http_status_of(err->status), "%s", err->message);
 }
 
 void call_fail_not_ready(const call *self)
 {
-    call_fail(self, HTTP_BAD_REQUEST, "version %s is not ready: %s", self->served->version,
-              self->served->why_not_ready.message);
+    const served_model *served = self->served;
+    call_fail(self, served->loading && self->traffic ? HTTP_UNAVAILABLE : HTTP_BAD_REQUEST,
+              "version %s is not ready: %s", served->version, served->why_not_ready.message);
 }
 
 void call_fail_method(const call *self, const char *allowed)
 {
     buffer message = {0};
-    buffer_printf(&message, "%.200s: expected method %s, got %.20s", self->request->path, allowed,
-                  self->request->method);
+    buffer_printf(&message, "%.200s: expected method %s, got %.20s", self->request->logged_path,
+                  allowed, self->request->method);
     send_error(self, HTTP_METHOD_NOT_ALLOWED, &message, (http_header){"Allow", allowed});
+}
+
+void call_fail_access(const call *self, access_verdict verdict)
+{
+    buffer message = {0};
+    buffer_puts(&message, verdict.reason);
+    http_header challenge = {verdict.status == HTTP_UNAUTHORIZED ? "WWW-Authenticate" : NULL,
+                             "Bearer realm=\"nnservd\""};
+    send_error(self, verdict.status, &message, challenge);
 }
 
 void call_reply(const call *self, const char *content_type, http_header extra)
@@ -76,4 +90,29 @@ void call_reply_json(const call *self, json_t *value)
 bool call_is_post(const call *self)
 {
     return strcmp(self->request->method, "POST") == 0;
+}
+
+static bool is_output(const nns_model_info *model, const char *name)
+{
+    for (size_t i = 0; i < model->output_count; i++) {
+        if (strcmp(model->outputs[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The answer is the same whether or not the model has such a tensor. */
+nns_status call_check_outputs(const call *self, const nns_model_info *model,
+                              const char *const *outputs, size_t count, nns_error *err)
+{
+    for (size_t i = 0; self->role < ROLE_INSPECT && i < count; i++) {
+        if (is_output(model, outputs[i]))
+            continue;
+        self->request->refusal_status = HTTP_FORBIDDEN;
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "'%.200s' is no output of the model, and inner tensors need a key with the "
+                        "role inspect or admin",
+                        outputs[i]);
+    }
+    return NNS_OK;
 }

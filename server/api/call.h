@@ -14,7 +14,11 @@ typedef struct call {
     traffic *traffic;     /* that model's, if the request counts in it */
     const char *version;  /* as the path gives it, or NULL */
     const char *named;    /* the model to load or unload, which need not be served */
+    role role;            /* what the client has shown that it may do */
 } call;
+
+/* For a request whose body is still to come. It answers at once if that need not be kept. */
+void api_admit(const api *self, http_request *request);
 
 /* Each handler answers once, at once or later. `self` lasts only until it returns. */
 typedef void call_handler(const call *self);
@@ -37,7 +41,12 @@ void call_fail(const call *self, int status, const char *format, ...) PRINTF_LIK
 void call_fail_with(const call *self, const nns_error *err);
 void call_fail_not_ready(const call *self);
 void call_fail_method(const call *self, const char *allowed);
+void call_fail_access(const call *self, access_verdict verdict);
 
 bool call_is_post(const call *self);
+
+/* Refuses inner tensors to a role that may not see them, with 403. Any thread may call it. */
+nns_status call_check_outputs(const call *self, const nns_model_info *model,
+                              const char *const *outputs, size_t count, nns_error *err);
 
 #endif

@@ -1,38 +1,48 @@
-#include "api/call.h"
+#include "api/admission.h"
 
 #include <string.h>
 
 #define GET "GET, HEAD"
 #define POST "POST"
 
+/* What a route may inflate on the loop. */
+#define LARGEST_INFLATED_BYTES (256 << 10)
+
 typedef struct route {
     const char *path;
     const char *methods;
+    role least_role;
     call_handler *handle;
-    bool is_traffic;
+    enum {
+        ON_LOOP,
+        ON_WORKER,
+        AS_TRAFFIC, /* on a worker too, and it counts in the model's metrics */
+    } runs;
 } route;
 
+/* tests/server/test_access.py reads these tables, and tries each row with each role. */
 static const route server_routes[] = {
-    {.path = "/v2", .methods = GET, .handle = handle_server_metadata},
-    {.path = "/v2/health/live", .methods = GET, .handle = handle_live},
-    {.path = "/v2/health/ready", .methods = GET, .handle = handle_ready},
-    {.path = "/metrics", .methods = GET, .handle = handle_metrics},
-    {.path = "/v2/repository/index", .methods = POST, .handle = handle_repository_index},
-    {.path = "/v2/repository/models/*/load", .methods = POST, .handle = handle_load},
-    {.path = "/v2/repository/models/*/unload", .methods = POST, .handle = handle_unload},
-    {.path = "", .methods = GET, .handle = handle_page},
+    {"/v2", GET, ROLE_INFER, handle_server_metadata, ON_LOOP},
+    {"/v2/health/live", GET, ROLE_NONE, handle_live, ON_LOOP},
+    {"/v2/health/ready", GET, ROLE_NONE, handle_ready, ON_LOOP},
+    {"/metrics", GET, ROLE_INSPECT, handle_metrics, ON_LOOP},
+    {"/v2/models/stats", GET, ROLE_INSPECT, handle_all_stats, ON_LOOP},
+    {"/v2/repository/index", POST, ROLE_INFER, handle_repository_index, ON_LOOP},
+    {"/v2/repository/models/*/load", POST, ROLE_ADMIN, handle_load, ON_LOOP},
+    {"/v2/repository/models/*/unload", POST, ROLE_ADMIN, handle_unload, ON_LOOP},
+    {"", GET, ROLE_NONE, handle_page, ON_LOOP},
     {0},
 };
 
 /* Below /v2/models/NAME, and below /v2/models/NAME/versions/VERSION. */
 static const route model_routes[] = {
-    {.path = "/infer", .methods = POST, .handle = handle_infer, .is_traffic = true},
-    {.path = "", .methods = GET, .handle = handle_model_metadata},
-    {.path = "/ready", .methods = GET, .handle = handle_model_ready},
-    {.path = "/config", .methods = GET, .handle = handle_model_config},
-    {.path = "/stats", .methods = GET, .handle = handle_model_stats},
-    {.path = "/summary", .methods = GET ", " POST, .handle = handle_summary},
-    {.path = "/profile", .methods = GET ", " POST, .handle = handle_profile},
+    {"/infer", POST, ROLE_INFER, handle_infer, AS_TRAFFIC},
+    {"", GET, ROLE_INFER, handle_model_metadata, ON_LOOP},
+    {"/ready", GET, ROLE_INFER, handle_model_ready, ON_LOOP},
+    {"/config", GET, ROLE_INFER, handle_model_config, ON_LOOP},
+    {"/stats", GET, ROLE_INSPECT, handle_model_stats, ON_LOOP},
+    {"/summary", GET ", " POST, ROLE_INSPECT, handle_summary, ON_WORKER},
+    {"/profile", GET ", " POST, ROLE_INSPECT, handle_profile, ON_WORKER},
     {0},
 };
 
@@ -89,37 +99,113 @@ static void fail_unknown_model(const call *self, const char *name, const char *v
         call_fail(self, HTTP_NOT_FOUND, "there is no model '%.255s'", name);
 }
 
+typedef struct destination {
+    const route *route; /* or NULL */
+    const char *name;   /* of the model that a model route is for */
+    served_model *served;
+} destination;
+
+static destination resolve(call *self)
+{
+    const repository *models = self->api->models;
+    const path_rest whole = {self->request->segments, self->request->segment_count};
+    destination found = {0};
+    path_rest rest = whole;
+    if (take(&rest, "/v2/models/*", &found.name)) {
+        take(&rest, "/versions/*", &self->version);
+        found.route = find_route(model_routes, rest, &self->named);
+        found.served = repository_find(models, found.name, self->version);
+    }
+    /* A model that is really called "stats" comes first. */
+    const route *general = found.served ? NULL : find_route(server_routes, whole, &self->named);
+    return general ? (destination){.route = general} : found;
+}
+
+/* Clients put keys into paths. So where there are keys, a path shows only if we know its words. */
+static const char *path_to_show(const call *self, destination found, bool is_allowed)
+{
+    const access_rules *access = self->api->access;
+    if (!access_has_keys(access))
+        return self->request->path;
+    if (!found.route)
+        return "(unknown)";
+    bool is_known = found.name
+                        ? found.served != NULL
+                        : !self->named || (is_allowed && !access_is_key(access, self->named));
+    return is_known ? self->request->path : "(of an unknown model)";
+}
+
+static bool names_a_key(const call *self, destination found)
+{
+    const char *const words[] = {found.name, self->version, self->named};
+    for (size_t i = 0; !found.served && i < COUNT_OF(words); i++) {
+        if (words[i] && access_is_key(self->api->access, words[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Fills in the call, or answers it and returns NULL. Keys come before anything else shows. */
+static const route *let_in(call *self)
+{
+    http_request *request = self->request;
+    access_rules *access = self->api->access;
+    destination found = resolve(self);
+    access_verdict verdict =
+        access_judge(access, request, found.route ? found.route->least_role : ROLE_INFER);
+    self->role = verdict.held;
+    request->logged_path = path_to_show(self, found, verdict.status == 0);
+    if (access_has_keys(access) && verdict.held != ROLE_NONE)
+        request->logged_role = role_name(verdict.held);
+
+    if (verdict.status) {
+        call_fail_access(self, verdict);
+    } else if (!found.route) {
+        call_fail(self, HTTP_NOT_FOUND, "there is no route %.200s", request->logged_path);
+    } else if (!allows(found.route, request->method)) {
+        call_fail_method(self, found.route->methods);
+    } else if (names_a_key(self, found)) {
+        call_fail(self, HTTP_BAD_REQUEST, "expected a model in the path, got a key");
+    } else if (found.name && !found.served) {
+        fail_unknown_model(self, found.name, self->version);
+    } else {
+        self->served = found.served;
+        self->traffic = found.route->runs == AS_TRAFFIC ? &found.served->traffic : NULL;
+        return found.route;
+    }
+    return NULL;
+}
+
+/* Returns whether there was a refusal to send. */
+static bool send_refusal(const call *self)
+{
+    const http_request *request = self->request;
+    if (request->refusal_status)
+        call_fail(self, request->refusal_status, "%s", request->refusal.message);
+    return request->refusal_status != 0;
+}
+
+void api_admit(const api *self, http_request *request)
+{
+    call routed = {.api = self, .request = request};
+    if (!let_in(&routed))
+        return;
+    if (routed.traffic && !request->refusal_status)
+        admit_to_queue(&routed, request->declared_size);
+    send_refusal(&routed);
+}
+
+/* Models and keys may have changed while the body came, so it is all asked again. */
 void api_handle(const api *self, http_request *request)
 {
-    path_rest path = {request->segments, request->segment_count};
-    const char *name = NULL, *version = NULL;
-    if (take(&path, "/v2/models/*", &name))
-        take(&path, "/versions/*", &version);
-
     call routed = {.api = self, .request = request};
-    const route *found = find_route(name ? model_routes : server_routes, path, &routed.named);
-    /* A model that is really called so comes first. */
-    static const route all_stats = {.methods = GET, .handle = handle_all_stats};
-    if (name && !version && path.count == 0 && strcmp(name, "stats") == 0 &&
-        !repository_find(self->models, name, NULL)) {
-        found = &all_stats;
-        name = NULL;
-    }
-    routed.version = version;
-    if (!found) {
-        call_fail(&routed, HTTP_NOT_FOUND, "there is no route %.200s", request->path);
+    const route *found = let_in(&routed);
+    if (!found || send_refusal(&routed))
         return;
-    }
-    if (!allows(found, request->method)) {
-        call_fail_method(&routed, found->methods);
-        return;
-    }
-    routed.served = name ? repository_find(self->models, name, version) : NULL;
-    routed.traffic = routed.served && found->is_traffic ? &routed.served->traffic : NULL;
-    if (name && !routed.served)
-        fail_unknown_model(&routed, name, version);
-    else if (request->refusal_status)
-        call_fail(&routed, request->refusal_status, "%s", request->refusal.message);
+    nns_error err;
+    if (found->runs == ON_LOOP &&
+        http_request_inflate(request, LARGEST_INFLATED_BYTES, &err) != NNS_OK)
+        call_fail_with(&routed, &err);
     else
         found->handle(&routed);
 }

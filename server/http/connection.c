@@ -1,11 +1,10 @@
-/* One request after another on a connection: reads it, hands it over, and sends the reply. */
+/* One request after another on a connection: reads it, and hands it over. */
 #include "http/internal.h"
 
 #include "util/fail.h"
-#include "util/log.h"
 #include "util/text.h"
 
-#include <netdb.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,34 +15,6 @@ enum {
     /* Many clients read no reply until they have sent all, so a moderate excess is discarded. */
     MOST_DISCARDED_BYTES = 16 << 20,
 };
-
-static connection *connection_of(http_request *request)
-{
-    return CONTAINER_OF(request, connection, request);
-}
-
-int http_status_of(nns_status status)
-{
-    switch (status) {
-    case NNS_OK:
-        return HTTP_OK;
-    case NNS_BAD_INPUT:
-    case NNS_UNSUPPORTED:
-    case NNS_TOO_LARGE:
-        return HTTP_BAD_REQUEST;
-    case NNS_CHANGED:
-        return HTTP_CONFLICT;
-    case NNS_NO_MEMORY:
-        return HTTP_UNAVAILABLE;
-    case NNS_CANCELLED:
-        return HTTP_TIMEOUT;
-    case NNS_BAD_MODEL:
-    case NNS_NOT_FOUND:
-    case NNS_INTERNAL:
-        break;
-    }
-    return HTTP_INTERNAL_ERROR;
-}
 
 const char *http_request_header(http_request *request, const char *name)
 {
@@ -105,8 +76,10 @@ void *connection_on_request_line(void *server, const char *uri, struct MHD_Conne
         .started_ns = now_ns,
         .deadline_ns = now_ns + options->timeout_ns,
     };
-    self->state = CONNECTION_READING;
-    self->close_at_ns = self->request.deadline_ns;
+    self->body_coding = self->reply_coding = CODING_IDENTITY;
+    self->received_bytes = 0;
+    self->has_asked = true;
+    roster_move(self, CONNECTION_READING);
     self->server->request_count++;
     return self;
 }
@@ -122,8 +95,8 @@ void connection_end_request(connection *self)
     free(self->decoded_path);
     self->response = NULL;
     self->decoded_path = NULL;
-    self->state = CONNECTION_IDLE;
-    self->close_at_ns = nns_now_ns() + http_server_patience_ns(self->server);
+    self->status = 0;
+    roster_move(self, CONNECTION_IDLE);
     self->server->request_count--;
 }
 
@@ -136,52 +109,86 @@ static void split_path(http_request *request, char *path)
     }
 }
 
+static void refuse(connection *self, int status, const char *format, ...) PRINTF_LIKE(3);
+
+static void refuse(connection *self, int status, const char *format, ...)
+{
+    http_request *request = &self->request;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(request->refusal.message, sizeof request->refusal.message, format, arguments);
+    va_end(arguments);
+    request->refusal_status = status;
+    buffer_free(&request->body);
+}
+
 static void refuse_size(connection *self)
 {
-    nns_fail(&self->request.refusal, NNS_TOO_LARGE,
-             "expected a body of at most %zu bytes (max-body-bytes), got %s",
-             self->server->options.max_body_bytes,
-             self->declared_size ? http_request_header(&self->request, "Content-Length") : "more");
-    self->request.refusal_status = HTTP_CONTENT_TOO_LARGE;
+    http_request *request = &self->request;
+    refuse(self, HTTP_CONTENT_TOO_LARGE,
+           "expected a body of at most %zu bytes (max-body-bytes), got %.40s",
+           self->server->options.max_body_bytes,
+           request->declared_size ? http_request_header(request, "Content-Length") : "more");
+}
+
+void connection_drop_body(connection *self)
+{
+    refuse(self, HTTP_UNAVAILABLE, "the body came slowly, and the memory budget had to let it go");
+}
+
+/* A proxy in front might find the body's end elsewhere than libmicrohttpd does. */
+static bool has_unclear_end(http_request *request)
+{
+    const char *transfer = http_request_header(request, "Transfer-Encoding");
+    return transfer &&
+           (strcasecmp(transfer, "chunked") != 0 || http_request_header(request, "Content-Length"));
 }
 
 static void check_headers(connection *self)
 {
     http_request *request = &self->request;
+    const http_server *server = self->server;
     const char *length = http_request_header(request, "Content-Length");
     const char *encoding = http_request_header(request, "Content-Encoding");
-    if (!length || !text_to_count(length, &self->declared_size))
-        self->declared_size = 0;
-    const char *offset = http_request_header(request, self->server->options.offset_header);
+    if (!length || !text_to_count(length, &request->declared_size))
+        request->declared_size = 0;
+    const char *offset = http_request_header(request, server->options.offset_header);
     uint64_t aligned_at;
     if (offset && text_to_count(offset, &aligned_at))
         request->body.aligned_at = aligned_at;
+    self->body_coding = coding_of_body(encoding);
 
-    if (self->declared_size > self->server->options.max_body_bytes) {
+    size_t head_bytes =
+        MHD_get_connection_info(self->handle, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    if (head_bytes > HTTP_MAX_HEAD_BYTES)
+        refuse(self, HTTP_HEAD_TOO_LARGE,
+               "expected a request line and headers of at most %d bytes, got %zu",
+               HTTP_MAX_HEAD_BYTES, head_bytes);
+    else if (has_unclear_end(request))
+        refuse(self, HTTP_BAD_REQUEST,
+               "expected either Content-Length or \"Transfer-Encoding: chunked\"");
+    else if (request->declared_size > server->options.max_body_bytes)
         refuse_size(self);
-    } else if (encoding && strcasecmp(encoding, "identity") != 0) {
-        nns_fail(&request->refusal, NNS_UNSUPPORTED, "expected no Content-Encoding, got \"%.40s\"",
-                 encoding);
-        request->refusal_status = HTTP_UNSUPPORTED_MEDIA_TYPE;
-    } else if (self->server->stopping) {
-        nns_fail(&request->refusal, NNS_CANCELLED, "the server is stopping");
-        request->refusal_status = HTTP_UNAVAILABLE;
-    }
+    else if (self->body_coding == CODING_UNKNOWN)
+        refuse(self, HTTP_UNSUPPORTED_MEDIA_TYPE,
+               "expected Content-Encoding gzip or deflate, got \"%.40s\"", encoding);
+    else if (server->stopped_ns && request->started_ns > server->stopped_ns + server->patience_ns)
+        refuse(self, HTTP_UNAVAILABLE, "the server is stopping");
 }
 
 /* A reply before the body closes the connection, and spares the upload. */
-static bool should_refuse_at_once(connection *self)
+static bool should_reply_at_once(connection *self)
 {
-    return self->request.refusal_status &&
-           (http_request_header(&self->request, "Expect") ||
-            self->declared_size > self->server->options.max_body_bytes + MOST_DISCARDED_BYTES);
+    http_request *request = &self->request;
+    return http_request_header(request, "Expect") || has_unclear_end(request) ||
+           request->declared_size > self->server->options.max_body_bytes + MOST_DISCARDED_BYTES;
 }
 
 /* The sooner a body has all its room, the less is copied; but a promise costs a client nothing. */
-static bool may_claim_all(const connection *self, size_t received)
+static bool may_claim_all(const connection *self)
 {
-    return self->declared_size <= FREE_CLAIM_BYTES ||
-           self->declared_size / CLAIM_PER_BYTE <= received;
+    return self->request.declared_size <= FREE_CLAIM_BYTES ||
+           self->request.declared_size / CLAIM_PER_BYTE <= self->received_bytes;
 }
 
 /* libmicrohttpd takes no reply during an upload, so a refusal waits for its end. */
@@ -189,51 +196,93 @@ static void keep_body(connection *self, const char *data, size_t size)
 {
     http_request *request = &self->request;
     buffer *body = &request->body;
-    if (request->refusal_status)
+    if (self->status || request->refusal_status)
         return;
 
-    if (size > self->server->options.max_body_bytes - body->size) {
+    self->received_bytes += size;
+    if (self->received_bytes > self->server->options.max_body_bytes) {
         refuse_size(self);
-    } else {
-        if (self->declared_size > body->size && may_claim_all(self, body->size + size))
-            buffer_reserve(body, self->declared_size - body->size);
-        buffer_append(body, data, size);
-        if (buffer_check(body, &request->refusal) != NNS_OK)
-            request->refusal_status = http_status_of(body->status);
+        return;
     }
-    if (request->refusal_status)
+    if (request->declared_size > body->size && may_claim_all(self))
+        buffer_reserve(body, request->declared_size - body->size);
+    buffer_append(body, data, size);
+    if (buffer_check(body, &request->refusal) != NNS_OK) {
+        request->refusal_status = http_status_of(body->status);
         buffer_free(body);
+    }
+}
+
+nns_status http_request_inflate(http_request *request, size_t most_bytes, nns_error *err)
+{
+    connection *self = connection_of(request);
+    coding used = self->body_coding;
+    if (used == CODING_IDENTITY || request->body.size == 0)
+        return NNS_OK;
+    self->body_coding = CODING_IDENTITY;
+
+    size_t setting = self->server->options.max_body_bytes;
+    bool is_excess;
+    nns_status status = coding_inflate(
+        &request->body, used, most_bytes < setting ? most_bytes : setting, &is_excess, err);
+    if (is_excess)
+        request->refusal_status = HTTP_CONTENT_TOO_LARGE;
+    return is_excess && setting <= most_bytes ? nns_fail_within(err, "max-body-bytes") : status;
 }
 
 static enum MHD_Result send_response(connection *self)
 {
+    if (self->state == CONNECTION_REPLYING)
+        MHD_set_connection_option(self->handle, MHD_CONNECTION_OPTION_TIMEOUT,
+                                  http_server_silence_seconds(self->server));
+    else
+        roster_move(self, CONNECTION_REPLYING);
     return self->response ? MHD_queue_response(self->handle, (unsigned)self->status, self->response)
                           : MHD_NO;
+}
+
+/*
+ * libmicrohttpd reads from a resumed connection before it asks for the reply, and closes it if the
+ * client has finished sending. Only one with a timeout of its own is asked first.
+ */
+static void suspend(connection *self)
+{
+    MHD_set_connection_option(self->handle, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    MHD_suspend_connection(self->handle);
+    roster_move(self, CONNECTION_SUSPENDED);
 }
 
 static enum MHD_Result hand_over(connection *self)
 {
     const http_options *options = &self->server->options;
-    self->state = CONNECTION_HANDLING;
-    options->on_request(options->context, &self->request);
-    if (self->state == CONNECTION_REPLYING)
+    if (!self->status)
+        options->on_request(options->context, &self->request);
+    if (self->status)
         return send_response(self);
-
-    self->state = CONNECTION_SUSPENDED;
-    MHD_suspend_connection(self->handle);
+    suspend(self);
     return MHD_YES;
 }
 
 static enum MHD_Result read_head(connection *self, const char *method, const char *path)
 {
-    self->request.method = method;
-    self->request.path = path;
+    http_request *request = &self->request;
+    const http_options *options = &self->server->options;
+    request->method = method;
+    request->path = path;
     self->decoded_path = strdup(path);
     if (!self->decoded_path)
         return MHD_NO;
-    split_path(&self->request, self->decoded_path);
+    split_path(request, self->decoded_path);
     check_headers(self);
-    return should_refuse_at_once(self) ? hand_over(self) : MHD_YES;
+    if (request->declared_size == 0 && !http_request_header(request, "Transfer-Encoding"))
+        return MHD_YES;
+
+    if (options->on_head)
+        options->on_head(options->context, request);
+    if (self->status || request->refusal_status)
+        return should_reply_at_once(self) ? hand_over(self) : MHD_YES;
+    roster_make_room_for_body(self);
+    return MHD_YES;
 }
 
 enum MHD_Result connection_on_access(void *server, struct MHD_Connection *handle, const char *path,
@@ -257,62 +306,4 @@ enum MHD_Result connection_on_access(void *server, struct MHD_Connection *handle
     keep_body(self, data, *data_size);
     *data_size = 0;
     return MHD_YES;
-}
-
-static void log_access(const connection *self)
-{
-    const http_request *request = &self->request;
-    const struct sockaddr *address =
-        MHD_get_connection_info(self->handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    char client[INET6_ADDRSTRLEN] = "";
-    uv_ip_name(address, client, sizeof client);
-
-    uint64_t duration_ns = nns_now_ns() - request->started_ns;
-    json_t *fields =
-        json_pack("{ss so so si sI sI}", "client", client, "method", json_of_text(request->method),
-                  "path", json_of_text(request->path), "status", self->status, "bytes",
-                  (json_int_t)request->reply.size, "duration_ns", (json_int_t)duration_ns);
-    log_event("info", fields, "%s %s %s %d, %zu bytes in %s", client, request->method,
-              request->path, self->status, request->reply.size, figure_duration(duration_ns).text);
-}
-
-/* NULL if there is no memory for it, and then the connection is closed. */
-static struct MHD_Response *make_response(const buffer *body, const http_header *headers,
-                                          size_t header_count)
-{
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(body->size, body->data, MHD_RESPMEM_PERSISTENT);
-    for (size_t i = 0; response && i < header_count; i++) {
-        if (headers[i].name &&
-            MHD_add_response_header(response, headers[i].name, headers[i].value) != MHD_YES) {
-            MHD_destroy_response(response);
-            response = NULL;
-        }
-    }
-    return response;
-}
-
-void http_reply(http_request *request, int status, const char *content_type, http_header extra)
-{
-    connection *self = connection_of(request);
-    http_server *server = self->server;
-    const http_header headers[] = {
-        {"Content-Type", content_type},
-        {server->draining ? "Connection" : NULL, "close"},
-        extra,
-    };
-    buffer_free(&request->body);
-    if (request->reply.status == NNS_OK)
-        self->response = make_response(&request->reply, headers, COUNT_OF(headers));
-    self->status = status;
-    if (server->options.access_log)
-        log_access(self);
-
-    /* Resuming wakes nothing: libmicrohttpd notices only in its next run. */
-    if (self->state == CONNECTION_SUSPENDED) {
-        MHD_resume_connection(self->handle);
-        http_server_pump_soon(server);
-    }
-    self->state = CONNECTION_REPLYING;
-    self->close_at_ns = nns_now_ns() + http_server_patience_ns(server);
 }

@@ -10,11 +10,14 @@
 enum {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_METHOD_NOT_ALLOWED = 405,
     HTTP_CONFLICT = 409,
     HTTP_CONTENT_TOO_LARGE = 413,
     HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
+    HTTP_HEAD_TOO_LARGE = 431,
     HTTP_CLIENT_GONE = 499, /* only for logs and metrics, as in nginx */
     HTTP_INTERNAL_ERROR = 500,
     HTTP_UNAVAILABLE = 503,
@@ -22,6 +25,7 @@ enum {
 };
 
 #define HTTP_MAX_SEGMENTS 8
+#define HTTP_MAX_HEAD_BYTES (24 << 10)
 
 /* The server's, and valid until http_reply. Until then any thread may use its fields. */
 typedef struct http_request {
@@ -29,8 +33,11 @@ typedef struct http_request {
     const char *path;                        /* as it was sent */
     const char *segments[HTTP_MAX_SEGMENTS]; /* decoded; the last holds whatever is left */
     size_t segment_count;
-    buffer body;
-    int refusal_status; /* if not 0, the body was not kept, and `refusal` says why */
+    const char *logged_path; /* if set, it stands for `path` in the access log */
+    const char *logged_role; /* or NULL */
+    uint64_t declared_size;  /* of the body; 0 if it comes in chunks */
+    buffer body;             /* as it was sent, until http_request_inflate */
+    int refusal_status;      /* if not 0, the body was not kept, and `refusal` says why */
     nns_error refusal;
     uint64_t started_ns;
     uint64_t deadline_ns;
@@ -52,6 +59,14 @@ typedef nns_status http_query_visitor(void *context, const char *key, const char
 nns_status http_request_query(http_request *request, http_query_visitor *visit, void *context,
                               nns_error *err);
 
+/*
+ * These two may be slow, and are for a worker. The first undoes the body's Content-Encoding, if
+ * that has not been done; a result over `most_bytes` or `max_body_bytes` also sets
+ * `refusal_status`. The second compresses a finished reply, if the client has asked for that.
+ */
+nns_status http_request_inflate(http_request *request, size_t most_bytes, nns_error *err);
+void http_request_compress(http_request *request);
+
 /* Sends `request->reply`. Call it once, on the loop. `extra` may have no name. */
 void http_reply(http_request *request, int status, const char *content_type, http_header extra);
 
@@ -66,7 +81,9 @@ typedef struct http_options {
     bool access_log;
     const char *tls_cert, *tls_key; /* files, or NULL for plain HTTP */
     const char *offset_header; /* says where raw data starts in a body, which is then aligned */
-    /* Called once for each request, which it answers then or later. */
+    /* Called before a body is read. If it answers at once, the body is dropped. */
+    void (*on_head)(void *context, http_request *request);
+    /* Called once for each other request, which it answers then or later. */
     void (*on_request)(void *context, http_request *request);
     void (*on_stopped)(void *context);
     void *context;
@@ -87,7 +104,13 @@ void http_server_drain(http_server *self);
 size_t http_server_connections(const http_server *self);
 int http_server_connection_limit(const http_server *self);
 
-/* Stops listening, lets the requests that have begun finish, frees itself, calls `on_stopped`. */
+/* Clients that were cut off to free a connection, or memory. */
+uint64_t http_server_evictions(const http_server *self);
+
+/* In seconds since 1970; 0 without TLS. */
+time_t http_server_certificate_expiry(const http_server *self);
+
+/* Stops listening, answers what its connections still ask, frees itself, calls `on_stopped`. */
 void http_server_stop(http_server *self);
 
 #endif

@@ -6,16 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Up to LARGEST_UNCHARGED a buffer is bounded by the number of connections, not by the budget. */
 enum {
     FIRST_CAPACITY = 256,
-    LARGEST_UNCHARGED = 16 * 1024,
     ALIGNMENT = 64, /* of the engine's memory; malloc's divides it */
 };
 
 static bool is_charged(const buffer *self, size_t capacity)
 {
-    return self->engine && capacity > LARGEST_UNCHARGED;
+    return self->engine && capacity > BUFFER_LARGEST_UNCHARGED;
 }
 
 static size_t padding_of(const buffer *self)

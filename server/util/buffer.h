@@ -7,6 +7,9 @@
 #include <nnservd.h>
 #include <stdarg.h>
 
+/* Up to this size, buffers are bounded by the number of connections, not by the budget. */
+#define BUFFER_LARGEST_UNCHARGED (16 << 10)
+
 /* Zeroed, it is empty. Release it with buffer_free. */
 typedef struct buffer {
     nns_engine *engine; /* if set, a large buffer is charged to this engine's budget */

@@ -1,15 +1,31 @@
 #include "util/log.h"
 
+#include "util/log_queue.h"
 #include "util/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 static log_format chosen_format = LOG_FORMAT_COMMAND;
+static bool is_queued;
+
+static void report_dropped(uint64_t count)
+{
+    log_warning("%" PRIu64 " log line%s dropped, since standard error was not read", count,
+                count == 1 ? " was" : "s were");
+}
 
 void log_set_format(log_format format)
 {
     chosen_format = format;
+    is_queued = format != LOG_FORMAT_COMMAND && log_queue_start(report_dropped);
+}
+
+uint64_t log_lines_dropped(void)
+{
+    return log_queue_dropped();
 }
 
 static figure timestamp(void)
@@ -26,12 +42,21 @@ static figure timestamp(void)
     return stamp;
 }
 
+static int append_dumped(const char *text, size_t size, void *line)
+{
+    buffer_append(line, text, size);
+    return 0;
+}
+
+/* In ASCII, since some readers end a line at U+0085 or U+2028. */
 static void write_json(buffer *line, const char *level, json_t *fields, const char *message)
 {
     json_t *event = json_pack("{ss ss so}", "time", timestamp().text, "level", level, "message",
                               json_of_text(message));
     json_object_update(event, fields);
-    json_write(line, event);
+    if (json_dump_callback(event, append_dumped, line, JSON_COMPACT | JSON_ENSURE_ASCII) != 0)
+        buffer_fail(line);
+    json_decref(event);
 }
 
 static void write_text(buffer *line, const char *level, const char *message)
@@ -41,6 +66,13 @@ static void write_text(buffer *line, const char *level, const char *message)
     else
         buffer_printf(line, "%s %s: ", timestamp().text, level);
     text_append_printable(line, message);
+}
+
+static const char *no_memory_line(void)
+{
+    return chosen_format == LOG_FORMAT_JSON
+               ? "{\"level\":\"error\",\"message\":\"no memory for a log line\"}\n"
+               : "nnservd: no memory for a log line\n";
 }
 
 void log_event(const char *level, json_t *fields, const char *format, ...)
@@ -59,7 +91,11 @@ void log_event(const char *level, json_t *fields, const char *format, ...)
     buffer_puts(&line, "\n");
     buffer_free_scratch(&message, &line);
 
-    fputs(line.status == NNS_OK ? line.data : "nnservd: no memory for a log line\n", stderr);
+    const char *text = line.status == NNS_OK ? line.data : no_memory_line();
+    if (is_queued)
+        log_queue_add(text, strcmp(level, "info") != 0);
+    else
+        fputs(text, stderr);
     buffer_free(&line);
     json_decref(fields);
 }

@@ -10,8 +10,13 @@ typedef enum log_format {
     LOG_FORMAT_COMMAND, /* "nnservd: MESSAGE", the default, for commands that soon exit */
 } log_format;
 
-/* Call it before any thread starts. */
+/*
+ * Call it once, before any thread starts. With a server's format no caller waits for standard error
+ * any more: a thread writes the lines, and those that it has no room for are dropped.
+ */
 void log_set_format(log_format format);
+
+uint64_t log_lines_dropped(void);
 
 /* Takes over `fields`, an object or NULL, whose members only the JSON format shows. */
 void log_event(const char *level, json_t *fields, const char *format, ...) PRINTF_LIKE(3);

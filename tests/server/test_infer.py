@@ -186,8 +186,8 @@ def test_bad_json_length(daemon, length):
     assert f'from 0 to the body\'s 2 bytes, got "{length}"' in message
 
 
-def test_a_compressed_body_is_refused(daemon):
-    assert "gzip" in error(daemon.post(INFER, b"\x1f\x8b", {"Content-Encoding": "gzip"}), 415)
+def test_an_unknown_content_encoding_is_refused(daemon):
+    assert "zstd" in error(daemon.post(INFER, b"x", {"Content-Encoding": "zstd"}), 415)
 
 
 @pytest.mark.parametrize("binary", [False, True])

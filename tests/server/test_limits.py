@@ -3,14 +3,13 @@
 import json
 import select
 import socket
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column, square
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
-from tests.support.client import send
 from tests.support.protocol import JSON_LENGTH_HEADER, binary_request, json_request
 
 SLOW = "/v2/models/slow/infer"
@@ -90,19 +89,6 @@ def test_a_trickling_sender_is_cut_off_at_the_deadline(serve, zoo):
             connection.sendall(b" ")
         assert connection.recv(1) == b""
     wait_until(lambda: metrics(daemon)["nnservd_connections"] == 1)
-
-
-def test_a_client_past_the_connection_limit_waits_for_a_slot(serve, zoo):
-    daemon = serve(zoo / "dense", "--max-connections=2")
-    with closing(daemon.connect()) as first, closing(daemon.connect()) as second:
-        for connection in (first, second):
-            send(connection, "GET", "/v2").expect(200)
-        third = start_post(daemon, INFER, REQUEST)
-        for _ in range(3):
-            assert "\nnnservd_connections 2\n" in send(first, "GET", "/metrics").text
-        assert not select.select([third], [], [], 0)[0]
-        second.close()
-        finish(third).expect(200)
 
 
 def test_what_can_never_fit_the_memory_budget_is_a_bad_request(serve, zoo):

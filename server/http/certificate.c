@@ -1,0 +1,112 @@
+#include "http/certificate.h"
+
+#include "util/fail.h"
+#include "util/log.h"
+#include "util/secret_file.h"
+
+#include <gnutls/x509.h>
+#include <stdlib.h>
+
+typedef struct pair {
+    gnutls_x509_crt_t *chain;
+    unsigned chain_length;
+    gnutls_x509_privkey_t key;
+} pair;
+
+typedef nns_status pem_reader(pair *parts, const gnutls_datum_t *pem, nns_error *err);
+
+static nns_status read_chain(pair *parts, const gnutls_datum_t *pem, nns_error *err)
+{
+    gnutls_x509_crt_t *chain;
+    unsigned length;
+    int failure = gnutls_x509_crt_list_import2(&chain, &length, pem, GNUTLS_X509_FMT_PEM, 0);
+    if (failure < 0)
+        return nns_fail(err, NNS_BAD_INPUT, "expected certificates in PEM: %s",
+                        gnutls_strerror(failure));
+    parts->chain = chain;
+    parts->chain_length = length;
+    return NNS_OK;
+}
+
+static nns_status read_key(pair *parts, const gnutls_datum_t *pem, nns_error *err)
+{
+    if (gnutls_x509_privkey_init(&parts->key) < 0)
+        return fail_no_memory(err);
+    int failure = gnutls_x509_privkey_import2(parts->key, pem, GNUTLS_X509_FMT_PEM, NULL, 0);
+    if (failure < 0)
+        return nns_fail(err, NNS_BAD_INPUT, "expected a private key in PEM, with no passphrase: %s",
+                        gnutls_strerror(failure));
+    return NNS_OK;
+}
+
+static nns_status read_pem(const char *setting, const char *path, pem_reader *reader, pair *parts,
+                           nns_error *err)
+{
+    buffer text = {0};
+    nns_status status = secret_file_read(path, &text, err);
+    if (status == NNS_OK)
+        status = reader(parts, &(gnutls_datum_t){(uint8_t *)text.data, (unsigned)text.size}, err);
+    secret_free(&text);
+    return status == NNS_OK ? NNS_OK : nns_fail_within(err, "%s: %s", setting, path);
+}
+
+static nns_status fill(certificate *self, pair *parts, const char *chain_path, const char *key_path,
+                       nns_error *err)
+{
+    TRY(read_pem("tls-cert", chain_path, read_chain, parts, err));
+    TRY(read_pem("tls-key", key_path, read_key, parts, err));
+    if (gnutls_certificate_allocate_credentials(&self->credentials) < 0)
+        return fail_no_memory(err);
+    int failure = gnutls_certificate_set_x509_key(self->credentials, parts->chain,
+                                                  (int)parts->chain_length, parts->key);
+    if (failure == GNUTLS_E_CERTIFICATE_KEY_MISMATCH)
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "tls-key: %s does not match the first certificate in %s", key_path,
+                        chain_path);
+    if (failure < 0)
+        return nns_fail(err, NNS_BAD_INPUT, "tls-cert: %s: %s", chain_path,
+                        gnutls_strerror(failure));
+
+    self->expiry = gnutls_x509_crt_get_expiration_time(parts->chain[0]);
+    if (self->expiry < time(NULL))
+        log_warning("tls-cert: %s has expired", chain_path);
+    else if (gnutls_x509_crt_get_activation_time(parts->chain[0]) > time(NULL))
+        log_warning("tls-cert: %s is not valid yet", chain_path);
+    return NNS_OK;
+}
+
+nns_status certificate_read(const char *chain_path, const char *key_path, certificate **read,
+                            nns_error *err)
+{
+    *read = NULL;
+    if (!chain_path && !key_path)
+        return NNS_OK;
+    if (!chain_path || !key_path)
+        return nns_fail(err, NNS_BAD_INPUT, "expected both tls-cert and tls-key, got only %s",
+                        chain_path ? "tls-cert" : "tls-key");
+    certificate *self = calloc(1, sizeof *self);
+    if (!self)
+        return fail_no_memory(err);
+    self->references = 1;
+
+    pair parts = {0};
+    nns_status status = fill(self, &parts, chain_path, key_path, err);
+    for (unsigned i = 0; i < parts.chain_length; i++)
+        gnutls_x509_crt_deinit(parts.chain[i]);
+    gnutls_free(parts.chain);
+    gnutls_x509_privkey_deinit(parts.key);
+    if (status == NNS_OK)
+        *read = self;
+    else
+        certificate_release(self);
+    return status;
+}
+
+void certificate_release(certificate *self)
+{
+    if (!self || --self->references > 0)
+        return;
+    if (self->credentials)
+        gnutls_certificate_free_credentials(self->credentials);
+    free(self);
+}
