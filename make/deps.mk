@@ -15,8 +15,8 @@ BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenbl
     libinih-dev libsystemd-dev libgnutls28-dev zlib1g-dev $(COMPILED_IN_PACKAGES)
 UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
-# Besides the tools, the libraries of an nginx that is only unpacked.
-SERVER_TEST_PACKAGES = curl openssl systemd groff-base libpcre2-8-0 libssl3
+# Besides the tools, the libraries of nginx and perf_analyzer, which are only unpacked.
+SERVER_TEST_PACKAGES = curl openssl systemd groff-base libpcre2-8-0 libssl3 libb64-0d
 DEB_PACKAGES = debhelper
 DEPLOYMENT_PACKAGES = $(DEB_PACKAGES) lintian debootstrap systemd-container buildah \
     docker-compose iproute2
