@@ -41,6 +41,8 @@ static int run_command(const command *chosen, char **arguments)
     int exit_status = invocation_read(&given, chosen, arguments, &err);
     if (exit_status == EXIT_SUCCESS)
         exit_status = run_with_engine(chosen, &given, &err);
+    else if (err.status == NNS_NO_MEMORY)
+        exit_status = EXIT_FAILURE;
     invocation_free(&given, chosen);
 
     if (exit_status != EXIT_SUCCESS)

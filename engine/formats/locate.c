@@ -2,12 +2,13 @@
 #include "formats/formats.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char *const PROGRAM_PATTERNS[] = {
     "*.pdmodel", "*.onnx", "*.tflite", "__model__", "model", "__model__.json", "inference.json"};
@@ -50,22 +51,32 @@ static bool is_named_like_program(int folder, const char *path)
     return is_file(folder, parameters);
 }
 
+static void add_entry(listing *found, int folder, const char *name)
+{
+    found->has_training_state |= is_named(name, "*.pdparams");
+    if (is_named_like_program(folder, name) && is_file(folder, name)) {
+        size_t used = strlen(found->programs);
+        snprintf(found->programs + used, sizeof found->programs - used, "%s%s",
+                 found->program_count++ ? ", " : "", name);
+    }
+}
+
+/* Not with opendir, which allocates: a lack of memory would make a model seem to be gone. */
 static bool list_folder(const char *path, listing *found)
 {
     *found = (listing){0};
-    DIR *folder = opendir(path);
-    if (!folder)
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
         return false;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        const char *name = entry->d_name;
-        found->has_training_state |= is_named(name, "*.pdparams");
-        if (is_named_like_program(dirfd(folder), name) && is_file(dirfd(folder), name)) {
-            size_t used = strlen(found->programs);
-            snprintf(found->programs + used, sizeof found->programs - used, "%s%s",
-                     found->program_count++ ? ", " : "", name);
+    alignas(struct dirent64) char entries[4096];
+    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (const char *at = entries; at < entries + size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)at;
+            add_entry(found, folder, entry->d_name);
+            at += entry->d_reclen;
         }
     }
-    closedir(folder);
+    close(folder);
     return true;
 }
 
@@ -82,8 +93,7 @@ static nns_status find_in_folder(nns_region *region, const char *path, const cha
 {
     listing found;
     if (!list_folder(path, &found))
-        return nns_fail(err, errno == ENOMEM ? NNS_NO_MEMORY : NNS_NOT_FOUND,
-                        "cannot list the model's folder: %m");
+        return nns_fail(err, NNS_NOT_FOUND, "cannot list the model's folder: %m");
     if (found.program_count > 1)
         return nns_fail(err, NNS_BAD_MODEL, "the folder holds %d models; name one of them: %s",
                         found.program_count, found.programs);
