@@ -72,5 +72,6 @@ test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 test-full: | $(AFTER_DEPS)
 	$(MAKE) test FULL=1
 	$(MAKE) check-spills
+	$(MAKE) coverage
 	$(MAKE) test-sanitizers FULL=1
 	$(MAKE) test-aarch64
