@@ -26,7 +26,7 @@ AARCH64_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 UNIT_GOALS = test-unit test-aarch64-quick $(PYTEST_GOALS) lint
 PYTEST_GOALS = test test-python test-tflite test-plain512 test-sanitizers test-aarch64 \
-    aarch64-test% test-deployment test-full
+    aarch64-test% test-deployment test-full coverage
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
@@ -35,7 +35,8 @@ PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,$(PYTEST_GOALS),$(SERVER_TEST_PACKAGES)) \
     $(call if_goal,deb,$(DEB_PACKAGES)) \
     $(call if_goal,test-deployment test-full,$(DEPLOYMENT_PACKAGES)) \
-    $(call if_goal,test test-python test-full,chromium) \
+    $(call if_goal,test test-python test-full coverage,chromium) \
+    $(call if_goal,coverage test-full,gcovr) \
     $(call if_goal,$(UNIT_GOALS),$(UNIT_PACKAGES)) \
     $(call if_goal,$(PYTHON_GOALS),$(PYTHON_PACKAGES)) \
     $(call if_goal,bench,$(BENCH_PACKAGES)) \
