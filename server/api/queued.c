@@ -1,11 +1,14 @@
 /* The routes that wait in a model's queue and run on a worker. */
-#include "api/call.h"
+#include "api/admission.h"
+#include "service/merged_run.h"
 #include "service/sequence_turn.h"
 #include "util/fail.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LARGEST_UNCHARGED_BODY (16 << 10) /* the budget leaves such buffers out */
 
 typedef struct queued_route {
     operation_function *function;
@@ -24,6 +27,7 @@ typedef struct queued_call {
     operation operation;
     request_stats requests;
     sequence_turn turn;
+    int64_t run_items; /* of the run that it stands for in the metrics */
     nns_status status;
     nns_error err;
 } queued_call;
@@ -46,18 +50,89 @@ static void free_queued(queued_call *self)
     free(self);
 }
 
-static bool run_queued(task *running, nns_worker *worker)
+static queued_call *call_of(const task *queued)
 {
-    queued_call *self = CONTAINER_OF(running, queued_call, task);
-    if (sequence_turn_must_wait(&self->turn, &self->operation, &self->status, &self->err))
+    return queued ? CONTAINER_OF(queued, queued_call, task) : NULL;
+}
+
+static void decode_body(task *queued)
+{
+    queued_call *self = call_of(queued);
+    if (!self->operation.body)
+        return;
+    self->status = operation_read_input(&self->operation, &self->err);
+    if (self->status != NNS_OK)
+        return;
+
+    task_terms *terms = &queued->terms;
+    uint64_t asked_ns = operation_longest_wait_ns(&self->operation);
+    if (asked_ns && (asked_ns < terms->longest_wait_ns || !terms->longest_wait_ns))
+        terms->longest_wait_ns = asked_ns;
+    size_t items = terms->max_batch > 1 ? merged_run_items(&self->operation) : 0;
+    queued->items = items < terms->max_batch ? items : 0;
+}
+
+static bool can_share_run(const task *queued, const task *other)
+{
+    return merged_run_can_share(&call_of(queued)->operation, &call_of(other)->operation);
+}
+
+static void conclude(queued_call *self)
+{
+    if (self->status == NNS_NO_MEMORY)
+        self->status = operation_judge_failure(&self->operation, &self->err);
+    end_work(self);
+}
+
+static bool run_alone(queued_call *self, nns_worker *worker)
+{
+    if (self->status == NNS_OK &&
+        sequence_turn_must_wait(&self->turn, &self->operation, &self->status, &self->err))
         return false;
     if (self->status == NNS_OK)
         self->status =
             sequence_turn_run(&self->turn, self->route.function, self->route.advances_state,
                               &self->operation, worker, &self->err);
-    if (self->status == NNS_NO_MEMORY)
-        self->status = operation_judge_failure(&self->operation, &self->err);
-    end_work(self);
+    self->run_items = self->operation.batch_size;
+    conclude(self);
+    return true;
+}
+
+static queued_call *next_in_batch(const queued_call *self)
+{
+    return call_of(self->task.next_in_batch);
+}
+
+/* False if the run fails, which may be the fault of any one. */
+static bool run_together(queued_call *first, nns_worker *worker)
+{
+    for (queued_call *member = first; next_in_batch(member); member = next_in_batch(member))
+        member->operation.next_in_batch = &next_in_batch(member)->operation;
+    merged_run merged;
+    bool has_run = merged_run_start(&merged, &first->operation, worker, &first->err) == NNS_OK;
+    int64_t uncounted = merged.items;
+    for (queued_call *member = first; has_run && member; member = next_in_batch(member)) {
+        member->status = merged_run_answer(&merged, &member->operation, &member->err);
+        member->run_items = uncounted;
+        if (member->status == NNS_OK)
+            uncounted = 0;
+    }
+    merged_run_free(&merged);
+    return has_run;
+}
+
+static bool run_queued(task *running, nns_worker *worker)
+{
+    queued_call *first = call_of(running);
+    if (!next_in_batch(first))
+        return run_alone(first, worker);
+    bool has_run = run_together(first, worker);
+    for (queued_call *member = first; member; member = next_in_batch(member)) {
+        if (has_run)
+            conclude(member);
+        else
+            run_alone(member, worker);
+    }
     return true;
 }
 
@@ -82,15 +157,15 @@ static void count_traffic(const queued_call *self, bool answered)
         .answered = answered,
         .times = {{self->task.waited_ns, work->decode_ns, work->compute_ns, work->encode_ns}},
         .items = work->batch_size,
-        .run_items = work->batch_size,
+        .run_items = self->run_items,
     };
     traffic_add_inference(self->call.traffic, &record);
 }
 
 static void finish_queued(task *finished)
 {
-    queued_call *self = CONTAINER_OF(finished, queued_call, task);
-    nns_status status = finished->expired ? NNS_CANCELLED : self->status;
+    queued_call *self = call_of(finished);
+    nns_status status = finished->outcome == TASK_RAN ? self->status : NNS_CANCELLED;
     if (self->call.traffic)
         count_traffic(self, status == NNS_OK);
 
@@ -98,11 +173,18 @@ static void finish_queued(task *finished)
         send_result(self);
     else if (status == NNS_CANCELLED && finished->abandoned && *finished->abandoned)
         call_fail(&self->call, HTTP_CLIENT_GONE, "the client has gone");
+    else if (finished->outcome == TASK_SHED)
+        call_fail(&self->call, HTTP_UNAVAILABLE,
+                  "the queue is full, and overload has cut it short; try again");
+    else if (finished->outcome == TASK_WAITED_TOO_LONG)
+        call_fail(&self->call, HTTP_UNAVAILABLE,
+                  "the request waited longer than its timeout of %.0f microseconds; try again",
+                  (double)finished->terms.longest_wait_ns / 1000);
     else if (status == NNS_CANCELLED)
         call_fail(&self->call, HTTP_TIMEOUT,
                   "the deadline of %g s (timeout-seconds) passed while the request %s",
                   (double)self->call.api->settings->timeout_ns / 1e9,
-                  finished->expired ? "waited" : "ran");
+                  finished->outcome == TASK_RAN ? "ran" : "waited");
     else
         call_fail_with(&self->call, &self->err);
     free_queued(self);
@@ -137,11 +219,40 @@ static nns_status read_query(queued_call *self)
     return http_request_query(self->call.request, set_query_parameter, self, &self->err);
 }
 
+static task_terms terms_of(const call *routed, size_t body_bytes)
+{
+    const served_model *served = routed->served;
+    return (task_terms){
+        .max_waiting = (size_t)max_queue_of(served->name, routed->api->settings, &served->config),
+        .bytes = body_bytes > LARGEST_UNCHARGED_BODY ? body_bytes : 0,
+        .longest_wait_ns = served->config.queue_timeout_ns,
+        .max_batch = routed->traffic ? (size_t)served->batching.max_batch : 0,
+        .batch_delay_ns = served->batching.delay_ns,
+    };
+}
+
+void admit_to_queue(const call *self, uint64_t declared_size)
+{
+    task_terms terms = terms_of(self, declared_size);
+    http_request *request = self->request;
+    if (scheduler_admit(self->api->scheduler, &self->served->queue, &terms, &request->refusal) !=
+        NNS_OK)
+        request->refusal_status = HTTP_UNAVAILABLE;
+}
+
+void admit_queued(const call *self)
+{
+    task_terms terms = terms_of(self, 0);
+    nns_error err;
+    if (scheduler_admit(self->api->scheduler, &self->served->queue, &terms, &err) != NNS_OK)
+        call_fail_with(self, &err);
+}
+
 static void enqueue(const call *routed, queued_route route)
 {
     served_model *served = routed->served;
     http_request *request = routed->request;
-    if (!served->model || (route.runs_model && !served->ready)) {
+    if (!served->model || (route.runs_model && !served->ready && !served->is_leaving)) {
         call_fail_not_ready(routed);
         return;
     }
@@ -150,8 +261,14 @@ static void enqueue(const call *routed, queued_route route)
         call_fail(routed, HTTP_UNAVAILABLE, "out of memory");
         return;
     }
-    self->task = (task){.run = run_queued, .done = finish_queued};
-    self->task.deadline_ns = request->deadline_ns;
+    self->task = (task){
+        .prepare = decode_body,
+        .can_share_run = can_share_run,
+        .run = run_queued,
+        .done = finish_queued,
+        .deadline_ns = request->deadline_ns,
+        .terms = terms_of(routed, request->body.capacity),
+    };
     self->call = *routed;
     served_retain(served);
     self->route = route;
@@ -175,17 +292,17 @@ static void enqueue(const call *routed, queued_route route)
 
     const api *routes = routed->api;
     /* One with state is never abandoned: its sequence's later requests would miss a step. */
-    if (!route.reads_body || !sequence_turn_arrive(&self->turn, routes->sequences, served,
-                                                   &self->task, routes->settings->max_queue))
+    self->turn.names_version = routed->version != NULL;
+    if (route.reads_body && sequence_turn_arrive(&self->turn, routes->sequences, served,
+                                                 &self->task, (int)self->task.terms.max_waiting))
+        self->task.terms.max_batch = 0;
+    else
         self->task.abandoned = self->operation.abandoned = &request->abandoned;
 
-    if (read_query(self) != NNS_OK)
-        call_fail_with(routed, &self->err);
-    else if (scheduler_submit(routed->api->scheduler, &served->queue, &self->task))
+    if (read_query(self) == NNS_OK &&
+        scheduler_submit(routes->scheduler, &served->queue, &self->task, &self->err) == NNS_OK)
         return;
-    else
-        call_fail(routed, HTTP_UNAVAILABLE, "the queue is full (max-queue is %d); try again",
-                  routed->api->settings->max_queue);
+    call_fail_with(routed, &self->err);
     free_queued(self);
 }
 

@@ -1,4 +1,4 @@
-/* Dynamic batching: whether a model may have it, and on what terms. */
+/* A model's terms of queueing and batching, from its section, its config.pbtxt and the settings. */
 #ifndef SERVER_SERVICE_BATCHING_H
 #define SERVER_SERVICE_BATCHING_H
 
@@ -11,8 +11,13 @@ typedef struct batching {
     uint64_t delay_ns;
 } batching;
 
-/* While the model loads, outside the loop and the pool. A failure keeps it from being ready. */
+/*
+ * While the model loads, outside the loop and the pool. A model that cannot be batched is logged,
+ * and serves without. Only a lack of memory fails, and keeps it from being ready.
+ */
 nns_status batching_prepare(batching *self, nns_engine *engine, nns_model *model, const char *name,
                             const settings *chosen, const model_config *config, nns_error *err);
+
+int max_queue_of(const char *name, const settings *chosen, const model_config *config);
 
 #endif

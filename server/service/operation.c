@@ -6,6 +6,8 @@
 /* A served profile holds a worker, so it stops early after this long. */
 #define LONGEST_SERVED_PROFILE_NS (10 * NS_PER_SECOND)
 
+#define LONGEST_TIMEOUT_US 1e12 /* past every deadline */
+
 #define USUAL_TEXT_WIDTH 120
 
 /* clang-format off */
@@ -36,10 +38,14 @@ const option profile_options[] = {
 const option live_profile_options[] = {PROFILE_FORMAT_OPTION, {0}};
 /* clang-format on */
 
+bool operation_is_overdue(const operation *self)
+{
+    return nns_now_ns() >= self->deadline_ns || (self->abandoned && *self->abandoned);
+}
+
 static bool should_stop(void *context)
 {
-    const operation *self = context;
-    return nns_now_ns() >= self->deadline_ns || (self->abandoned && *self->abandoned);
+    return operation_is_overdue(context);
 }
 
 nns_status operation_read_input(operation *self, nns_error *err)
@@ -73,6 +79,14 @@ nns_status operation_read_input(operation *self, nns_error *err)
     request->output_count = decoded->output_count;
     request->dequantize = decoded->output_is_dequantized;
     return NNS_OK;
+}
+
+uint64_t operation_longest_wait_ns(const operation *self)
+{
+    const json_t *parameters = json_object_get(self->decoded.envelope.root, "parameters");
+    double microseconds = json_number_value(json_object_get(parameters, "timeout"));
+    return microseconds > 0 && microseconds < LONGEST_TIMEOUT_US ? (uint64_t)(microseconds * 1000)
+                                                                 : 0;
 }
 
 void operation_end(operation *self)
@@ -123,24 +137,32 @@ static nns_status refuse_answer(const operation *self, const nns_result *result,
     return refuse_memory(self, "writing the answer", needed, err);
 }
 
-nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)
+nns_status operation_answer(operation *self, const nns_result *result, nns_error *err)
 {
-    TRY(operation_read_input(self, err));
+    uint64_t start_ns = nns_now_ns();
     infer_response response = {
         .model_name = self->model_name,
         .model_version = self->model_version,
         .request = &self->decoded,
+        .result = *result,
     };
-    self->input.live = self->live;
-    uint64_t start_ns = nns_now_ns();
-    TRY(nns_model_run(self->model, worker, &self->input, &response.result, err));
-    self->compute_ns = nns_now_ns() - start_ns;
-    self->next_state = response.result.next_state;
     self->batch_size = batch_size_of(&self->input);
     if (infer_response_encode(&response, self->out, &self->out_json_size, err) != NNS_OK)
-        return refuse_answer(self, &response.result, err);
-    self->encode_ns = nns_now_ns() - start_ns - self->compute_ns;
+        return refuse_answer(self, result, err);
+    self->encode_ns = nns_now_ns() - start_ns;
     return NNS_OK;
+}
+
+nns_status operation_infer(operation *self, nns_worker *worker, nns_error *err)
+{
+    TRY(operation_read_input(self, err));
+    self->input.live = self->live;
+    nns_result result;
+    uint64_t start_ns = nns_now_ns();
+    TRY(nns_model_run(self->model, worker, &self->input, &result, err));
+    self->compute_ns = nns_now_ns() - start_ns;
+    self->next_state = result.next_state;
+    return operation_answer(self, &result, err);
 }
 
 static size_t text_width_of(const report_options *report)

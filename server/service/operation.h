@@ -46,9 +46,10 @@ typedef struct operation {
     const char *body_name;        /* where the body came from, for messages; or NULL */
     const char *body_json_size;   /* the value of INFER_JSON_SIZE_HEADER, or NULL */
     const report_options *report;
-    uint64_t deadline_ns;          /* 0 for none */
-    bool live;                     /* traffic, which the kernel metrics count */
-    const request_stats *requests; /* for the live profile; else NULL */
+    uint64_t deadline_ns;                  /* 0 for none */
+    bool live;                             /* traffic, which the kernel metrics count */
+    const request_stats *requests;         /* for the live profile; else NULL */
+    const struct operation *next_in_batch; /* of a merged run */
 
     buffer *out;
     size_t out_json_size; /* for INFER_JSON_SIZE_HEADER; 0 unless raw tensors follow */
@@ -70,6 +71,14 @@ operation_function operation_live_profile;
 
 /* Fills `input` and `decoded`, unless that has been done. The functions above call it. */
 nns_status operation_read_input(operation *self, nns_error *err);
+
+/* Triton's parameter `timeout` of a decoded request: the longest wait in the queue, or 0. */
+uint64_t operation_longest_wait_ns(const operation *self);
+
+bool operation_is_overdue(const operation *self);
+
+/* The last step of an inference: writes `result` to `out`. */
+nns_status operation_answer(operation *self, const nns_result *result, nns_error *err);
 
 /* Before operation_end: makes a lack of memory final if no retry could help. Returns the status. */
 nns_status operation_judge_failure(const operation *self, nns_error *err);
