@@ -7,6 +7,4 @@
 /* Sets the request's refusal, or nothing; it never replies. `declared_size` is 0 if not known. */
 void admit_to_queue(const call *self, uint64_t declared_size);
 
-call_handler admit_queued;
-
 #endif

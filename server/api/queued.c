@@ -45,6 +45,7 @@ static void free_queued(queued_call *self)
     end_work(self);
     if (self->route.query)
         options_free(self->route.query, &self->report);
+    signature_release(self->operation.signature);
     nns_model_release(self->operation.model);
     served_release(self->call.served);
     free(self);
@@ -55,12 +56,23 @@ static queued_call *call_of(const task *queued)
     return queued ? CONTAINER_OF(queued, queued_call, task) : NULL;
 }
 
+static nns_status read_body(queued_call *self)
+{
+    operation *work = &self->operation;
+    TRY(http_request_inflate(self->call.request, SIZE_MAX, &self->err));
+    TRY(operation_read_input(work, &self->err));
+    if (work->live)
+        TRY(call_check_outputs(&self->call, nns_model_describe(work->model), work->decoded.outputs,
+                               work->decoded.output_count, &self->err));
+    return NNS_OK;
+}
+
 static void decode_body(task *queued)
 {
     queued_call *self = call_of(queued);
     if (!self->operation.body)
         return;
-    self->status = operation_read_input(&self->operation, &self->err);
+    self->status = read_body(self);
     if (self->status != NNS_OK)
         return;
 
@@ -82,6 +94,8 @@ static void conclude(queued_call *self)
     if (self->status == NNS_NO_MEMORY)
         self->status = operation_judge_failure(&self->operation, &self->err);
     end_work(self);
+    if (self->status == NNS_OK)
+        http_request_compress(self->call.request);
 }
 
 static bool run_alone(queued_call *self, nns_worker *worker)
@@ -240,14 +254,6 @@ void admit_to_queue(const call *self, uint64_t declared_size)
         request->refusal_status = HTTP_UNAVAILABLE;
 }
 
-void admit_queued(const call *self)
-{
-    task_terms terms = terms_of(self, 0);
-    nns_error err;
-    if (scheduler_admit(self->api->scheduler, &self->served->queue, &terms, &err) != NNS_OK)
-        call_fail_with(self, &err);
-}
-
 static void enqueue(const call *routed, queued_route route)
 {
     served_model *served = routed->served;
@@ -275,6 +281,7 @@ static void enqueue(const call *routed, queued_route route)
     self->operation = (operation){
         .engine = routed->api->engine,
         .model = nns_model_retain(served->model),
+        .signature = signature_retain(served->config.signature),
         .model_name = served->name,
         .model_version = served->version,
         .body = route.reads_body ? &request->body : NULL,

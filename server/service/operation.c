@@ -72,6 +72,7 @@ nns_status operation_read_input(operation *self, nns_error *err)
     if (infer_request_decode(decoded, self->engine, model, self->body, self->body_json_size, err) !=
         NNS_OK)
         return self->body_name ? nns_fail_within(err, "%s", self->body_name) : err->status;
+    TRY(signature_adapt_request(self->signature, decoded, err));
     self->decode_ns = nns_now_ns() - start_ns;
     request->inputs = decoded->inputs;
     request->input_count = decoded->input_count;
@@ -147,7 +148,8 @@ nns_status operation_answer(operation *self, const nns_result *result, nns_error
         .result = *result,
     };
     self->batch_size = batch_size_of(&self->input);
-    if (infer_response_encode(&response, self->out, &self->out_json_size, err) != NNS_OK)
+    if (signature_encode_response(self->signature, &response, self->out, &self->out_json_size,
+                                  err) != NNS_OK)
         return refuse_answer(self, result, err);
     self->encode_ns = nns_now_ns() - start_ns;
     return NNS_OK;

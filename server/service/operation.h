@@ -2,7 +2,7 @@
 #ifndef SERVER_SERVICE_OPERATION_H
 #define SERVER_SERVICE_OPERATION_H
 
-#include "codec/infer.h"
+#include "codec/signature.h"
 #include "report/requests.h"
 #include "settings/option.h"
 
@@ -39,6 +39,7 @@ extern const option live_profile_options[];
 typedef struct operation {
     nns_engine *engine;
     nns_model *model;
+    signature *signature; /* optional: the shapes and outputs that clients see */
     const char *model_name;
     const char *model_version;
     const atomic_bool *abandoned; /* optional: stops a run that has a deadline */

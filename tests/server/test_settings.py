@@ -7,6 +7,8 @@ import pytest
 from tests.server.wire import metrics
 from tests.support.cli import ROOT, run, run_json
 
+pytestmark = pytest.mark.usefixtures("memory_cap")
+
 SAMPLE = ROOT / "config/nnservd.ini"
 
 

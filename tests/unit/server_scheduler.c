@@ -210,7 +210,7 @@ START_TEST(a_batch_takes_those_that_wait_and_fit)
     task_queue queue = {0};
     start_behind_gate(&queue, 16);
     state.terms.max_batch = 3;
-    submit_all(&queue, "aXb-Ycd32e");
+    submit_all(&queue, "aXb-cYd32e");
     open_gate_and_finish();
     ck_assert_str_eq(state.ran, "#a+b+cX+Y-d32+e");
 }
