@@ -115,6 +115,17 @@ typedef struct nns_winograd_finish {
     nns_activation activation;
 } nns_winograd_finish;
 
+/* With so few patches, each transformed weight is best used at once and never stored. */
+#define NNS_WINOGRAD_FEW_PATCHES 4
+#define NNS_WINOGRAD_BLOCK_CHANNELS 128
+
+/* Their products at the six points of a row, for a window of 3 by 3. */
+typedef struct nns_winograd_row {
+    const nns_winograd_pass *taps; /* whose output is not used */
+    const nns_gemm *first;         /* the first point's; its `a_stride` is the block's channels */
+    int64_t a_point, c_point;      /* strides */
+} nns_winograd_row;
+
 /* A channels-last image and the window that slides over it. */
 typedef struct nns_image_window {
     nns_window_axis y, x;
@@ -197,6 +208,8 @@ typedef struct nns_kernels {
     void (*winograd_input)(const nns_winograd_pass *pass, nns_range inside, bool fetches);
     /* The items are the rows of a window, and become one: that of a point of the other axis. */
     void (*winograd_weights)(const nns_winograd_pass *pass, nns_winograd_form down, int point);
+    /* NULL where registers are too few. It gives the bits of `winograd_weights` and `gemm`. */
+    void (*winograd_row)(const nns_winograd_row *row, nns_winograd_form down, int point);
     /* `finish` is NULL unless the pass is the last. */
     void (*winograd_output)(const nns_winograd_pass *pass, const nns_winograd_finish *finish);
 

@@ -1,9 +1,10 @@
 #include "kernels/winograd.h"
 
+#include <string.h>
+
 /* Rounding errors grow with the points: 6 by 6 has a few times the direct convolution's. */
 #define MAX_PATCH_POINTS 36
 
-#define MAX_BLOCK_CHANNELS 128
 #define MAX_BLOCK_PATCHES 72
 #define BAND_FLOATS (2 * 1024 * 1024 / 4)
 
@@ -66,15 +67,19 @@ static double lay_out(nns_winograd *w)
     const int64_t scratch =
         (lanes < 16 ? NNS_SCRATCH_BYTES : NNS_WIDE_SCRATCH_BYTES) / sizeof(float);
     const int64_t for_weights = scratch / 4;
-    int64_t most = nns_min((for_weights / w->x.points - STAGGER) / width - 1, MAX_BLOCK_CHANNELS);
+    int64_t most =
+        nns_min((for_weights / w->x.points - STAGGER) / width - 1, NNS_WINOGRAD_BLOCK_CHANNELS);
     w->block_channels = nns_round_up(even_share(window->channels, most / lanes * lanes), lanes);
     most = ((scratch - for_weights) / points - STAGGER) / width;
     most = nns_min(most, MAX_BLOCK_PATCHES);
-    w->block_patches = even_share(w->patches, most);
+    w->in_registers = p->kernels->winograd_row && w->patches <= NNS_WINOGRAD_FEW_PATCHES &&
+                      w->x.points == 6 && w->x.taps == 3 && w->y.taps == 3;
+    w->block_patches = w->in_registers ? NNS_WINOGRAD_FEW_PATCHES : even_share(w->patches, most);
+    w->patch_floats = w->in_registers ? NNS_WINOGRAD_BLOCK_CHANNELS : w->block_channels;
     int64_t block_floats =
         w->block_patches * points * p->groups * channel_blocks(w) * w->block_channels;
-    w->band_patches =
-        nns_min(nns_max(BAND_FLOATS / block_floats, 1) * w->block_patches, w->patches);
+    w->band_patches = nns_min(nns_max(BAND_FLOATS / block_floats, 1) * w->block_patches,
+                              nns_max(w->patches, w->block_patches));
 
     /* Fewer rows than this leave a tile of the product waiting for its own sums. */
     int64_t patches = nns_max(w->down * w->across, 4);
@@ -120,7 +125,7 @@ bool nns_winograd_choose(const nns_product *product, nns_winograd *winograd)
 /* The transformed input is a matrix of patches by channels, for each block of those and point. */
 static int64_t matrix_floats(const nns_winograd *w)
 {
-    return w->band_patches * w->block_channels + STAGGER;
+    return w->band_patches * w->patch_floats + STAGGER;
 }
 
 int64_t nns_winograd_floats(const nns_winograd *w)
@@ -153,7 +158,7 @@ static float *matrices_at(const band *b, int64_t group, int64_t channel, int64_t
     const nns_winograd *w = b->w;
     int64_t block = group * channel_blocks(w) + channel / w->block_channels;
     return b->transformed + block * point_count(w) * matrix_floats(w) +
-           (patch - b->patches.first) * w->block_channels;
+           (patch - b->patches.first) * w->patch_floats;
 }
 
 /* `image` is at the first of the `channels`. */
@@ -230,7 +235,7 @@ static void multiply_points(const band *b, const block *k, float *weights)
     const int64_t channels = p->window.channels, panel_floats = (p->depth + 1) * k->width;
     const int64_t share = panel_floats / (channel_blocks(w) * point_count(w));
     nns_gemm gemm = {.rows = k->patches.end - k->patches.first,
-                     .a_stride = w->block_channels,
+                     .a_stride = w->patch_floats,
                      .columns = k->width,
                      .skip_bias = true,
                      .c_stride = k->width};
@@ -251,12 +256,19 @@ static void multiply_points(const band *b, const block *k, float *weights)
                                   .out = weights + k->width, /* after a bias that is not read */
                                   .out_cell = gemm.depth * k->width + STAGGER};
         for (int y = 0; y < w->y.points; y++) {
-            p->kernels->winograd_weights(&taps, w->y, y);
+            gemm.ahead = next;
+            if (w->in_registers)
+                p->kernels->winograd_row(
+                    &(nns_winograd_row){&taps, &gemm, matrix_floats(w), k->products_stride}, w->y,
+                    y);
+            else
+                p->kernels->winograd_weights(&taps, w->y, y);
             for (int x = 0; x < w->x.points; x++) {
                 gemm.panels = weights + x * taps.out_cell;
                 gemm.ahead = few ? next : gemm.a + matrix_floats(w);
                 next += share;
-                p->kernels->gemm(&gemm);
+                if (!w->in_registers)
+                    p->kernels->gemm(&gemm);
                 gemm.a += matrix_floats(w);
                 gemm.c += k->products_stride;
             }
@@ -345,6 +357,8 @@ void nns_run_winograd(const void *problem, void *const *data, nns_worker *worker
     const nns_product *p = &w->product;
     int64_t patch_floats = point_count(w) * p->groups * p->window.channels;
     band b = {w, data[0], data + 1, .tile_patches = nns_divide_up(NNS_TILE_ELEMENTS, patch_floats)};
+    if (w->patches < w->band_patches) /* the missing ones are multiplied too */
+        memset(b.transformed, 0, (size_t)nns_winograd_floats(w) * sizeof(float));
     for (int64_t first = 0; first < w->patches; first += w->band_patches) {
         int64_t count = nns_min(w->band_patches, w->patches - first);
         b.patches = (nns_range){first, first + count};

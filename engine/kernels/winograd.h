@@ -21,6 +21,8 @@ typedef struct nns_winograd {
     int64_t down, across, patches;         /* in one image, and in all */
     int64_t block_channels, block_patches; /* what a worker's scratch holds of one panel */
     int64_t band_patches;                  /* how many are transformed ahead of their products */
+    int64_t patch_floats;                  /* from one patch's block of channels to the next */
+    bool in_registers;                     /* the weights are transformed there */
 } nns_winograd;
 
 /* Whether the product is faster this way. The number of images has no say in it. */

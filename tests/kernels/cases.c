@@ -120,6 +120,9 @@ static const value *winograd(sketch *s, bool typical)
         return typical_conv(s, SHAPE(1, 64, 28, 28), 64, 3, 1, 1);
     if (!pick(s, 0, 15)) /* more patches than are transformed at once */
         return typical_conv(s, SHAPE(2, 16, 85, 87), 16, 3, 1, 1);
+    if (!pick(s, 0, 4)) /* four patches or fewer */
+        return typical_conv(s, SHAPE(1, pick(s, 60, 290), pick(s, 4, 8), pick(s, 7, 8)),
+                            pick(s, 40, 100), 3, 1, 1);
     const int64_t *size = windows[pick(s, 0, NNS_COUNT(windows) - 1)];
     nns_conv_attributes attributes = {square_window(1, 0), .groups = pick(s, 0, 4) ? 1 : 2};
     for (int i = 0; i < 2; i++) {

@@ -17,6 +17,9 @@
 #define GEMM_ROWS_MULTIPLE 24
 #define GEMM_TILE_NAME "8x32"
 
+/* It takes 24 sums, and an FMA that reads one float from memory. */
+#define WINOGRAD_ROW_IN_REGISTERS
+
 /* Ten sums cover a latency of five on two pipes. Taller tiles of quads read their weights less. */
 #define INTEGER_GEMM_ROWS 6
 #define QUAD_GEMM_ROWS 8

@@ -53,6 +53,13 @@ INLINE vec v_fma_in_place(vec a, vec b, vec sum)
     return sum;
 }
 
+/* The same for one float in memory, which takes no register. */
+INLINE vec v_fma_from(const float *a, vec b, vec sum)
+{
+    __asm__("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(b), "m"(*a));
+    return sum;
+}
+
 INLINE vec v_if_less(vec a, vec b, vec then, vec otherwise)
 {
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), otherwise, then);

@@ -56,6 +56,7 @@ INLINE vec v_fma(vec a, vec b, vec c)
 }
 
 #define v_fma_in_place v_fma
+#define v_fma_from(a, b, sum) v_fma(v_splat(*(a)), b, sum)
 
 INLINE vec v_if_less(vec a, vec b, vec then, vec otherwise)
 {

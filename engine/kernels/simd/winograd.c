@@ -261,18 +261,105 @@ static void winograd_input(const nns_winograd_pass *pass, nns_range inside, bool
     forms[pass->form.points][pass->form.taps].input(pass, inside, fetches);
 }
 
+/* Narrows `rows` to those of the taps that a point along y takes, and gives the point. */
+static float rows_at_point(nns_winograd_pass *rows, nns_winograd_form down, int point)
+{
+    if (point > 0 && point < down.points - 1)
+        return pair_value(down.points, (point - 1) / 2) * (point % 2 ? 1.0F : -1.0F);
+    rows->in += point ? (rows->count - 1) * rows->in_item : 0; /* 0 and infinity take one alone */
+    rows->count = 1;
+    return 0;
+}
+
 static void winograd_weights(const nns_winograd_pass *pass, nns_winograd_form down, int point)
 {
     nns_winograd_pass rows = *pass;
-    float y = 0;
-    if (point == 0 || point == down.points - 1) { /* 0 and infinity take one row alone */
-        rows.in += point ? (rows.count - 1) * rows.in_item : 0;
-        rows.count = 1;
-    } else {
-        y = pair_value(down.points, (point - 1) / 2) * (point % 2 ? 1.0F : -1.0F);
-    }
+    float y = rows_at_point(&rows, down, point);
     forms[pass->form.points][pass->form.taps].weights(&rows, y);
 }
+
+#ifdef WINOGRAD_ROW_IN_REGISTERS
+enum {
+    POINTS = 6,
+    TAPS = 3,
+    PATCHES = NNS_WINOGRAD_FEW_PATCHES,
+    FETCHES = 2,
+};
+
+/* The barrier keeps gcc from trading a few pointers for an offset on the stack for every load. */
+INLINE void step_pointers(const float **pointers, int count, int64_t step)
+{
+    NNS_UNROLL
+    for (int i = 0; i < count; i++) {
+        pointers[i] += step;
+        __asm__("" : "+r"(pointers[i]));
+    }
+}
+
+/* One vector of columns, of a row whose point `y` takes `tap_rows` rows of taps from `in` on. */
+INLINE void row_vector(const nns_winograd_row *r, const float *in, int tap_rows, float y,
+                       int64_t column)
+{
+    const nns_gemm *g = r->first;
+    const int64_t cell = r->taps->in_cell, width = g->columns;
+    const int64_t share = g->ahead_floats * POINTS * (int64_t)sizeof(float) / width;
+    const uintptr_t fetch_step = (uintptr_t)nns_divide_up(share * LANES, FETCHES * g->depth);
+    uintptr_t ahead = (uintptr_t)g->ahead + (uintptr_t)(share * column);
+    const float *a[POINTS], *rows[TAPS];
+    NNS_UNROLL
+    for (int i = 0; i < POINTS; i++)
+        a[i] = g->a + i * r->a_point;
+    NNS_UNROLL
+    for (int i = 0; i < tap_rows; i++)
+        rows[i] = in + i * r->taps->in_item + column;
+    vec sums[POINTS * PATCHES];
+    NNS_UNROLL
+    for (int i = 0; i < POINTS * PATCHES; i++)
+        sums[i] = v_zero();
+
+    for (const float *end = a[0] + g->depth; a[0] != end;) {
+        NNS_UNROLL
+        for (int i = 0; i < FETCHES; i++, ahead += fetch_step)
+            __builtin_prefetch((const void *)ahead, 0, 2);
+        vec taps[TAPS], values[POINTS];
+        NNS_UNROLL
+        for (int i = 0; i < TAPS; i++) {
+            taps[i] = v_load(rows[tap_rows - 1] + i * cell);
+            NNS_UNROLL
+            for (int row = tap_rows - 2; row >= 0; row--)
+                taps[i] = add_multiple(v_load(rows[row] + i * cell), y, taps[i]);
+        }
+        taps_to_points(POINTS, TAPS, taps, values);
+        NNS_UNROLL
+        for (int i = 0; i < POINTS * PATCHES; i++)
+            sums[i] = v_fma_from(a[i / PATCHES] + i % PATCHES * NNS_WINOGRAD_BLOCK_CHANNELS,
+                                 values[i / PATCHES], sums[i]);
+        step_pointers(a, POINTS, 1);
+        step_pointers(rows, tap_rows, width);
+    }
+
+    float *c = g->c + column;
+    const int64_t c_point = r->c_point;
+    const bool adds = g->adds_to_c;
+    NNS_UNROLL
+    for (int i = 0; i < POINTS * PATCHES; i++) {
+        float *to = c + i / PATCHES * c_point + i % PATCHES * width;
+        v_store(to, adds ? sums[i] + v_load(to) : sums[i]);
+    }
+}
+
+static void winograd_row(const nns_winograd_row *row, nns_winograd_form down, int point)
+{
+    nns_winograd_pass rows = *row->taps;
+    float y = rows_at_point(&rows, down, point);
+    for (int64_t column = 0; column < row->first->columns; column += LANES) {
+        if (rows.count == 1)
+            row_vector(row, rows.in, 1, y, column);
+        else
+            row_vector(row, rows.in, TAPS, y, column);
+    }
+}
+#endif
 
 static void winograd_output(const nns_winograd_pass *pass, const nns_winograd_finish *finish)
 {
@@ -284,4 +371,7 @@ void ISA_SYMBOL(nns_fill_winograd)(nns_kernels *kernels)
     kernels->winograd_input = winograd_input;
     kernels->winograd_weights = winograd_weights;
     kernels->winograd_output = winograd_output;
+#ifdef WINOGRAD_ROW_IN_REGISTERS
+    kernels->winograd_row = winograd_row;
+#endif
 }
