@@ -76,6 +76,8 @@ static json_t *parameters(const model_config *config)
          entry = proto_next(entry)) {
         const proto_field *key = proto_first(entry, "key");
         const proto_field *value = proto_first(proto_first(entry, "value"), "string_value");
+        if (value && value->text[0] == '/')
+            continue; /* replies show no paths */
         json_t *member = json_pack("{so}", "string_value", json_of_text(value ? value->text : ""));
         map = json_with_member(map, key ? key->text : "", member);
     }
