@@ -1,8 +1,6 @@
 # `docker compose up` gives nnservd on localhost:8000, Prometheus with our alerts on localhost:9090,
 # and Grafana with our dashboard on localhost:3000. MODELS_DIR=/path serves your models.
 
-name: nnservd
-
 services:
   nnservd:
     build: .

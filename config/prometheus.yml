@@ -11,5 +11,8 @@ rule_files:
 
 scrape_configs:
   - job_name: nnservd
+    # With keys: a file that holds one of the role `inspect`. With TLS: https.
+    #authorization: {credentials_file: /etc/prometheus/nnservd.key}
+    #scheme: https
     static_configs:
       - targets: ["127.0.0.1:8000"]

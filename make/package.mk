@@ -24,7 +24,7 @@ deb: $(BUILD)/nnservd $(BUILD)/libnnservd.a $(MANUAL)
 $(BUILD)/image: $(BUILD)/nnservd make/image-root FORCE
 	@rm -rf $@ && make/image-root $@ $< $(COMPILED_IN_PACKAGES)
 
-# As root. MIRROR is the Debian mirror that a fresh machine is made from.
+# The part of test-full that installs the package and runs the image. It needs root.
 .PHONY: test-deployment
-test-deployment: $(BUILD)/nnservd $(BUILD)/libnnservd.a $(MANUAL) $(VENV_READY)
-	NNSERVD=$< $(PYTHON) $(PYTEST) --full tests/deployment tests/deployment/fresh
+test-deployment: | $(AFTER_DEPS)
+	$(MAKE) test-python FULL=1 HUB= SUITES=tests/deployment

@@ -5,6 +5,5 @@ metadata:
   labels: {app.kubernetes.io/name: nnservd}
 spec:
   maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/name: nnservd}

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.cli import EMULATOR, NNSERVD, ROOT
+from tests.support.cli import EMULATOR, NNSERVD, ROOT, run
 
 EMBEDDING_PROGRAM = """
 #include <nnservd.h>
@@ -26,6 +26,7 @@ def make(*arguments):
     """Runs make on the binary under test, as it is."""
     built = [f"--old-file={NNSERVD.parent / name}" for name in ("nnservd", "libnnservd.a")]
     command = ["make", "--silent", f"BUILD={NNSERVD.parent}", *built, *arguments]
+    command.append(f"EMULATOR={' '.join(EMULATOR)}")
     subprocess.run(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, check=True)
 
 
@@ -57,6 +58,29 @@ def test_a_program_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
     subprocess.run(f"${{CC:-cc}} -o embed embed.c {flags}", shell=True, cwd=tmp_path, check=True)
 
     assert subprocess.call([*EMULATOR, tmp_path / "embed", prefix / "share/nnservd/digits"]) == 0
+
+
+def test_the_manual_has_every_command_and_flag_in_the_words_of_the_help(tmp_path):
+    make("install", "--what-if=make/man-page", f"PREFIX={tmp_path}")
+    command = ["groff", "-man", "-ww", "-rLL=300n", "-Tascii", "-P-cbou"]
+    page = subprocess.run(
+        [*command, tmp_path / "share/man/man1/nnservd.1"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert page.stderr == ""
+    assert f"{tmp_path}/etc/nnservd/nnservd.ini" in page.stdout
+
+    def squeezed(text):
+        return re.sub(r"[\s`]", "", text)
+
+    names = re.findall(r"^  (\w+) ", run("--help").stdout, re.M)
+    assert "serve" in names
+    for name in names:
+        lines = re.findall(r"^(?:Usage: |  (?=\S)|\A)(.+)", run(name, "--help").stdout, re.M)
+        assert len(lines) > 3
+        assert [line for line in lines if squeezed(line) not in squeezed(page.stdout)] == []
 
 
 def test_settings_and_models_outlive_reinstalling_and_uninstalling(tmp_path):

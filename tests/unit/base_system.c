@@ -66,6 +66,31 @@ START_TEST(version_1_in_a_container_is_at_the_root)
 }
 END_TEST
 
+START_TEST(version_2_in_a_container_is_at_the_root)
+{
+    nns_cgroup_limits limits =
+        limits_in((fake_file[]){{"membership", "0::/\n"}, {"cpu.max", "25000 50000\n"}, {0}});
+    ck_assert_double_eq(limits.cpus, 0.5);
+}
+END_TEST
+
+START_TEST(version_1_takes_the_least_of_the_ancestors_and_no_shares)
+{
+    nns_cgroup_limits limits =
+        limits_in((fake_file[]){{"membership", "2:cpu:/pods/pod:1\n1:name=systemd:/\n0::/\n"},
+                                {"cpu", NULL},
+                                {"cpu/pods", NULL},
+                                {"cpu/pods/pod:1", NULL},
+                                {"cpu/pods/cpu.cfs_quota_us", "100000\n"},
+                                {"cpu/pods/cpu.cfs_period_us", "50000\n"},
+                                {"cpu/pods/pod:1/cpu.cfs_quota_us", "400000\n"},
+                                {"cpu/pods/pod:1/cpu.cfs_period_us", "100000\n"},
+                                {"cpu/pods/pod:1/cpu.shares", "2\n"},
+                                {0}});
+    ck_assert_double_eq(limits.cpus, 2);
+}
+END_TEST
+
 START_TEST(no_quota_is_no_limit)
 {
     nns_cgroup_limits limits = limits_in((fake_file[]){{"membership", "1:cpu:/\n"},
@@ -79,7 +104,10 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return suite_of("system", (const TTest *[]){version_2_takes_the_least_of_the_ancestors,
-                                                version_1_in_a_container_is_at_the_root,
-                                                no_quota_is_no_limit, NULL});
+    return suite_of("system",
+                    (const TTest *[]){version_2_takes_the_least_of_the_ancestors,
+                                      version_1_in_a_container_is_at_the_root,
+                                      version_2_in_a_container_is_at_the_root,
+                                      version_1_takes_the_least_of_the_ancestors_and_no_shares,
+                                      no_quota_is_no_limit, NULL});
 }
