@@ -27,7 +27,7 @@ AARCH64_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 UNIT_GOALS = test-unit test-aarch64-quick $(PYTEST_GOALS) lint
 PYTEST_GOALS = test test-python test-tflite test-plain512 test-sanitizers test-aarch64 \
     aarch64-test% test-deployment test-full coverage
-PYTHON_GOALS = $(PYTEST_GOALS) lint format bench
+PYTHON_GOALS = $(PYTEST_GOALS) lint format bench fuzz%
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
 PACKAGES = $(BUILD_PACKAGES) \
@@ -42,6 +42,7 @@ PACKAGES = $(BUILD_PACKAGES) \
     $(call if_goal,bench,$(BENCH_PACKAGES)) \
     $(call if_goal,test-spills check-spills,python3) \
     $(call if_goal,check-spills test-full,clang) \
+    $(call if_goal,fuzz%,clang libclang-rt-dev llvm) \
     $(call if_goal,test-aarch64% aarch64-% test-full,$(AARCH64_PACKAGES)) \
     $(call if_goal,lint format,$(LINT_PACKAGES))
 
