@@ -17,9 +17,9 @@ EMBED(page_markup, FILE_BYTES("page.html"));
 EMBED(page_styles, FILE_BYTES("base.css") FILE_BYTES("views.css"));
 /* The scripts share one scope, and main.js starts them. */
 EMBED(page_scripts,
-      FILE_BYTES("dom.js") FILE_BYTES("format.js") FILE_BYTES("server.js") FILE_BYTES("traffic.js")
-      FILE_BYTES("list.js") FILE_BYTES("chart.js") FILE_BYTES("layers.js") FILE_BYTES("shapes.js")
-      FILE_BYTES("model.js") FILE_BYTES("inspector.js") FILE_BYTES("models.js")
+      FILE_BYTES("dom.js") FILE_BYTES("format.js") FILE_BYTES("server.js") FILE_BYTES("key.js")
+      FILE_BYTES("traffic.js") FILE_BYTES("list.js") FILE_BYTES("chart.js") FILE_BYTES("layers.js")
+      FILE_BYTES("shapes.js") FILE_BYTES("model.js") FILE_BYTES("inspector.js") FILE_BYTES("models.js")
       FILE_BYTES("summary.js") FILE_BYTES("roofline.js") FILE_BYTES("profile.js")
       FILE_BYTES("live.js") FILE_BYTES("request.js") FILE_BYTES("ranges.js") FILE_BYTES("trial.js")
       FILE_BYTES("main.js"));

@@ -16,6 +16,8 @@ let entries = null;
 let opened = null;
 let current = null;
 
+const firstView = () => (mayInspect ? "summary" : "trial");
+
 function showHeader(entry, active, title) {
   document.title = printable(entry ? `${title} · ${VIEWS[active][0]} · nnservd` : "nnservd");
   fill(byId("title"), title);
@@ -30,7 +32,8 @@ function showHeader(entry, active, title) {
 function viewOf(entry, name) {
   const isOpen = opened?.model.path === modelPath(entry) && opened.model.entry.state === entry.state;
   if (!isOpen) opened = { model: openModel(entry), views: {} };
-  return (opened.views[name] ??= VIEWS[name][1](opened.model));
+  const make = mayInspect || name === "trial" ? VIEWS[name][1] : () => ({ element: roleNotice("This view needs") });
+  return (opened.views[name] ??= make(opened.model));
 }
 
 function route() {
@@ -56,17 +59,36 @@ function route() {
 }
 
 let known = {};
+let pollCount = 0;
+/** A reload that failed shows only in the index. */
+const POLLS_PER_INDEX = 10;
 
-/** The index is read again only when the metrics show that it may have changed. */
-async function refresh() {
-  const metrics = await (await ask("metrics")).text();
-  recordMetrics(metrics, performance.now());
-  const lines = (metric) => String(metrics.match(new RegExp(`^${metric}.*`, "gm")));
+/** Null for a key that may not read them. */
+async function readMetrics() {
+  try {
+    return mayInspect ? await (await ask("metrics")).text() : null;
+  } catch (error) {
+    if (error.status !== 403) throw error;
+    return null;
+  }
+}
+
+/** The index is read again only when the metrics show that it may have changed, or there are none. */
+async function refresh(isCurrent) {
+  const metrics = await readMetrics();
+  if (!isCurrent()) return;
+  const hasLostRole = mayInspect && metrics === null;
+  mayInspect = metrics !== null;
+  recordMetrics(metrics ?? "", performance.now());
+  const lines = (metric) => String(metrics?.match(new RegExp(`^${metric}.*`, "gm")));
   const latest = { start: lines("process_start_time_seconds"), readiness: lines("nnservd_model_ready") };
-  const isNewServer = latest.start !== known.start;
-  if (isNewServer || latest.readiness !== known.readiness || entries.some(({ state }) => state === "LOADING")) {
+  const isNewServer = hasLostRole || latest.start !== known.start;
+  const isStale = isNewServer || !mayInspect || latest.readiness !== known.readiness;
+  if (isStale || ++pollCount % POLLS_PER_INDEX === 0 || entries.some(({ state }) => state.endsWith("LOADING"))) {
     const before = JSON.stringify(entries);
-    entries = await askJson("v2/repository/index", "");
+    const index = await askJson("v2/repository/index", "");
+    if (!isCurrent()) return;
+    entries = index;
     known = latest;
     // It may have other files under the same names.
     if (isNewServer) opened = null;
@@ -75,13 +97,45 @@ async function refresh() {
   current.tick?.();
 }
 
-async function poll() {
-  if (!document.hidden || !entries) {
-    const problem = await refresh().then(() => null, errorNotice);
-    // A screen reader would read it out again at each change.
-    if ((problem?.textContent ?? "") !== byId("connection").textContent) fill(byId("connection"), problem);
+function showProblem(problem) {
+  // A screen reader would read it out again at each change.
+  if ((problem?.textContent ?? "") !== byId("connection").textContent) fill(byId("connection"), problem);
+}
+
+/** Counts the keys that have been tried. Answers for an earlier one are ignored. */
+let keyTurn = 0;
+
+async function poll(turn) {
+  const isCurrent = () => turn === keyTurn;
+  if (isCurrent() && (!document.hidden || !entries)) {
+    const error = await refresh(isCurrent).then(() => null, (thrown) => thrown);
+    if (isCurrent() && error?.wantsKey) askForKey(key !== null);
+    else if (isCurrent()) showProblem(error && errorNotice(error));
   }
-  setTimeout(poll, POLL_MS);
+  if (isCurrent()) setTimeout(poll, POLL_MS, turn);
+}
+
+/** Drops all that the last key has shown. */
+function changeKey(text) {
+  setKey(text);
+  keyTurn++;
+  entries = opened = current = null;
+  known = {};
+  byId("forget").hidden = !key;
+}
+
+function useKey(text) {
+  changeKey(text);
+  poll(keyTurn);
+}
+
+function askForKey(wasRefused) {
+  changeKey(null);
+  showHeader(null, null, "Key");
+  showProblem(null);
+  const view = keyView(wasRefused, useKey);
+  fill(byId("main"), view.element);
+  view.focus();
 }
 
 history.scrollRestoration = "manual";
@@ -89,4 +143,5 @@ addEventListener("hashchange", route);
 addEventListener("click", ({ target }) => target.closest("a")?.href === location.href && route());
 addEventListener("scroll", () => redrawAll(".list"), { passive: true });
 addEventListener("resize", () => redrawAll());
-poll();
+byId("forget").addEventListener("click", () => useKey(null));
+useKey(key);

@@ -1,7 +1,19 @@
 /* What the views of one model version share, and the links between them. */
 
+/** The inputs of a model's metadata, at the typed shapes or else at the sizes that a summary tries first. */
+function inputsAtShapes({ inputs }, typed) {
+  return inputs.map((input) => {
+    const trialSize = (axis) => (axis === 0 ? 1 : input.shape.length === 4 ? 224 : 16);
+    const shape =
+      typed.get(input.name)?.split("x").map(Number) ?? input.shape.map((size, axis) => (size < 0 ? trialSize(axis) : size));
+    if (!shape.every((size) => Number.isInteger(size) && size >= 0))
+      throw new Error(`Enter whole numbers for the shape of “${input.name}”.`);
+    return { ...input, shape };
+  });
+}
+
 function openModel(entry) {
-  let latest = null;
+  let latest = null, declared = null;
   const model = {
     entry,
     path: modelPath(entry),
@@ -23,6 +35,15 @@ function openModel(entry) {
         latest.tree.catch(() => (latest = null));
       }
       return latest.tree;
+    },
+
+    /** {inputs} at the present shapes, for any role. It is the same object while they stay. */
+    async interface() {
+      if (mayInspect) return (await model.tree()).summary;
+      const query = model.shapeQuery();
+      if (declared?.query !== query)
+        declared = { query, inputs: inputsAtShapes(await askJson(model.path), model.shapes) };
+      return declared;
     },
 
     href: (view, target) => placeHref(entry, view, target),

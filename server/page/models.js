@@ -1,6 +1,11 @@
 /* The list of models. */
 
-const STATES = { READY: ["good", "Ready"], LOADING: ["warn", "Loading"], UNAVAILABLE: ["bad", "Not ready"] };
+const STATES = {
+  READY: ["good", "Ready"],
+  LOADING: ["warn", "Loading"],
+  UNLOADING: ["warn", "Unloading"],
+  UNAVAILABLE: ["bad", "Not ready"],
+};
 
 function stateLabel({ state }) {
   const [tone, text] = STATES[state];
@@ -29,17 +34,20 @@ function modelTraffic(entry) {
 function modelsView(entries) {
   const live = new Map();
   const items = entries.map((entry) => {
-    if (entry.state === "READY") live.set(entry, h("div.traffic"));
+    if (entry.state === "READY" && mayInspect) live.set(entry, h("div.traffic"));
     return h("li",
       h("div.identity",
-        h("a", { href: placeHref(entry, "summary") }, entry.name),
+        h("a", { href: placeHref(entry, firstView()) }, entry.name),
         h("div", stateLabel(entry), aside(`version ${entry.version}`))),
-      live.get(entry) ?? h("p.reason", entry.reason));
+      live.get(entry),
+      entry.reason && h("p.reason", entry.reason));
   });
   const empty = notice("plain", "There are no models. Start the server with ",
     h("code", "nnservd serve MODEL"), " or ", h("code", "--models FOLDER"), ".");
   return {
-    element: items.length > 0 ? h("ul.models", items) : empty,
+    element: h("div",
+      !mayInspect && roleNotice("It may send trial requests. Summaries, profiles and traffic need"),
+      items.length > 0 ? h("ul.models", items) : empty),
     tick: () => live.forEach((element, entry) => fill(element, modelTraffic(entry))),
   };
 }

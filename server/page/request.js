@@ -42,7 +42,8 @@ const asciiJson = (text) =>
 function curlLine(model, body) {
   const data =
     body.length > LONGEST_INLINE_BODY ? "--data-binary @request.json" : `--data-raw ${shellWord(asciiJson(body))}`;
-  return `curl ${shellWord(`${BASE}${model.path}/infer`)} ${data}`;
+  const header = key ? ' -H "Authorization: Bearer $KEY"' : "";
+  return `curl ${shellWord(`${BASE}${model.path}/infer`)}${header} ${data}`;
 }
 
 /** `onown` hears that the body is now the user's own. */

@@ -13,13 +13,16 @@ const modelPath = ({ name, version }) =>
 /** A GET, or with a body a POST. Throws an error with the server's own words and its `status`. */
 async function ask(path, body) {
   const method = body === undefined ? "GET" : "POST";
-  const response = await fetch(BASE + path, { method, body, cache: "no-store" }).catch(() => {
+  // No other origin's page may send such a header, so it vouches for this one behind any proxy.
+  const headers = { "Nnservd-Page": "1", ...(key && { Authorization: `Bearer ${key}` }) };
+  const response = await fetch(BASE + path, { method, headers, body, cache: "no-store" }).catch(() => {
     throw new Error("The server does not answer.");
   });
   if (response.ok) return response;
   // A proxy's errors are not JSON.
   const { error } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(error ?? response.statusText), { status: response.status });
+  const wantsKey = /^Bearer realm="nnservd"/.test(response.headers.get("WWW-Authenticate"));
+  throw Object.assign(new Error(error ?? response.statusText), { status: response.status, wantsKey });
 }
 
 const askJson = async (path, body) => (await ask(path, body)).json();

@@ -32,7 +32,7 @@ function trialView(model) {
 
   /** Brings a made-up body in line with the controls, and gives the body. */
   async function currentBody() {
-    const { summary } = values.value === "own" ? {} : await model.tree();
+    const summary = values.value === "own" ? null : await model.interface();
     shapes.element.hidden = values.value === "own";
     if (values.value === "own") {
       madeFor = null;
@@ -54,7 +54,7 @@ function trialView(model) {
     const start = performance.now();
     const text = await (await ask(`${model.path}/infer`, body)).text();
     const ns = (performance.now() - start) * 1e6;
-    const summary = await askJson(`${model.path}/summary`, body).catch((error) => error);
+    const summary = mayInspect ? await askJson(`${model.path}/summary`, body).catch((error) => error) : null;
     return { body, ns, outputs: parseWithNonFinite(text).outputs, summary };
   }
 
@@ -63,7 +63,8 @@ function trialView(model) {
     status.run(exchange, ({ body, ns, outputs, summary }) => {
       model.trialBody = body;
       fill(answer,
-        summary instanceof Error ? errorNotice(summary) : valueFindings(model, summary),
+        !summary && roleNotice("The values after each layer need"),
+        summary && (summary instanceof Error ? errorNotice(summary) : valueFindings(model, summary)),
         toolbar("Answer", h("span.quiet", `${format.ns(ns)} there and back`)),
         h("ul.outputs", outputs.map(outputItem)));
       ranges.show(summary instanceof Error ? null : summary);

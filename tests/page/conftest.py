@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.page import models
+from tests.page.parts import PLAIN_HOST
 from tests.server.models import corrupt, pair, unsupported
 from tests.support.daemon import Daemon
 
@@ -13,7 +14,7 @@ OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
 # As long as Playwright waits for a click. Its 5 s for an assertion are few on a busy machine.

@@ -2,6 +2,9 @@
 
 from playwright.sync_api import expect
 
+# It means 127.0.0.1, but browsers send no Sec-Fetch-Site to such a name over plain HTTP.
+PLAIN_HOST = "proxy.test"
+
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()

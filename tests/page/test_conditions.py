@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.page.models import DEEP_LAYERS, FAULTY_LAYER, HOSTILE_AS_SHOWN, SLOW_LAYER
-from tests.page.parts import details, figure, go_to, names, press, rows, selected
+from tests.page.parts import PLAIN_HOST, details, figure, go_to, names, press, rows, selected
 
 ACTIONS = [("Summary", "Apply"), ("Profile", "Run profile"), ("Trial", "Send")]
 PHONE = 360
@@ -159,12 +159,14 @@ def test_the_keyboard_does_it_all(visit):
 
 @pytest.fixture
 def proxy(daemon):
-    """The address of a reverse proxy that has the daemon under PREFIX."""
+    """The address of a reverse proxy that has the daemon under PREFIX, and rewrites Host."""
 
     class Forward(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            answer = daemon.request(self.command, self.path.removeprefix(PREFIX) or "/", body)
+            headers = {**self.headers, "Host": daemon.address}
+            path = self.path.removeprefix(PREFIX) or "/"
+            answer = daemon.request(self.command, path, body, headers)
             self.send_response_only(answer.status)
             for header in answer.headers.items():
                 self.send_header(*header)
@@ -179,8 +181,9 @@ def proxy(daemon):
         server.shutdown()
 
 
-@pytest.mark.parametrize("slash", ["", "/"])
-def test_behind_a_path_prefix(proxy, visit, slash):
+@pytest.mark.parametrize(("host", "slash"), [("127.0.0.1", ""), (PLAIN_HOST, "/")])
+def test_behind_a_path_prefix(proxy, visit, host, slash):
+    proxy = proxy.replace("127.0.0.1", host)
     page = visit("encoder", "trial", base=proxy + slash)
     press(page, "Send")
     expect(names(page).filter(has_text=SLOW_LAYER)).to_be_visible()

@@ -18,7 +18,13 @@ def error(response, status=400):
 
 
 def connect(daemon):
-    return socket.create_connection((daemon.host, daemon.port), PATIENCE_SECONDS)
+    plain = socket.create_connection((daemon.host, daemon.port), PATIENCE_SECONDS)
+    return daemon.tls.wrap_socket(plain, server_hostname=daemon.host) if daemon.tls else plain
+
+
+def finish_sending(connection):
+    """Closes the sending side. A TLS socket's own shutdown would stop decrypting."""
+    socket.socket.shutdown(connection, socket.SHUT_WR)
 
 
 def post_head(path, size, *headers):

@@ -1,10 +1,11 @@
 """A small HTTP client for one daemon. Any number of threads may share it."""
 
 import json
+import ssl
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPMessage
+from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
 from typing import Any
 
 from tests.support.cli import PATIENCE_SECONDS
@@ -50,20 +51,31 @@ def send(
 
 
 class Client:
-    def __init__(self, host: str, port: int) -> None:
+    """It speaks HTTPS if it is given `tls`, and sends `key` with each `request`."""
+
+    def __init__(
+        self, host: str, port: int, tls: ssl.SSLContext | None = None, key: str | None = None
+    ) -> None:
         self.host = host
         self.port = port
         self.address = f"{host}:{port}"
-        self.url = f"http://{self.address}"
+        self.url = f"{'https' if tls else 'http'}://{self.address}"
+        self.tls = tls
+        self.credentials = {"Authorization": f"Bearer {key}"} if key else {}
+
+    def with_key(self, key: str | None) -> "Client":
+        return Client(self.host, self.port, self.tls, key)
 
     def connect(self) -> HTTPConnection:
+        if self.tls:
+            return HTTPSConnection(self.host, self.port, timeout=PATIENCE_SECONDS, context=self.tls)
         return HTTPConnection(self.host, self.port, timeout=PATIENCE_SECONDS)
 
     def request(
         self, method: str, path: str, body: Any = None, headers: Headers = None
     ) -> Response:
         with closing(self.connect()) as connection:
-            return send(connection, method, path, body, headers)
+            return send(connection, method, path, body, {**self.credentials, **(headers or {})})
 
     def get(self, path: str, headers: Headers = None) -> Response:
         return self.request("GET", path, None, headers)

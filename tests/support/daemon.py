@@ -1,6 +1,7 @@
 """Runs the real daemon on a free loopback port."""
 
 import re
+import ssl
 import subprocess
 import threading
 from collections.abc import Mapping
@@ -24,6 +25,7 @@ class Daemon(Client):
     """`nnservd serve ARGUMENTS`, ready for requests. Leaving its `with` block stops it.
 
     With `listen=None` no --listen flag is given, for tests that set the address another way.
+    With `tls`, it is expected to speak HTTPS, and that context checks its certificate.
     """
 
     def __init__(
@@ -31,6 +33,7 @@ class Daemon(Client):
         *arguments: object,
         env: Mapping[str, str] | None = None,
         listen: str | None = "127.0.0.1:0",
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self.log = ""
         self._log_ended = False
@@ -45,11 +48,11 @@ class Daemon(Client):
         self._log_reader = threading.Thread(target=self._read_log, daemon=True)
         self._log_reader.start()
         try:
-            address = self.wait_for_log(r"listening on http://(\S+):(\d+)")
+            address = self.wait_for_log(rf"listening on http{'s' if tls else ''}://(\S+):(\d+)")
         except BaseException:
             self._kill()
             raise
-        super().__init__(address[1].strip("[]"), int(address[2]))
+        super().__init__(address[1].strip("[]"), int(address[2]), tls)
 
     def wait_for_log(self, pattern: str) -> re.Match[str]:
         with self._log_changed:
