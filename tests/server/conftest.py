@@ -1,6 +1,7 @@
 import pytest
 
 from tests.server import models
+from tests.support.credentials import write_certificate
 from tests.support.daemon import Daemon
 
 
@@ -23,3 +24,16 @@ def daemon(zoo):
     """Serves the zoo, for tests that depend on no counter and no setting."""
     with Daemon("--models", zoo, "--threads", 2) as shared:
         yield shared
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    return write_certificate(tmp_path_factory.mktemp("certificate"))
+
+
+@pytest.fixture(params=["http", "https"])
+def serve_either(request, serve, certificate):
+    """`serve`, in a test that runs once without TLS and once with it."""
+    if request.param == "http":
+        return serve
+    return lambda *arguments: serve(*arguments, *certificate.flags, tls=certificate.trust())

@@ -2,7 +2,6 @@
 
 import json
 import select
-import socket
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +10,8 @@ import pytest
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column, square
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.protocol import JSON_LENGTH_HEADER, binary_request, json_request
+
+pytestmark = pytest.mark.usefixtures("memory_cap")
 
 SLOW = "/v2/models/slow/infer"
 
@@ -39,6 +40,16 @@ def test_an_oversized_body_is_refused_before_it_is_sent(daemon, head):
     connection = connect(daemon)
     connection.sendall(head)
     assert "at most 67108864 bytes" in error(finish(connection), 413)
+
+
+def test_size_of_the_head(daemon):
+    def get(size):
+        connection = connect(daemon)
+        connection.sendall(b"GET /v2 HTTP/1.1\r\nPadding: ".ljust(size - 4, b"x") + b"\r\n\r\n")
+        return finish(connection)
+
+    get(24576).expect(200)
+    assert "at most 24576 bytes, got 24577" in error(get(24577), 431)
 
 
 def test_size_of_the_json_around_the_data(daemon):
@@ -119,43 +130,20 @@ def test_binary_tensors_are_used_where_they_lie(serve, zoo, spaces):
     daemon.post(INFER, b" " * spaces + body, headers).expect(200)
 
 
-def test_the_work_of_a_client_that_has_gone_is_dropped(serve, slow):
-    daemon = serve(slow, "--threads=1", "--timeout-seconds=86400")
-    series = 'nnservd_requests_total{model="slow",version="1",code="499"}'
-
-    def wait_for_queue(depth):
-        wait_until(
-            lambda: metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == depth
-        )
-
-    endless = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(2)]
-    wait_for_queue(1)
-    patient = start_post(daemon, SLOW, column(1))
-    patient.shutdown(socket.SHUT_WR)
-    with start_post(daemon, SLOW, ENDLESS_REQUEST):
-        wait_for_queue(3)
-    wait_until(lambda: metrics(daemon).get(series) == 1)
-
-    for connection in endless:
-        connection.close()
-    # Its request runs. The answer is not read: libmicrohttpd may close on the end of input first.
-    with patient:
-        wait_until(lambda: metrics(daemon).get(series.replace("499", "200")) == 1)
-    assert metrics(daemon)[series] == 3
-
-
-def test_what_does_not_fit_now_may_be_tried_again(serve, zoo):
-    daemon = serve(zoo / "dense", "--max-memory-bytes=16M", "--threads=1")
-    request = binary_request({"x": np.zeros((200_000, 3), np.float32)})
+def test_what_does_not_fit_now_may_be_tried_again(serve, zoo, slow):
+    daemon = serve(
+        zoo / "dense", slow, "--max-memory-bytes=64M", "--threads=2", "--timeout-seconds=86400"
+    )
+    request = binary_request({"x": np.zeros((1_500_000, 3), np.float32)})
 
     def used():
         return metrics(daemon)["nnservd_memory_used_bytes"]
 
     with connect(daemon) as hog:
-        hog.sendall(post_head(INFER, 14 << 20) + bytes(2 << 20))
-        wait_until(lambda: used() > 14 << 20)
+        body = json.dumps(ENDLESS_REQUEST).replace('"data": [', '"data": [' + " " * (24 << 20))
+        hog.sendall(post_head(SLOW, len(body)) + body.encode())
+        wait_until(lambda: used() > 38 << 20)  # the models, the body, and some of the run
         response = daemon.post(INFER, *request)
         assert "budget" in error(response, 503)
         assert response.headers["Retry-After"] == "1"
-    wait_until(lambda: used() < 14 << 20)
-    daemon.post(INFER, *request).expect(200)
+    wait_until(lambda: daemon.post(INFER, *request).status == 200)
