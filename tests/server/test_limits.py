@@ -132,18 +132,21 @@ def test_binary_tensors_are_used_where_they_lie(serve, zoo, spaces):
 
 def test_what_does_not_fit_now_may_be_tried_again(serve, zoo, slow):
     daemon = serve(
-        zoo / "dense", slow, "--max-memory-bytes=64M", "--threads=2", "--timeout-seconds=86400"
+        zoo / "dense", slow, "--max-memory-bytes=80M", "--threads=1", "--timeout-seconds=86400"
     )
-    request = binary_request({"x": np.zeros((1_500_000, 3), np.float32)})
+    large = json.dumps(REQUEST).replace('"data": [', '"data": [' + " " * (41 << 20))
 
-    def used():
-        return metrics(daemon)["nnservd_memory_used_bytes"]
+    def wait_for_queue(depth):
+        series = 'nnservd_queue_depth{model="slow",version="1"}'
+        wait_until(lambda: metrics(daemon)[series] == depth)
 
-    with connect(daemon) as hog:
-        body = json.dumps(ENDLESS_REQUEST).replace('"data": [', '"data": [' + " " * (24 << 20))
-        hog.sendall(post_head(SLOW, len(body)) + body.encode())
-        wait_until(lambda: used() > 38 << 20)  # the models, the body, and some of the run
-        response = daemon.post(INFER, *request)
-        assert "budget" in error(response, 503)
-        assert response.headers["Retry-After"] == "1"
-    wait_until(lambda: daemon.post(INFER, *request).status == 200)
+    with start_post(daemon, SLOW, ENDLESS_REQUEST), start_post(daemon, SLOW, ENDLESS_REQUEST):
+        wait_for_queue(1)
+        with connect(daemon) as hog:
+            hog.sendall(post_head(SLOW, 40 << 20) + bytes(40 << 20))
+            wait_for_queue(2)
+            response = daemon.post(INFER, large)
+            assert "budget" in error(response, 503)
+            assert response.headers["Retry-After"] == "1"
+    wait_for_queue(0)
+    daemon.post(INFER, large).expect(200)

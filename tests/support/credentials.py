@@ -35,7 +35,7 @@ def openssl(*arguments: object) -> None:
 def write_certificate(folder: Path, name: str = "server", *more: object) -> Certificate:
     """For 127.0.0.1. It signs itself, unless `more` names an issuer."""
     made = Certificate(folder / f"{name}.crt", folder / f"{name}.key")
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
+    key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", made.key)
     subject = ("-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1")
-    openssl(*request, *subject, "-out", made.chain, "-keyout", made.key, *more)
+    openssl("req", "-x509", "-days", 2, *key, *subject, "-out", made.chain, *more)
     return made
