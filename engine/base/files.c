@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -28,6 +30,9 @@ struct nns_files {
     int held_count;
     bool rereading;
     uint64_t checksum;
+    const char *folder_path;
+    nns_file_note *note;
+    void *note_context;
 };
 
 nns_status nns_files_open(nns_budget *budget, const char *folder, nns_files **files, nns_error *err)
@@ -56,6 +61,22 @@ void nns_files_close(nns_files *files)
     nns_region_free(&files->region);
 }
 
+void nns_files_note(nns_files *files, const char *folder, nns_file_note *note, void *context)
+{
+    files->folder_path = folder;
+    files->note = note;
+    files->note_context = context;
+}
+
+static nns_status note_file(const nns_files *files, const char *name, nns_error *err)
+{
+    if (!files->note)
+        return NNS_OK;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", files->folder_path, name);
+    return files->note(files->note_context, path, err);
+}
+
 uint64_t nns_files_checksum(const nns_files *files)
 {
     return files->checksum;
@@ -81,9 +102,12 @@ bool nns_files_contain(const nns_files *files, const char *name)
 {
     if (files->rereading)
         return nns_names_get(&files->opened, name) != NNS_NONE;
+    if (!stays_in_folder(name))
+        return false;
+    nns_error err;
+    note_file(files, name, &err); /* what it misses here, it hears of when a file is opened */
     struct stat info;
-    return stays_in_folder(name) && fstatat(files->folder, name, &info, 0) == 0 &&
-           S_ISREG(info.st_mode);
+    return fstatat(files->folder, name, &info, 0) == 0 && S_ISREG(info.st_mode);
 }
 
 static nns_status remember(nns_file *file, nns_error *err)
@@ -125,6 +149,7 @@ nns_status nns_file_open(nns_files *files, const char *name, nns_file *file, nns
     if (!stays_in_folder(name))
         return nns_fail(err, NNS_BAD_MODEL, "the file name '%s' leads out of the model's folder",
                         name);
+    NNS_TRY(note_file(files, name, err));
     int known = nns_names_get(&files->opened, name);
     *file = (nns_file){.files = files, .name = name, .held = known >= 0 && known < MAX_HELD};
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */

@@ -26,6 +26,9 @@ nns_status nns_files_open_bytes(nns_budget *budget, const char *name, const uint
                                 size_t size, nns_files **files, nns_error *err);
 void nns_files_close(nns_files *files);
 
+/* Has `note` told of each file before it is looked for; NULL ends that. Keep `folder` till then. */
+void nns_files_note(nns_files *files, const char *folder, nns_file_note *note, void *context);
+
 /* A checksum of everything read since opening or rewinding. */
 uint64_t nns_files_checksum(const nns_files *files);
 

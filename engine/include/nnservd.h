@@ -228,6 +228,17 @@ nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **mode
 nns_model *nns_model_retain(nns_model *model);
 void nns_model_release(nns_model *model);
 
+/* Whether anything holds it beside one reference: another caller, or a state. */
+bool nns_model_is_shared(const nns_model *model);
+
+/*
+ * As nns_model_load. It calls `note` before it looks for a file, with the file's path, which may
+ * come again. A failure of `note` ends the loading.
+ */
+typedef nns_status nns_file_note(void *context, const char *path, nns_error *err);
+nns_status nns_model_load_noting(nns_engine *engine, const char *path, nns_file_note *note,
+                                 void *context, nns_model **model, nns_error *err);
+
 /* Declared names and shapes, valid as long as the model. */
 const nns_model_info *nns_model_describe(const nns_model *model);
 
@@ -288,6 +299,12 @@ typedef struct nns_named_shape {
  */
 nns_status nns_model_make_inputs(nns_model *model, const nns_named_shape *shapes,
                                  size_t shape_count, nns_named_tensor **inputs, nns_error *err);
+
+/*
+ * The input shapes of one of its latest runs, 0 being the last, with repeats left out; false if it
+ * remembers no more. `shapes` has room for each input. Names live as long as the model.
+ */
+bool nns_model_recall_shapes(nns_model *model, size_t age, nns_named_shape *shapes);
 
 /* ---- Summary ---- */
 

@@ -151,6 +151,8 @@ typedef struct source {
     const char *path;
     const uint8_t *bytes; /* NULL, unless the file is in memory */
     size_t size;
+    nns_file_note *note; /* optional */
+    void *context;
 } source;
 
 static nns_status open_files(nns_model *model, source from, nns_error *err)
@@ -163,7 +165,9 @@ static nns_status open_files(nns_model *model, source from, nns_error *err)
     const char *folder;
     NNS_TRY(
         nns_format_locate(&model->reading.region, from.path, &folder, &model->program_file, err));
-    return nns_files_open(&model->account, folder, &model->files, err);
+    NNS_TRY(nns_files_open(&model->account, folder, &model->files, err));
+    nns_files_note(model->files, folder, from.note, from.context);
+    return NNS_OK;
 }
 
 static nns_status load(nns_model *model, source from, nns_error *err)
@@ -172,6 +176,7 @@ static nns_status load(nns_model *model, source from, nns_error *err)
     NNS_TRY(open_files(model, from, err));
     NNS_TRY(nns_format_import(&reading->region, model->files, model->program_file, &reading->import,
                               err));
+    nns_files_note(model->files, NULL, NULL, NULL);
     model->checksum = nns_files_checksum(model->files);
     NNS_TRY(
         nns_tally_init(&model->tally, reading->import.layers, reading->import.layer_count, err));
@@ -220,10 +225,16 @@ nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **mode
     return create(engine, (source){.path = path}, model, err);
 }
 
+nns_status nns_model_load_noting(nns_engine *engine, const char *path, nns_file_note *note,
+                                 void *context, nns_model **model, nns_error *err)
+{
+    return create(engine, (source){.path = path, .note = note, .context = context}, model, err);
+}
+
 nns_status nns_model_load_bytes(nns_engine *engine, const char *name, const uint8_t *bytes,
                                 size_t size, nns_model **model, nns_error *err)
 {
-    return create(engine, (source){name, bytes, size}, model, err);
+    return create(engine, (source){.path = name, .bytes = bytes, .size = size}, model, err);
 }
 
 nns_model *nns_model_retain(nns_model *model)
@@ -243,6 +254,11 @@ void nns_model_release(nns_model *model)
     nns_tally_free(&model->tally);
     nns_files_close(model->files);
     nns_free(model);
+}
+
+bool nns_model_is_shared(const nns_model *model)
+{
+    return atomic_load(&model->references) > 1;
 }
 
 const nns_model_info *nns_model_describe(const nns_model *model)

@@ -4,7 +4,7 @@
 
 #include "access/access.h"
 #include "http/http.h"
-#include "service/repository.h"
+#include "service/loader.h"
 #include "settings/settings.h"
 
 /* What the routes work with. All of it is borrowed. */
@@ -12,6 +12,7 @@ typedef struct api {
     const settings *settings;
     nns_engine *engine;
     repository *models;
+    loader *loader; /* not to be used once `draining` is set */
     scheduler *scheduler;
     sequences *sequences;
     http_server *http;
@@ -20,6 +21,9 @@ typedef struct api {
     bool loaded;       /* start-up loading has ended */
     bool draining;     /* it has been told to stop */
 } api;
+
+/* For a request whose body is still to come. It answers at once if that need not be kept. */
+void api_admit(const api *self, http_request *request);
 
 void api_handle(const api *self, http_request *request);
 

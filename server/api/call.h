@@ -17,9 +17,6 @@ typedef struct call {
     role role;            /* what the client has shown that it may do */
 } call;
 
-/* For a request whose body is still to come. It answers at once if that need not be kept. */
-void api_admit(const api *self, http_request *request);
-
 /* Each handler answers once, at once or later. `self` lasts only until it returns. */
 typedef void call_handler(const call *self);
 

@@ -33,8 +33,9 @@ void handle_model_ready(const call *self)
     if (self->served->ready)
         call_reply_json(
             self, json_pack("{so sb}", "name", json_of_text(self->served->name), "ready", true));
-    else
-        call_fail_not_ready(self);
+    else /* a probe gets 400 whatever the cause, as from Triton */
+        call_fail(self, HTTP_BAD_REQUEST, "version %s is not ready: %s", self->served->version,
+                  self->served->why_not_ready.message);
 }
 
 static json_t *ready_versions(const repository *models, const char *name)
@@ -68,7 +69,8 @@ void handle_model_metadata(const call *self)
         call_fail_not_ready(self);
         return;
     }
-    const nns_model_info *info = nns_model_describe(served->model);
+    const nns_model_info *info =
+        model_config_shown(&served->config, nns_model_describe(served->model));
     /* clang-format off */
     call_reply_json(self, json_pack(
         "{so so ss so so so*}",

@@ -100,9 +100,10 @@ static void conclude(queued_call *self)
 
 static bool run_alone(queued_call *self, nns_worker *worker)
 {
-    if (self->status == NNS_OK &&
-        sequence_turn_must_wait(&self->turn, &self->operation, &self->status, &self->err))
+    if (sequence_turn_must_wait(&self->turn, &self->operation))
         return false;
+    if (sequence_turn_follow(&self->turn, &self->operation))
+        self->status = read_body(self);
     if (self->status == NNS_OK)
         self->status =
             sequence_turn_run(&self->turn, self->route.function, self->route.advances_state,

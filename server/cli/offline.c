@@ -44,16 +44,15 @@ static void call_on_worker(void *context, nns_worker *worker)
     operation_end(call->operation);
 }
 
-static nns_status load_and_call(offline *self, served_model *served, operation_function *function,
+static nns_status load_and_call(offline *self, const finding *found, operation_function *function,
                                 nns_error *err)
 {
     operation *work = &self->operation;
     uint64_t start_ns = nns_now_ns();
-    TRY(nns_model_load(work->engine, served->path, &work->model, err));
+    TRY(nns_model_load(work->engine, found->path, &work->model, err));
     self->load_ns = nns_now_ns() - start_ns;
-    served->model = work->model;
-    work->model_name = served->name;
-    work->model_version = served->version;
+    work->model_name = found->name;
+    work->model_version = found->version;
 
     worker_call call = {.function = function, .operation = work, .err = err};
     nns_engine_call(work->engine, call_on_worker, &call);
@@ -72,14 +71,13 @@ nns_status offline_run(const invocation *given, nns_engine *engine, operation_fu
                       .out = &out},
         .given = given,
     };
-    repository models;
-    repository_init(&models);
+    findings models = {0};
 
     nns_status status = discover_argument(&models, given->models[0], err);
     if (status == NNS_OK && given->request)
         status = read_request(given->request, &body, err);
     if (status == NNS_OK) {
-        served_model *highest = TAILQ_LAST(&models, repository);
+        const finding *highest = &models.items[models.count - 1];
         if (load_and_call(&self, highest, function, err) != NNS_OK)
             status = nns_fail_within(err, "%s", highest->path);
     }
@@ -88,7 +86,8 @@ nns_status offline_run(const invocation *given, nns_engine *engine, operation_fu
 
     buffer_free(&body);
     buffer_free(&out);
-    repository_free(&models);
+    nns_model_release(self.operation.model);
+    findings_free(&models);
     return status;
 }
 

@@ -1,10 +1,9 @@
-/* The daemon's life: listen, load, serve until a signal, finish what was accepted. */
+/* The daemon's life: listen, load, serve and reload until a signal, finish what was accepted. */
 #include "api/api.h"
 #include "cli/site.h"
 #include "cli/supervisor.h"
 #include "codec/infer.h"
 #include "http/listener.h"
-#include "service/loader.h"
 #include "util/fail.h"
 #include "util/log.h"
 #include "util/text.h"
@@ -25,23 +24,25 @@ static const int watched_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 typedef struct daemon_state {
     api api;
-    loader loader;
+    site *place;
+    int listener; /* until the HTTP server has it; else -1 */
     address_text address;
     uv_signal_t signals[COUNT_OF(watched_signals)];
     size_t signal_count;
     supervisor supervisor;
     uv_timer_t drain;
+
+    loader_order scan; /* the first, and then that of each SIGHUP */
+    bool is_scanning, is_scan_wanted;
+    int running_parts; /* of the loader and the HTTP server */
+    nns_error *err;    /* why it could not start */
 } daemon_state;
 
-static void on_model(loader *loading, const served_model *served)
+static void log_ready(const served_model *served)
 {
-    (void)loading;
-    if (served->ready)
-        log_info("model '%s' version %s is ready: %s, %s", served->name, served->version,
-                 nns_model_describe(served->model)->format,
-                 figure_bytes((int64_t)nns_model_memory_bytes(served->model)).text);
-    else
-        loader_log_failure(served);
+    log_info("model '%s' version %s is ready: %s, %s", served->name, served->version,
+             nns_model_describe(served->model)->format,
+             figure_bytes((int64_t)nns_model_memory_bytes(served->model)).text);
 }
 
 /*
@@ -54,19 +55,10 @@ static void reuse_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, MOST_KEPT_BYTES);
 }
 
-static void on_loaded(loader *loading)
+static void on_head(void *context, http_request *request)
 {
-    daemon_state *self = CONTAINER_OF(loading, daemon_state, loader);
-    if (self->api.draining)
-        return;
-    self->api.loaded = true;
-    reuse_freed_memory();
-    size_t ready = repository_count_ready(self->api.models);
-    if (ready == 0)
-        log_warning("no model is ready, so the server is not");
-    supervisor_tell_ready(ready, repository_count(self->api.models));
-    log_info("listening on %s://%s", self->api.settings->tls_cert ? "https" : "http",
-             self->address.text);
+    daemon_state *self = context;
+    api_admit(&self->api, request);
 }
 
 static void on_request(void *context, http_request *request)
@@ -76,9 +68,10 @@ static void on_request(void *context, http_request *request)
 }
 
 /* Closes what still keeps the loop running. */
-static void wind_up(void *context)
+static void wind_up(daemon_state *self)
 {
-    daemon_state *self = context;
+    if (self->listener >= 0)
+        close(self->listener);
     if (self->api.sequences)
         sequences_close(self->api.sequences);
     if (self->api.scheduler)
@@ -90,31 +83,139 @@ static void wind_up(void *context)
         uv_close((uv_handle_t *)&self->signals[i], NULL);
 }
 
+static void on_part_stopped(void *context)
+{
+    daemon_state *self = context;
+    if (--self->running_parts == 0)
+        wind_up(self);
+}
+
 static void on_drained(uv_timer_t *drain)
 {
     http_server_stop(CONTAINER_OF(drain, daemon_state, drain)->api.http);
 }
 
-static void stop(daemon_state *self, int signal_number)
+/* Readiness fails from now on. */
+static void stop(daemon_state *self, uint64_t drain_ns)
 {
     self->api.draining = true;
     signal(SIGINT, SIG_DFL); /* whoever presses Ctrl-C now will not wait */
-    supervisor_tell_stopping();
-    loader_cancel(&self->loader);
-    http_server_drain(self->api.http);
-    uint64_t drain_ms = signal_number == SIGTERM ? self->api.settings->drain_ns / 1000000 : 0;
-    if (drain_ms > 0)
-        uv_timer_start(&self->drain, on_drained, drain_ms, 0);
-    else
-        on_drained(&self->drain);
-    log_info("stopping on SIG%s, once the accepted requests are answered",
-             sigabbrev_np(signal_number));
+    if (self->api.loader)
+        loader_stop(self->api.loader, on_part_stopped, self);
+    if (self->api.http) {
+        http_server_drain(self->api.http);
+        if (drain_ns > 0)
+            uv_timer_start(&self->drain, on_drained, drain_ns / 1000000, 0);
+        else
+            on_drained(&self->drain);
+    }
+    if (self->running_parts == 0)
+        wind_up(self);
 }
 
+static int connections_that_fit(int wanted)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= (rlim_t)wanted + SPARE_FILES)
+        return wanted;
+
+    int allowed = files.rlim_cur > SPARE_FILES ? (int)(files.rlim_cur - SPARE_FILES) : 1;
+    log_warning("the limit on open files leaves room for %d connections, not %d", allowed, wanted);
+    return allowed;
+}
+
+static nns_status start_http(daemon_state *self, nns_error *err)
+{
+    api *routes = &self->api;
+    const settings *chosen = routes->settings;
+    http_options options = {
+        .engine = routes->engine,
+        .max_body_bytes = chosen->max_body_bytes,
+        .timeout_ns = chosen->timeout_ns,
+        .max_connections = connections_that_fit(chosen->max_connections),
+        .access_log = chosen->access_log,
+        .tls_cert = chosen->tls_cert,
+        .tls_key = chosen->tls_key,
+        .offset_header = INFER_JSON_SIZE_HEADER,
+        .on_head = on_head,
+        .on_request = on_request,
+        .on_stopped = on_part_stopped,
+        .context = self,
+    };
+    int listener = self->listener;
+    self->listener = -1;
+    TRY(http_server_start(&self->place->loop, listener, &options, &routes->http, err));
+    self->running_parts++;
+    return NNS_OK;
+}
+
+static void scan(daemon_state *self, order_kind kind)
+{
+    self->is_scanning = true;
+    self->is_scan_wanted = false;
+    self->scan.kind = kind;
+    loader_submit(self->api.loader, &self->scan);
+}
+
+static void tell_ready(const daemon_state *self)
+{
+    supervisor_tell_ready(repository_count_ready(self->api.models),
+                          repository_count(self->api.models));
+}
+
+static void on_loaded(daemon_state *self)
+{
+    if (!self->api.http && start_http(self, self->err) != NNS_OK) {
+        stop(self, 0);
+        return;
+    }
+    self->api.loaded = true;
+    reuse_freed_memory();
+    tell_ready(self);
+    if (self->is_scan_wanted)
+        supervisor_tell_reloading();
+    log_info("listening on %s://%s", self->api.settings->tls_cert ? "https" : "http",
+             self->address.text);
+}
+
+static void on_reloaded(const daemon_state *self)
+{
+    if (!self->is_scan_wanted)
+        tell_ready(self);
+    size_t count = repository_count(self->api.models);
+    log_info("reloaded: %zu of %zu model%s ready", repository_count_ready(self->api.models), count,
+             text_plural(count));
+}
+
+static void on_scanned(loader_order *order)
+{
+    daemon_state *self = CONTAINER_OF(order, daemon_state, scan);
+    self->is_scanning = false;
+    if (self->api.draining)
+        return;
+    site_warn_of_idle_sections(self->place);
+    if (repository_count_ready(self->api.models) == 0)
+        log_warning("no model is ready, so the server is not");
+    if (self->api.loaded)
+        on_reloaded(self);
+    else
+        on_loaded(self);
+    if (self->is_scan_wanted && !self->api.draining)
+        scan(self, ORDER_RESCAN);
+}
+
+/* A scan under way may have passed what has just changed, so one more follows it. */
 static void reload(daemon_state *self)
 {
+    if (self->api.loaded)
+        supervisor_tell_reloading();
     access_reload(self->api.access);
-    http_server_reload(self->api.http);
+    if (self->api.http)
+        http_server_reload(self->api.http);
+    if (self->is_scanning)
+        self->is_scan_wanted = true;
+    else
+        scan(self, ORDER_RESCAN);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -122,10 +223,13 @@ static void on_signal(uv_signal_t *handle, int number)
     daemon_state *self = handle->data;
     if (self->api.draining)
         return;
-    if (number == SIGHUP)
+    if (number == SIGHUP) {
         reload(self);
-    else
-        stop(self, number);
+        return;
+    }
+    supervisor_tell_stopping();
+    stop(self, number == SIGTERM ? self->api.settings->drain_ns : 0);
+    log_info("stopping on SIG%s, once the accepted requests are answered", sigabbrev_np(number));
 }
 
 static nns_status watch_signals(daemon_state *self, uv_loop_t *loop, nns_error *err)
@@ -142,17 +246,6 @@ static nns_status watch_signals(daemon_state *self, uv_loop_t *loop, nns_error *
     return NNS_OK;
 }
 
-static int connections_that_fit(int wanted)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= (rlim_t)wanted + SPARE_FILES)
-        return wanted;
-
-    int allowed = files.rlim_cur > SPARE_FILES ? (int)(files.rlim_cur - SPARE_FILES) : 1;
-    log_warning("the limit on open files leaves room for %d connections, not %d", allowed, wanted);
-    return allowed;
-}
-
 static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
 {
     api *routes = &self->api;
@@ -160,37 +253,28 @@ static nns_status start(daemon_state *self, uv_loop_t *loop, nns_error *err)
     uv_timer_init(loop, &self->drain);
     supervisor_start(&self->supervisor, loop);
     TRY(watch_signals(self, loop, err));
-    TRY(scheduler_create(loop, routes->engine, (size_t)chosen->max_queue, &routes->scheduler, err));
+    TRY(scheduler_create(loop, routes->engine, &routes->scheduler, err));
     TRY(sequences_create(loop, routes->scheduler, (size_t)chosen->max_sequences,
                          chosen->sequence_idle_ns, &routes->sequences, err));
 
     int listener;
     TRY(listener_open(&chosen->listen, &listener, &self->address, err));
-    if (access_create(chosen, listener, &routes->access, err) != NNS_OK) {
-        close(listener);
-        return err->status;
-    }
-    http_options options = {
-        .engine = routes->engine,
-        .max_body_bytes = chosen->max_body_bytes,
-        .timeout_ns = chosen->timeout_ns,
-        .max_connections = connections_that_fit(chosen->max_connections),
-        .access_log = chosen->access_log,
-        .tls_cert = chosen->tls_cert,
-        .tls_key = chosen->tls_key,
-        .offset_header = INFER_JSON_SIZE_HEADER,
-        .on_request = on_request,
-        .on_stopped = wind_up,
-        .context = self,
-    };
-    TRY(http_server_start(loop, listener, &options, &routes->http, err));
+    self->listener = listener;
+    TRY(access_create(chosen, listener, &routes->access, err));
+    /* In systemd's queue, clients wait for the models and get no error. */
+    TRY(listener_is_inherited() ? access_check(chosen, err) : start_http(self, err));
+
+    self->place->loading.sequences = routes->sequences;
+    self->place->loading.on_ready = log_ready;
+    TRY(loader_start(loop, &self->place->loading, &routes->loader, err));
+    self->running_parts++;
 
     nns_engine_options engine = nns_engine_settings(routes->engine);
     log_info("nnservd " NNS_VERSION " starts at %s: %d thread%s, %s kernels, a budget of %s",
              self->address.text, engine.threads, text_plural((uint64_t)engine.threads),
              engine.no_optimize ? "reference" : nns_isa_name(engine.isa),
              figure_bytes((int64_t)engine.max_memory_bytes).text);
-    loader_start(&self->loader, loop, routes->models);
+    scan(self, ORDER_START);
     return NNS_OK;
 }
 
@@ -201,18 +285,18 @@ static nns_status serve(site *place, nns_error *err)
                 .engine = place->engine,
                 .models = &place->models,
                 .start_time = (double)time(NULL)},
-        .loader = {.engine = place->engine,
-                   .settings = place->settings,
-                   .on_model = on_model,
-                   .on_end = on_loaded},
+        .place = place,
+        .listener = -1,
+        .scan.done = on_scanned,
+        .err = err,
     };
-    nns_status status = start(&self, &place->loop, err);
-    if (status != NNS_OK)
-        wind_up(&self);
+    err->status = start(&self, &place->loop, err);
+    if (err->status != NNS_OK)
+        stop(&self, 0);
     uv_run(&place->loop, UV_RUN_DEFAULT);
-    if (status == NNS_OK)
+    if (err->status == NNS_OK)
         log_info("stopped");
-    return status;
+    return err->status;
 }
 
 nns_status run_serve(const invocation *given, nns_engine *engine, nns_error *err)

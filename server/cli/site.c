@@ -1,7 +1,6 @@
 #include "cli/site.h"
 
-#include "service/discover.h"
-#include "util/fail.h"
+#include "util/log.h"
 
 #include <sys/resource.h>
 
@@ -15,11 +14,14 @@ static void raise_open_file_limit(void)
     }
 }
 
-static nns_status find_models(const invocation *given, repository *models, nns_error *err)
+void site_warn_of_idle_sections(const site *self)
 {
-    for (size_t i = 0; i < given->model_count; i++)
-        TRY(discover_argument(models, given->models[i], err));
-    return given->settings.models ? discover_folder(models, given->settings.models, err) : NNS_OK;
+    for (size_t i = 0; i < self->settings->section_count; i++) {
+        const model_section *section = &self->settings->sections[i];
+        if (!repository_find(&self->models, section->name, NULL))
+            log_warning("the section [model %s] in line %d of the settings names no model",
+                        section->name, section->line);
+    }
 }
 
 nns_status site_run(const invocation *given, nns_engine *engine,
@@ -32,7 +34,12 @@ nns_status site_run(const invocation *given, nns_engine *engine,
         return nns_fail(err, NNS_INTERNAL, "cannot start the event loop: %s", uv_strerror(failure));
 
     repository_init(&self.models);
-    nns_status status = find_models(given, &self.models, err);
+    self.loading = (loader_options){.engine = engine,
+                                    .settings = self.settings,
+                                    .arguments = given->models,
+                                    .argument_count = given->model_count,
+                                    .models = &self.models};
+    nns_status status = rescan_prepare(&self.loading, err);
     if (status == NNS_OK)
         status = function(&self, err);
     repository_free(&self.models);

@@ -3,17 +3,20 @@
 #define SERVER_CLI_SITE_H
 
 #include "cli/command.h"
-#include "service/repository.h"
+#include "service/loader.h"
 
 typedef struct site {
     const settings *settings;
     nns_engine *engine;
     uv_loop_t loop;
-    repository models; /* found, not yet loaded */
+    repository models;      /* found, not yet loaded */
+    loader_options loading; /* all but its `sequences` and `on_ready` */
 } site;
 
 /* Sets up a site for `function`, which must leave the loop with nothing to do. */
 nns_status site_run(const invocation *given, nns_engine *engine,
                     nns_status (*function)(site *self, nns_error *err), nns_error *err);
+
+void site_warn_of_idle_sections(const site *self);
 
 #endif

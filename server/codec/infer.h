@@ -27,7 +27,7 @@ typedef struct infer_request {
     bool *output_is_binary, *output_is_dequantized;
     size_t output_count;
     bool binary_by_default;
-    sequence_parameters sequence; /* only for a model with state */
+    sequence_parameters sequence; /* read before the inputs, so also there if they are bad */
 
     envelope envelope;
     void **allocations; /* for each input: its data, unless that is used where it lies */

@@ -341,8 +341,9 @@ nns_status infer_request_decode(infer_request *self, nns_engine *engine,
     TRY(optional(self->envelope.root, "id", JSON_STRING, &id, err));
     self->id = json_string_value(id);
     TRY(read_outputs(self, err));
-    if (model->variable_count > 0)
-        TRY(read_sequence(self, err));
+    /* A model without state ignores them, but its predecessor may have sequences open. */
+    if (read_sequence(self, err) != NNS_OK && model->variable_count > 0)
+        return err->status;
     return read_inputs(&reading);
 }
 

@@ -8,8 +8,7 @@ typedef struct snapshot {
     const served_model *served;
     buffer labels;
     size_t queue_depth, open_sequences;
-    nns_kernel_counter *kernels;
-    size_t kernel_count;
+    kernel_totals kernels;
 } snapshot;
 
 typedef struct family family;
@@ -50,8 +49,8 @@ static void write_histogram(buffer *out, const family *self, const snapshot *mod
 
 static void write_kernels(buffer *out, const family *self, const snapshot *model)
 {
-    for (size_t i = 0; i < model->kernel_count; i++) {
-        const nns_kernel_counter *counter = &model->kernels[i];
+    for (size_t i = 0; i < model->kernels.count; i++) {
+        const nns_kernel_counter *counter = &model->kernels.items[i];
         const uint64_t *value = (const void *)((const char *)counter + self->offset);
         buffer labels = {0};
         buffer_puts(&labels, buffer_text(&model->labels));
@@ -73,15 +72,44 @@ static void write_sequences(buffer *out, const family *self, const snapshot *mod
     exposition_sample(out, self->name, buffer_text(&model->labels), (double)model->open_sequences);
 }
 
+/* One that is leaving is meant not to be ready, and is no cause for an alert. */
 static void write_ready(buffer *out, const family *self, const snapshot *model)
 {
-    exposition_sample(out, self->name, buffer_text(&model->labels), model->served->ready);
+    if (!served_is_withdrawn(model->served))
+        exposition_sample(out, self->name, buffer_text(&model->labels), model->served->ready);
 }
 
 static void write_memory(buffer *out, const family *self, const snapshot *model)
 {
-    size_t bytes = model->served->model ? nns_model_memory_bytes(model->served->model) : 0;
+    size_t bytes = 0;
+    for (const held_model *held = SLIST_FIRST(&model->served->held); held;
+         held = SLIST_NEXT(held, link))
+        bytes += nns_model_memory_bytes(held->model);
     exposition_sample(out, self->name, buffer_text(&model->labels), (double)bytes);
+}
+
+static void write_loads(buffer *out, const family *self, const snapshot *model)
+{
+    for (int failed = 0; failed <= 1; failed++) {
+        buffer labels = {0};
+        buffer_puts(&labels, buffer_text(&model->labels));
+        exposition_label(&labels, "outcome", failed ? "failure" : "success");
+        uint64_t count = failed ? model->served->failed_loads : model->served->successful_loads;
+        exposition_sample(out, self->name, buffer_text(&labels), (double)count);
+        buffer_free_scratch(&labels, out);
+    }
+}
+
+static void write_stale(buffer *out, const family *self, const snapshot *model)
+{
+    bool is_stale = served_why_stale(model->served) != NULL;
+    exposition_sample(out, self->name, buffer_text(&model->labels), is_stale);
+}
+
+static void write_loaded_time(buffer *out, const family *self, const snapshot *model)
+{
+    if (model->served->ready)
+        exposition_sample(out, self->name, buffer_text(&model->labels), model->served->loaded_time);
 }
 
 #define HISTOGRAM(member, upper)                                                                   \
@@ -113,6 +141,13 @@ static const family families[] = {
      .write = write_ready},
     {"nnservd_model_memory_bytes", "gauge", "Memory of a model version's weights and plans.",
      .write = write_memory},
+    {"nnservd_model_loads_total", "counter", "Attempts to load a model version, by their outcome.",
+     .write = write_loads},
+    {"nnservd_model_stale", "gauge",
+     "1 if the model version serves older files, as the present ones cannot be loaded.",
+     .write = write_stale},
+    {"nnservd_model_loaded_timestamp_seconds", "gauge",
+     "When the files that the model version serves were loaded.", .write = write_loaded_time},
 };
 
 static snapshot take_snapshot(const served_model *served, scheduler *queues, sequences *states,
@@ -124,19 +159,24 @@ static snapshot take_snapshot(const served_model *served, scheduler *queues, seq
     exposition_label(&model.labels, "model", served->name);
     exposition_label(&model.labels, "version", served->version);
     nns_error err;
-    if (served->ready && nns_model_kernel_counters(served->model, by_layer, &model.kernels,
-                                                   &model.kernel_count, &err) != NNS_OK) {
-        model.kernels = NULL;
-        model.kernel_count = 0;
+    if (served_kernel_totals(served, by_layer, &model.kernels, &err) != NNS_OK)
         buffer_fail(&model.labels);
-    }
     return model;
+}
+
+static bool is_shown(const served_model *served)
+{
+    return served->is_leaving || !served_is_withdrawn(served);
 }
 
 void metrics_write_models(buffer *out, const repository *models, scheduler *queues,
                           sequences *states, bool by_layer)
 {
-    snapshot *snapshots = calloc(repository_count(models) + 1, sizeof *snapshots);
+    size_t most = 1;
+    for (const served_model *served = TAILQ_FIRST(models); served;
+         served = TAILQ_NEXT(served, link))
+        most++;
+    snapshot *snapshots = calloc(most, sizeof *snapshots);
     if (!snapshots) {
         buffer_fail(out);
         return;
@@ -144,7 +184,8 @@ void metrics_write_models(buffer *out, const repository *models, scheduler *queu
     size_t count = 0;
     for (const served_model *served = TAILQ_FIRST(models); served;
          served = TAILQ_NEXT(served, link))
-        snapshots[count++] = take_snapshot(served, queues, states, by_layer);
+        if (is_shown(served))
+            snapshots[count++] = take_snapshot(served, queues, states, by_layer);
 
     for (const family *next = families; next < families + COUNT_OF(families); next++) {
         exposition_family(out, next->name, next->type, next->help);
@@ -153,7 +194,7 @@ void metrics_write_models(buffer *out, const repository *models, scheduler *queu
     }
     for (size_t i = 0; i < count; i++) {
         buffer_free_scratch(&snapshots[i].labels, out);
-        nns_free(snapshots[i].kernels);
+        kernel_totals_free(&snapshots[i].kernels);
     }
     free(snapshots);
 }

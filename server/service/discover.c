@@ -5,6 +5,7 @@
 #include "util/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,10 +64,70 @@ static model_name name_after(const char *path)
     return name;
 }
 
+static void finding_free(finding *self)
+{
+    free(self->name);
+    free(self->version);
+    free(self->path);
+    free(self->folder);
+    free(self->rival);
+}
+
+void findings_free(findings *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        finding_free(&self->items[i]);
+    free(self->items);
+    *self = (findings){0};
+}
+
+static int compare(const finding *known, const char *name, const char *version)
+{
+    int by_name = strcmp(known->name, name);
+    return by_name ? by_name : strverscmp(known->version, version);
+}
+
+static nns_status make_room(findings *self, nns_error *err)
+{
+    if (self->count < self->capacity)
+        return NNS_OK;
+    size_t capacity = 2 * self->capacity + 8;
+    finding *items = reallocarray(self->items, capacity, sizeof *items);
+    if (!items)
+        return fail_no_memory(err);
+    self->items = items;
+    self->capacity = capacity;
+    return NNS_OK;
+}
+
+static nns_status add(findings *self, const char *name, const char *version, const char *path,
+                      const char *folder, nns_error *err)
+{
+    TRY(make_room(self, err));
+    size_t place = self->count;
+    while (place > 0 && compare(&self->items[place - 1], name, version) > 0)
+        place--;
+    if (place > 0 && compare(&self->items[place - 1], name, version) == 0) {
+        finding *same = &self->items[place - 1];
+        same->rival = same->rival ? same->rival : strdup(path);
+        return same->rival ? NNS_OK : fail_no_memory(err);
+    }
+    finding added = {strdup(name), strdup(version), strdup(path),
+                     .folder = folder ? strdup(folder) : NULL};
+    if (!added.name || !added.version || !added.path || (folder && !added.folder)) {
+        finding_free(&added);
+        return fail_no_memory(err);
+    }
+    memmove(&self->items[place + 1], &self->items[place], (self->count++ - place) * sizeof added);
+    self->items[place] = added;
+    return NNS_OK;
+}
+
 typedef struct search {
-    repository *models;
-    const char *name; /* of the model whose versions are looked for */
+    findings *models;
+    const char *name, *folder; /* of the model whose versions are looked for */
     size_t found;
+    bool warns;
     nns_error *err;
 } search;
 
@@ -80,7 +141,9 @@ static int is_visible(const struct dirent *entry)
 static nns_status visit_folder(search *self, const char *folder, visitor *visit)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, versionsort);
+    int count = scandir(folder, &entries, is_visible, alphasort);
+    if (count < 0 && errno == ENOMEM)
+        return fail_no_memory(self->err);
     if (count < 0)
         return nns_fail(self->err, NNS_NOT_FOUND, "cannot read the folder %s: %m", folder);
 
@@ -105,29 +168,29 @@ static nns_status visit_version(search *self, const char *entry, const char *pat
     if (entry[0] == '0' || !text_to_count(entry, &number) || kind_of(path) != S_IFDIR)
         return NNS_OK;
     self->found++;
-    return repository_add(self->models, self->name, entry, path, self->err);
+    return add(self->models, self->name, entry, path, self->folder, self->err);
 }
 
 /* Adds the model at `path`, or its versions. NNS_NOT_FOUND if it is neither. */
-static nns_status add_found(repository *models, const char *name, const char *path, nns_error *err)
+static nns_status add_found(findings *models, const char *name, const char *path, nns_error *err)
 {
     if (nns_model_is_at(path))
-        return repository_add(models, name, DEFAULT_VERSION, path, err);
+        return add(models, name, DEFAULT_VERSION, path, kind_of(path) == S_IFDIR ? path : NULL,
+                   err);
 
-    search versions = {.models = models, .name = name, .err = err};
+    search versions = {.models = models, .name = name, .folder = path, .err = err};
     TRY(visit_folder(&versions, path, visit_version));
     return versions.found > 0 ? NNS_OK : nns_fail(err, NNS_NOT_FOUND, "%s holds no model", path);
 }
 
 /* What the user names is added whatever it looks like: if it is no model, loading says why. */
-static nns_status add_named(repository *models, const char *name, const char *path, nns_error *err)
+static nns_status add_named(findings *models, const char *name, const char *path, nns_error *err)
 {
     nns_status status = add_found(models, name, path, err);
-    return status == NNS_NOT_FOUND ? repository_add(models, name, DEFAULT_VERSION, path, err)
-                                   : status;
+    return status == NNS_NOT_FOUND ? add(models, name, DEFAULT_VERSION, path, NULL, err) : status;
 }
 
-nns_status discover_argument(repository *models, const char *argument, nns_error *err)
+nns_status discover_argument(findings *models, const char *argument, nns_error *err)
 {
     size_t name_size = strcspn(argument, "=/");
     if (argument[name_size] != '=')
@@ -146,13 +209,13 @@ static nns_status visit_entry(search *self, const char *entry, const char *path)
 {
     (void)entry;
     nns_status status = add_found(self->models, name_after(path).text, path, self->err);
-    if (status == NNS_NOT_FOUND && kind_of(path) == S_IFDIR)
+    if (status == NNS_NOT_FOUND && self->warns && kind_of(path) == S_IFDIR)
         log_warning("%s; skipping it", self->err->message);
     return status == NNS_NOT_FOUND ? NNS_OK : status;
 }
 
-nns_status discover_folder(repository *models, const char *folder, nns_error *err)
+nns_status discover_folder(findings *models, const char *folder, bool warns, nns_error *err)
 {
-    search entries = {.models = models, .err = err};
+    search entries = {.models = models, .warns = warns, .err = err};
     return visit_folder(&entries, folder, visit_entry);
 }

@@ -1,34 +1,41 @@
-/* Loads and warms the repository's models, one after another, off the loop and outside the pool. */
+/*
+ * The thread that loads, reloads, unloads and frees models, one at a time, off the loop and outside
+ * the pool. With the setting `watch` it also looks at their files. Call all of this on the loop.
+ */
 #ifndef SERVER_SERVICE_LOADER_H
 #define SERVER_SERVICE_LOADER_H
 
-#include "service/repository.h"
+#include "service/rescan.h"
 
-#include <stdatomic.h>
+typedef enum order_kind {
+    ORDER_START,
+    ORDER_RESCAN,
+    ORDER_LOAD,
+    ORDER_UNLOAD,
+} order_kind;
 
-typedef struct loader {
-    nns_engine *engine;
-    const settings *settings;
-    /* Both are called on the loop. `on_model` comes once a model is in place, ready or not. */
-    void (*on_model)(struct loader *loader, const served_model *served);
-    void (*on_end)(struct loader *loader); /* optional */
+/* Embed this in your own struct, and keep it until `done` is called. */
+typedef struct loader_order {
+    order_kind kind;
+    const char *name;                         /* to load or unload */
+    void (*done)(struct loader_order *order); /* on the loop */
 
-    /* The loader's own. */
-    uv_work_t work;
-    atomic_bool cancelled;
-    served_model *current;
-    nns_model *model; /* built aside, until the loop puts it in place */
-    batching batching;
-    nns_error outcome;
-} loader;
+    nns_error outcome; /* as of rescan_load; NNS_CANCELLED if the loader was stopped */
+    STAILQ_ENTRY(loader_order) link;
+} loader_order;
 
-/* Keep `self` for as long as the loop runs. */
-void loader_start(loader *self, uv_loop_t *loop, repository *models);
+typedef struct loader loader;
 
-/* Makes the model that is now loading the last. */
-void loader_cancel(loader *self);
+nns_status loader_start(uv_loop_t *loop, const loader_options *options, loader **started,
+                        nns_error *err);
 
-/* Logs the file and the cause, for a model that is not ready. */
-void loader_log_failure(const served_model *served);
+/*
+ * Orders are done in their order, each by the files as they were at some time after it was given.
+ * Those that wait together share one scan, and one loading of each model.
+ */
+void loader_submit(loader *self, loader_order *order);
+
+/* Cuts its work short, ends every order, frees itself, and calls `on_stopped`, if there is one. */
+void loader_stop(loader *self, void (*on_stopped)(void *context), void *context);
 
 #endif

@@ -458,10 +458,9 @@ void scheduler_close(scheduler *self)
     uv_close((uv_handle_t *)&self->expiry, close_wake);
 }
 
-nns_status scheduler_create(uv_loop_t *loop, nns_engine *engine, size_t max_waiting,
-                            scheduler **created, nns_error *err)
+nns_status scheduler_create(uv_loop_t *loop, nns_engine *engine, scheduler **created,
+                            nns_error *err)
 {
-    (void)max_waiting;
     nns_engine_options settings = nns_engine_settings(engine);
     size_t workers = (size_t)settings.threads;
     scheduler *self = calloc(1, sizeof *self + workers * sizeof self->runners[0]);

@@ -11,8 +11,8 @@
 
 typedef struct scheduler scheduler;
 
-nns_status scheduler_create(uv_loop_t *loop, nns_engine *engine, size_t max_waiting,
-                            scheduler **created, nns_error *err);
+nns_status scheduler_create(uv_loop_t *loop, nns_engine *engine, scheduler **created,
+                            nns_error *err);
 
 /* Fails if `queue` has no room now for a task on these terms, which then counts as refused. */
 nns_status scheduler_admit(scheduler *self, task_queue *queue, const task_terms *terms,

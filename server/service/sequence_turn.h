@@ -10,15 +10,20 @@ typedef struct sequence_turn {
     bool names_version; /* set it before the arrival */
     sequences *states;  /* NULL without a ticket */
     sequence_ticket ticket;
+    sequence_parameters wanted;
+    bool is_for_leaving_model;
 } sequence_turn;
 
 /* On the loop. Returns whether the request may belong to a sequence. */
 bool sequence_turn_arrive(sequence_turn *self, sequences *states, served_model *served, task *owner,
                           int max_queue);
 
-/* Decodes the request if it must, and then sets `status`. If true, have the task held. */
-bool sequence_turn_must_wait(sequence_turn *self, operation *work, nns_status *status,
-                             nns_error *err);
+/* Once decoding has been tried, whatever came of it. If true, have the task held. */
+bool sequence_turn_must_wait(sequence_turn *self, const operation *work);
+
+/* In its turn. True if its sequence started on another model, for which it must be decoded again.
+ */
+bool sequence_turn_follow(const sequence_turn *self, operation *work);
 
 /* Runs `function` from the sequence's state, if there is one. */
 nns_status sequence_turn_run(sequence_turn *self, operation_function *function, bool advances,

@@ -17,7 +17,10 @@ typedef struct sequence {
     struct ticket_list line;
     size_t line_length;
     nns_state *state;
-    bool is_open; /* it has a state, or a request is making its first */
+    sequence_home home;       /* the state holds its model */
+    bool is_found_by_name;    /* a request that named no version has joined it */
+    struct sequence *sibling; /* with the same id, in another version */
+    bool is_open;             /* it has a state, or a request is making its first */
     uint64_t expires_ns;
     TAILQ_ENTRY(sequence) link; /* among the idle, while the line is empty */
     char id[];
@@ -31,7 +34,7 @@ struct sequences {
 
     pthread_mutex_t lock; /* over what follows, and over every table, sequence and ticket */
     size_t open;
-    TAILQ_HEAD(, sequence) idle; /* the first to expire first */
+    LIST_HEAD(, sequence_table) with_idle;
 };
 
 static int compare_ids(const void *left, const void *right)
@@ -41,8 +44,10 @@ static int compare_ids(const void *left, const void *right)
 
 static void set_open(sequences *self, sequence *changed, bool is_open)
 {
+    sequence_table *table = changed->table;
     self->open = self->open - changed->is_open + is_open;
-    changed->table->open = changed->table->open - changed->is_open + is_open;
+    table->open = table->open - changed->is_open + is_open;
+    table->index->uses = table->index->uses - changed->is_open + is_open;
     changed->is_open = is_open;
 }
 
@@ -56,43 +61,117 @@ static void set_state(sequences *self, sequence *changed, nns_state *state)
 static void forget(sequences *self, sequence *ended)
 {
     set_state(self, ended, NULL);
-    tdelete(ended->id, &ended->table->by_id, compare_ids);
+    void **by_id = &ended->table->index->by_id;
+    char **known = tfind(ended->id, by_id, compare_ids);
+    sequence *before = CONTAINER_OF(*known, sequence, id);
+    if (before != ended) {
+        while (before->sibling != ended)
+            before = before->sibling;
+        before->sibling = ended->sibling;
+    } else if (ended->sibling) {
+        *known = ended->sibling->id;
+    } else {
+        tdelete(ended->id, by_id, compare_ids);
+    }
+    signature_release(ended->home.signature);
+    ended->table->uses--;
     free(ended);
 }
 
-/* A request that came in time may be for this sequence, however long it waits to be decoded. */
-static void expire_idle(sequences *self, uint64_t now_ns)
+static uint64_t idle_limit(const sequences *self, const sequence_table *table)
 {
-    for (sequence *idle = TAILQ_FIRST(&self->idle), *next; idle && idle->expires_ns <= now_ns;
-         idle = next) {
+    uint64_t own_ns = table->idle_ns;
+    return own_ns ? own_ns : self->idle_ns;
+}
+
+static void begin_idling(sequences *self, sequence *idle)
+{
+    sequence_table *table = idle->table;
+    if (table->idle_count++ == 0) {
+        TAILQ_INIT(&table->idle);
+        LIST_INSERT_HEAD(&self->with_idle, table, link);
+    }
+    idle->expires_ns = nns_now_ns() + idle_limit(self, table);
+    sequence *earlier = TAILQ_LAST(&table->idle, sequence_list);
+    while (earlier && earlier->expires_ns > idle->expires_ns) /* a reload has lowered the limit */
+        earlier = TAILQ_PREV(earlier, sequence_list, link);
+    if (earlier)
+        TAILQ_INSERT_AFTER(&table->idle, earlier, idle, link);
+    else
+        TAILQ_INSERT_HEAD(&table->idle, idle, link);
+}
+
+static void end_idling(sequence *idle)
+{
+    TAILQ_REMOVE(&idle->table->idle, idle, link);
+    if (--idle->table->idle_count == 0)
+        LIST_REMOVE(idle->table, link);
+}
+
+/* A request that came in time may be for this sequence, however long it waits to be decoded. */
+static void expire_in(sequences *self, sequence_table *table, uint64_t now_ns)
+{
+    const sequence_ticket *oldest = TAILQ_FIRST(&table->index->arrivals);
+    for (sequence *idle = TAILQ_FIRST(&table->idle), *next; idle; idle = next) {
+        if (idle->expires_ns > now_ns || (oldest && oldest->arrived_ns < idle->expires_ns))
+            break;
         next = TAILQ_NEXT(idle, link);
-        const sequence_ticket *oldest = TAILQ_FIRST(&idle->table->arrivals);
-        if (!oldest || oldest->arrived_ns >= idle->expires_ns) {
-            TAILQ_REMOVE(&self->idle, idle, link);
-            forget(self, idle);
-        }
+        end_idling(idle);
+        forget(self, idle);
     }
 }
 
-/* NULL if memory has run out. */
-static sequence *find_or_add(sequences *self, sequence_table *table, const char *id)
+static void expire_idle(sequences *self, uint64_t now_ns)
 {
-    char **known = tfind(id, &table->by_id, compare_ids);
-    if (known) {
-        sequence *found = CONTAINER_OF(*known, sequence, id);
-        if (TAILQ_EMPTY(&found->line))
-            TAILQ_REMOVE(&self->idle, found, link);
-        return found;
+    for (sequence_table *table = LIST_FIRST(&self->with_idle), *next; table; table = next) {
+        next = LIST_NEXT(table, link);
+        expire_in(self, table, now_ns);
     }
+}
+
+static sequence *choose(sequence *first, const sequence_ticket *ticket)
+{
+    sequence *chosen = NULL;
+    for (sequence *next = first; next; next = next->sibling) {
+        if (next->is_found_by_name && !ticket->names_version)
+            return next;
+        if (next->table == ticket->table && (!chosen || chosen->is_found_by_name))
+            chosen = next;
+    }
+    return chosen;
+}
+
+static sequence *add(sequence_table *table, const char *id, sequence *first)
+{
     size_t id_size = strlen(id) + 1;
     sequence *added = calloc(1, sizeof *added + id_size);
-    if (!added || !tsearch(memcpy(added->id, id, id_size), &table->by_id, compare_ids)) {
+    if (!added || !tsearch(memcpy(added->id, id, id_size), &table->index->by_id, compare_ids)) {
         free(added);
         return NULL;
     }
+    if (first) {
+        added->sibling = first->sibling;
+        first->sibling = added;
+    }
     added->table = table;
+    table->uses++;
     TAILQ_INIT(&added->line);
     return added;
+}
+
+/* NULL if memory has run out. */
+static sequence *find_or_add(const sequence_ticket *ticket)
+{
+    char **known = tfind(ticket->wanted->id, &ticket->table->index->by_id, compare_ids);
+    sequence *first = known ? CONTAINER_OF(*known, sequence, id) : NULL;
+    sequence *found = choose(first, ticket);
+    if (!found)
+        found = add(ticket->table, ticket->wanted->id, first);
+    else if (TAILQ_EMPTY(&found->line))
+        end_idling(found);
+    if (found && !ticket->names_version)
+        found->is_found_by_name = true;
+    return found;
 }
 
 static void move_to(sequence_ticket *ticket, struct ticket_list *list)
@@ -111,11 +190,11 @@ static void give_turn(sequences *self, sequence_ticket *ticket)
         scheduler_resume(self->tasks, ticket->task);
 }
 
-static void line_up_arrivals(sequences *self, sequence_table *table)
+static void line_up_arrivals(sequences *self, sequence_index *index)
 {
-    for (sequence_ticket *first; (first = TAILQ_FIRST(&table->arrivals)) && first->wanted;) {
+    for (sequence_ticket *first; (first = TAILQ_FIRST(&index->arrivals)) && first->wanted;) {
         expire_idle(self, first->arrived_ns);
-        sequence *joined = find_or_add(self, table, first->wanted->id);
+        sequence *joined = find_or_add(first);
         first->found_line_full =
             joined && first->most_waiting > 0 && joined->line_length > first->most_waiting;
         first->sequence = first->found_line_full ? NULL : joined;
@@ -133,17 +212,19 @@ void sequences_leave(sequences *self, sequence_ticket *ticket)
     sequence *left = ticket->sequence;
     ticket->sequence = NULL;
     move_to(ticket, NULL);
+    ticket->table->uses -= ticket->may_open;
+    ticket->table->index->uses -= ticket->may_open;
+    ticket->may_open = false;
     if (left)
         left->line_length--;
     if (!left) {
-        line_up_arrivals(self, ticket->table);
+        line_up_arrivals(self, ticket->table->index);
     } else if (ticket->has_turn) {
         set_open(self, left, left->state != NULL);
         if (!TAILQ_EMPTY(&left->line)) {
             give_turn(self, TAILQ_FIRST(&left->line));
         } else if (left->is_open) {
-            left->expires_ns = nns_now_ns() + self->idle_ns;
-            TAILQ_INSERT_TAIL(&self->idle, left, link);
+            begin_idling(self, left);
         } else {
             forget(self, left);
         }
@@ -155,7 +236,7 @@ bool sequences_identify(sequences *self, sequence_ticket *ticket, const sequence
 {
     pthread_mutex_lock(&self->lock);
     ticket->wanted = wanted;
-    line_up_arrivals(self, ticket->table);
+    line_up_arrivals(self, ticket->table->index);
     bool has_turn = ticket->has_turn;
     ticket->is_held = !has_turn;
     pthread_mutex_unlock(&self->lock);
@@ -177,11 +258,20 @@ static nns_status open_sequence(sequences *self, sequence *started, nns_error *e
                     started->id, self->most);
 }
 
+const sequence_home *sequences_continued(const sequence_ticket *ticket)
+{
+    const sequence *own = ticket->sequence; /* which only the holder of the turn changes */
+    if (!own || !own->state || ticket->wanted->start ||
+        (ticket->names_version && own->table != ticket->table))
+        return NULL;
+    return &own->home;
+}
+
 nns_status sequences_begin(sequences *self, sequence_ticket *ticket, bool advances,
                            nns_request *request, nns_error *err)
 {
     const sequence_parameters *wanted = ticket->wanted;
-    sequence *own = ticket->sequence; /* whose state only the holder of the turn changes */
+    sequence *own = ticket->sequence;
     if (ticket->found_line_full)
         return nns_fail(
             err, NNS_NO_MEMORY,
@@ -190,22 +280,48 @@ nns_status sequences_begin(sequences *self, sequence_ticket *ticket, bool advanc
             wanted->id, ticket->most_waiting);
     if (!own)
         return fail_no_memory(err);
-    if (!wanted->start && !own->state)
+    bool continues = sequences_continued(ticket);
+    if (!continues && !ticket->may_open)
+        return NNS_OK;
+    if (!continues && !wanted->start)
         return nns_fail(
             err, NNS_BAD_INPUT,
             "sequence %s is unknown: it never started, has ended, or expired after %g s "
-            "(sequence-idle-seconds); send sequence_start",
-            own->id, (double)self->idle_ns / NS_PER_SECOND);
-    request->state = wanted->start ? NULL : own->state;
+            "(%s); send sequence_start",
+            own->id, (double)idle_limit(self, ticket->table) / NS_PER_SECOND,
+            ticket->table->idle_ns ? "max_sequence_idle_microseconds" : "sequence-idle-seconds");
+    request->state = continues ? own->state : NULL;
     request->keep_state = advances && !wanted->end;
     return request->keep_state && !own->state ? open_sequence(self, own, err) : NNS_OK;
 }
 
-void sequences_advance(sequences *self, sequence_ticket *ticket, nns_state *next)
+void sequences_advance(sequences *self, sequence_ticket *ticket, const sequence_home *home,
+                       nns_state *next)
+{
+    sequence *own = ticket->sequence;
+    if (!ticket->wanted->start && !sequences_continued(ticket))
+        return; /* it went to a model without state */
+    pthread_mutex_lock(&self->lock);
+    if (ticket->wanted->start) {
+        set_state(self, own, NULL);
+        own->table->uses--;
+        own->table = ticket->table;
+        own->table->uses++;
+        signature_release(own->home.signature);
+        own->home = *home;
+        signature_retain(home->signature);
+    }
+    set_state(self, own, next);
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool sequences_use(sequences *self, const sequence_table *table)
 {
     pthread_mutex_lock(&self->lock);
-    set_state(self, ticket->sequence, next);
+    expire_idle(self, nns_now_ns());
+    bool is_used = table->uses > 0;
     pthread_mutex_unlock(&self->lock);
+    return is_used;
 }
 
 size_t sequences_count_open(sequences *self, const sequence_table *table)
@@ -225,16 +341,25 @@ static void sweep(uv_timer_t *timer)
     pthread_mutex_unlock(&self->lock);
 }
 
-void sequences_arrive(sequences *self, sequence_table *table, sequence_ticket *ticket, task *owner)
+bool sequences_arrive(sequences *self, sequence_ticket *ticket)
 {
+    sequence_index *index = ticket->table->index;
+    if (!ticket->may_open && !index->was_used)
+        return false;
     pthread_mutex_lock(&self->lock);
-    *ticket = (sequence_ticket){.table = table, .task = owner, .arrived_ns = nns_now_ns()};
-    if (TAILQ_EMPTY(&table->arrivals))
-        TAILQ_INIT(&table->arrivals);
-    move_to(ticket, &table->arrivals);
+    ticket->table->uses += ticket->may_open;
+    index->uses += ticket->may_open;
+    index->was_used = index->uses > 0;
+    if (index->was_used) {
+        ticket->arrived_ns = nns_now_ns();
+        if (TAILQ_EMPTY(&index->arrivals))
+            TAILQ_INIT(&index->arrivals);
+        move_to(ticket, &index->arrivals);
+    }
     pthread_mutex_unlock(&self->lock);
     if (!uv_is_active((uv_handle_t *)&self->sweep))
         uv_timer_start(&self->sweep, sweep, SWEEP_PERIOD_MS, SWEEP_PERIOD_MS);
+    return index->was_used;
 }
 
 nns_status sequences_create(uv_loop_t *loop, scheduler *tasks, size_t most, uint64_t idle_ns,
@@ -244,7 +369,6 @@ nns_status sequences_create(uv_loop_t *loop, scheduler *tasks, size_t most, uint
     if (!self)
         return fail_no_memory(err);
     *self = (sequences){tasks, most, idle_ns, .lock = PTHREAD_MUTEX_INITIALIZER};
-    TAILQ_INIT(&self->idle);
     uv_timer_init(loop, &self->sweep);
     self->sweep.data = *created = self;
     return NNS_OK;

@@ -46,6 +46,14 @@ def scaled(folder, factor=1):
     return program.save(folder)
 
 
+def picky(folder):
+    """x @ WEIGHTS, for an x that is declared with any width. Made-up input is too wide."""
+    program = Program()
+    weights = program.parameter("w", WEIGHTS)
+    program.output(matmul(program, program.input("x", [-1, -1]), weights, {"Out": "y"}))
+    return program.save(folder)
+
+
 def pair(folder):
     """Two inputs of different types, each given back doubled."""
     program = Program()

@@ -118,7 +118,7 @@ def test_systemd_is_told_of_readiness_and_of_stopping(serve, zoo, tmp_path):
         daemon = serve(zoo / "dense", zoo / "corrupt", env={"NOTIFY_SOCKET": manager.getsockname()})
         assert manager.recv(100) == b"READY=1\nSTATUS=1 of 2 models ready"
         daemon.stop()
-        assert manager.recv(100) == b"STOPPING=1"
+        assert manager.recv(100).startswith(b"STOPPING=1")
 
 
 def test_a_taken_port_stops_the_start(daemon, zoo):

@@ -9,7 +9,7 @@ from tests.server import models
 from tests.server.models import REQUEST, X, Y
 from tests.server.wire import error
 from tests.support.cli import run, run_json
-from tests.support.paddle_writer import Layout, Program
+from tests.support.paddle_writer import Layout
 from tests.support.protocol import json_request
 
 
@@ -89,10 +89,7 @@ def test_with_no_good_model_the_server_is_live_but_not_ready(serve, zoo, tmp_pat
 
 
 def test_a_failed_warm_up_only_warns(serve, tmp_path):
-    program = Program()
-    weights = program.parameter("w", models.WEIGHTS)
-    program.output(models.matmul(program, program.input("x", [-1, -1]), weights, {"Out": "y"}))
-    daemon = serve(program.save(tmp_path / "picky"))
+    daemon = serve(models.picky(tmp_path / "picky"))
     assert "warning: model 'picky' version 1: the warm-up" in daemon.log
     assert_array_equal(daemon.infer("picky", {"x": X})["y"], models.PRODUCT)
 

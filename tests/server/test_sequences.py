@@ -18,6 +18,8 @@ from tests.support.client import send
 from tests.support.daemon import Daemon
 from tests.support.protocol import json_request
 
+pytestmark = pytest.mark.usefixtures("memory_cap")
+
 MODEL = "/v2/models/history"
 HISTORY = f"{MODEL}/infer"
 OPEN = 'nnservd_open_sequences{model="history",version="1"}'

@@ -109,7 +109,7 @@ static void start_behind_gate(task_queue *queue, size_t max_waiting)
     ck_assert_int_eq(uv_sem_init(&state.gate, 0), 0);
     nns_engine_options options = {.threads = 1};
     ASSERT_OK(nns_engine_create(&options, &state.engine, &err));
-    ASSERT_OK(scheduler_create(&state.loop, state.engine, 0, &state.scheduler, &err));
+    ASSERT_OK(scheduler_create(&state.loop, state.engine, &state.scheduler, &err));
     ck_assert(submit(queue, GATED, UINT64_MAX));
 }
 

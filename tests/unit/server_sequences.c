@@ -13,6 +13,7 @@ static struct {
     nns_engine *engine;
     scheduler *scheduler;
     sequences *sequences;
+    sequence_index index;
     sequence_table table;
     client clients[8];
     size_t count;
@@ -23,9 +24,10 @@ static nns_error err;
 static void set_up(size_t most)
 {
     memset(&world, 0, sizeof world);
+    world.table.index = &world.index;
     ck_assert_int_eq(uv_loop_init(&world.loop), 0);
     ASSERT_OK(nns_engine_create(&(nns_engine_options){.threads = 1}, &world.engine, &err));
-    ASSERT_OK(scheduler_create(&world.loop, world.engine, 1, &world.scheduler, &err));
+    ASSERT_OK(scheduler_create(&world.loop, world.engine, &world.scheduler, &err));
     ASSERT_OK(sequences_create(&world.loop, world.scheduler, most, 1, &world.sequences, &err));
 }
 
@@ -33,7 +35,8 @@ static void tear_down(void)
 {
     for (size_t i = 0; i < world.count; i++)
         sequences_leave(world.sequences, &world.clients[i].ticket);
-    ck_assert_ptr_null(world.table.by_id);
+    ck_assert_ptr_null(world.index.by_id);
+    ck_assert(!sequences_use(world.sequences, &world.table));
     sequences_close(world.sequences);
     scheduler_close(world.scheduler);
     uv_run(&world.loop, UV_RUN_DEFAULT);
@@ -45,7 +48,8 @@ static client *arrive(char id)
 {
     client *next = &world.clients[world.count++];
     next->wanted = (sequence_parameters){.id = {id}, .start = true};
-    sequences_arrive(world.sequences, &world.table, &next->ticket, &next->task);
+    next->ticket = (sequence_ticket){&world.table, &next->task, .may_open = true};
+    ck_assert(sequences_arrive(world.sequences, &next->ticket));
     return next;
 }
 

@@ -1,0 +1,80 @@
+#include "service/candidate.h"
+
+#include "service/warm_up.h"
+#include "util/fail.h"
+#include "util/log.h"
+
+#include <stdlib.h>
+
+static nns_status check_cancelled(const candidate *self, nns_error *err)
+{
+    return atomic_load(self->cancelled) ? nns_fail(err, NNS_CANCELLED, "the server is stopping")
+                                        : NNS_OK;
+}
+
+static nns_status note_file(void *context, const char *path, nns_error *err)
+{
+    candidate *self = context;
+    TRY(check_cancelled(self, err));
+    TRY(file_set_add(self->watched, path, err));
+    return file_set_add(&self->files, path, err);
+}
+
+static nns_status read_files(candidate *self, nns_error *err)
+{
+    const finding *found = self->found;
+    TRY(note_file(self, found->path, err));
+    if (found->folder) {
+        TRY(note_file(self, found->folder, err));
+        TRY(model_config_read(&self->config, found->folder, err));
+    }
+    char *path = model_config_locate(&self->config, found->path);
+    if (!path)
+        return fail_no_memory(err);
+    nns_status status =
+        nns_model_load_noting(self->engine, path, note_file, self, &self->model, err);
+    free(path);
+    return status;
+}
+
+static nns_status prepare(candidate *self, nns_error *err)
+{
+    nns_status status = read_files(self, err);
+    TRY(check_cancelled(self, err));
+    if (file_set_look(&self->files).visible != self->files.stamp.visible)
+        return nns_fail(err, NNS_CHANGED, "its files changed while they were read");
+    TRY(status);
+    TRY(nns_model_check_runnable(self->model, err));
+    TRY(model_config_fit(&self->config, self->found->name, self->found->version,
+                         nns_model_describe(self->model), err));
+    return batching_prepare(&self->batching, self->engine, self->model, self->found->name,
+                            self->settings, &self->config, err);
+}
+
+nns_status candidate_build(candidate *self, nns_error *err)
+{
+    nns_status status = prepare(self, err);
+    if (status != NNS_OK) {
+        model_config_free(&self->config);
+        if (status != NNS_UNSUPPORTED) {
+            nns_model_release(self->model);
+            self->model = NULL;
+        }
+        return status;
+    }
+    /* Some good models refuse made-up input, so a failure here only warns. */
+    nns_error failure;
+    status = warm_up(self->engine, self->model, self->predecessor, self->cancelled, &failure);
+    TRY(check_cancelled(self, err));
+    if (status != NNS_OK)
+        log_warning("model '%s' version %s: the warm-up on made-up input failed: %s",
+                    self->found->name, self->found->version, failure.message);
+    return NNS_OK;
+}
+
+void candidate_free(candidate *self)
+{
+    file_set_free(&self->files);
+    model_config_free(&self->config);
+    nns_model_release(self->model);
+}

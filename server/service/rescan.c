@@ -1,0 +1,489 @@
+#include "service/rescan.h"
+
+#include "util/fail.h"
+#include "util/log.h"
+
+#include <malloc.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Watching tries again what failed for a passing cause, after this many times the quiet time. */
+#define QUIET_TIMES_PER_RETRY 30
+
+/* ---- What the loop does for us ---- */
+
+typedef struct change {
+    rescanner *owner;
+    served_model *served;
+    const finding *found;
+    candidate *built;
+    const nns_error *outcome;
+    struct held_models unused;
+    bool flag;
+} change;
+
+static void expect_on_loop(void *context)
+{
+    change *self = context;
+    self->served =
+        repository_expect(self->owner->options.models, self->found->name, self->found->version);
+}
+
+static void update_on_loop(void *context)
+{
+    change *self = context;
+    served_update(self->served, self->built, self->outcome);
+}
+
+static void withdraw_on_loop(void *context)
+{
+    change *self = context;
+    served_withdraw(self->served, self->flag);
+}
+
+static void mark_unreadable_on_loop(void *context)
+{
+    change *self = context;
+    self->served->is_unreadable = self->flag;
+}
+
+static void tidy_on_loop(void *context)
+{
+    change *self = context;
+    const loader_options *options = &self->owner->options;
+    self->flag = repository_tidy(options->models, options->sequences,
+                                 options->settings->layer_metrics, &self->unused);
+}
+
+void rescan_tidy(rescanner *self)
+{
+    if (!self->is_untidy)
+        return;
+    change tidying = {.owner = self};
+    loop_call(self->loop, tidy_on_loop, &tidying);
+    self->is_untidy = tidying.flag;
+    if (!SLIST_EMPTY(&tidying.unused)) {
+        held_models_release(&tidying.unused);
+        malloc_trim(0);
+    }
+}
+
+static void withdraw(rescanner *self, served_model *served, bool stays_listed)
+{
+    bool was_served = !served_is_withdrawn(served) && !served->loading;
+    loop_call(self->loop, withdraw_on_loop, &(change){.served = served, .flag = stays_listed});
+    self->is_untidy = true;
+    served->origin.tried_ns = served->origin.tried_scan = 0;
+    if (was_served)
+        log_info("model '%s' version %s is %s", served->name, served->version,
+                 stays_listed ? "unloaded" : "removed");
+}
+
+/* ---- Finding ---- */
+
+static nns_status discover_arguments(const loader_options *options, findings *found, nns_error *err)
+{
+    for (size_t i = 0; i < options->argument_count; i++)
+        TRY(discover_argument(found, options->arguments[i], err));
+    return NNS_OK;
+}
+
+static nns_status expect_all(const loader_options *options, findings *found, nns_error *err)
+{
+    TRY(discover_arguments(options, found, err));
+    if (options->settings->models)
+        TRY(discover_folder(found, options->settings->models, true, err));
+    for (size_t i = 0; i < found->count; i++) {
+        const finding *next = &found->items[i];
+        if (next->rival)
+            return nns_fail(
+                err, NNS_BAD_INPUT,
+                "%s and %s are both model '%s' version %s; rename one, or use NAME=MODEL",
+                next->path, next->rival, next->name, next->version);
+        if (!repository_expect(options->models, next->name, next->version))
+            return fail_no_memory(err);
+    }
+    return NNS_OK;
+}
+
+nns_status rescan_prepare(const loader_options *options, nns_error *err)
+{
+    findings found = {0};
+    nns_status status = expect_all(options, &found, err);
+    findings_free(&found);
+    return status;
+}
+
+static nns_status discover_all(rescanner *self, bool warns, nns_error *err)
+{
+    const char *folder = self->options.settings->models;
+    TRY(discover_arguments(&self->options, &self->found, err));
+    if (!folder)
+        return NNS_OK;
+    size_t named = self->found.count;
+    TRY(discover_folder(&self->found, folder, warns, err));
+
+    struct stat info;
+    if (stat(folder, &info) != 0)
+        return nns_fail(err, NNS_NOT_FOUND, "cannot read the folder %s: %m", folder);
+    if (self->found.count > named)
+        self->device = info.st_dev;
+    else if (self->device && self->device != info.st_dev)
+        return nns_fail(err, NNS_NOT_FOUND, "the folder %s seems to have lost its mount", folder);
+    return NNS_OK;
+}
+
+void rescan_begin(rescanner *self, bool warns)
+{
+    findings_free(&self->found);
+    self->scan++;
+    nns_error err;
+    nns_status status = discover_all(self, warns, &err);
+    if (status != NNS_OK && (warns || self->scan_status == NNS_OK))
+        log_error("%s; its models stay as they are", err.message);
+    self->scan_status = status;
+}
+
+/* The findings of one name, and how far they have been dealt with. */
+typedef struct versions {
+    const char *name;
+    const finding *found;
+    size_t count;
+    rescan_kind kind;
+    size_t wanted, ready, good;
+    bool is_unsettled;
+    nns_error first_failure;
+} versions;
+
+static versions versions_of(const rescanner *self, const char *name, rescan_kind kind)
+{
+    versions all = {.name = name, .kind = kind};
+    for (size_t i = self->found.count; i-- > 0;) {
+        if (strcmp(self->found.items[i].name, name) == 0) {
+            all.found = &self->found.items[i];
+            all.count++;
+        }
+    }
+    return all;
+}
+
+static served_model *entry_of(const rescanner *self, const finding *found)
+{
+    served_model *served = repository_first_version(self->options.models, found->name);
+    while (served && strcmp(served->version, found->version) != 0)
+        served = served_next_version(served);
+    return served;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+/* ---- One version ---- */
+
+static void note_stamp(model_origin *origin)
+{
+    const file_stamp *now = &origin->files.stamp, *seen = &origin->seen;
+    if (!origin->seen_ns || now->visible != seen->visible || now->hidden != seen->hidden ||
+        now->is_unreadable != seen->is_unreadable)
+        origin->seen_ns = nns_now_ns();
+    origin->seen = *now;
+}
+
+static void mark_unreadable(rescanner *self, served_model *served, bool is_unreadable)
+{
+    if (served->is_unreadable == is_unreadable)
+        return;
+    loop_call(self->loop, mark_unreadable_on_loop,
+              &(change){.served = served, .flag = is_unreadable});
+    if (is_unreadable && self->scan_status == NNS_OK)
+        log_error("model '%s' version %s stays as it is: its files cannot be read", served->name,
+                  served->version);
+}
+
+/* Looks at a version's files, and returns whether they may be acted on. */
+static bool has_settled(const rescanner *self, model_origin *origin, versions *all)
+{
+    origin->files.stamp = file_set_look(&origin->files);
+    note_stamp(origin);
+    bool is_settled = all->kind != RESCAN_SETTLED ||
+                      nns_now_ns() - origin->seen_ns >= self->options.settings->watch_quiet_ns;
+    all->is_unsettled |= !is_settled;
+    return is_settled;
+}
+
+static bool may_pass(nns_status failure)
+{
+    return failure == NNS_NO_MEMORY || failure == NNS_NOT_FOUND || failure == NNS_CHANGED ||
+           failure == NNS_INTERNAL;
+}
+
+static bool is_due(const rescanner *self, const served_model *served, rescan_kind kind)
+{
+    const model_origin *origin = &served->origin;
+    if (origin->tried_scan == self->scan)
+        return false;
+    if (kind == RESCAN_FORCED || !origin->tried_ns || origin->tried != origin->files.stamp.visible)
+        return true;
+    uint64_t pause_ns = QUIET_TIMES_PER_RETRY * self->options.settings->watch_quiet_ns;
+    return may_pass(served->last_load.status) &&
+           (kind == RESCAN_CHANGED || nns_now_ns() - origin->tried_ns >= pause_ns);
+}
+
+static void report(const rescanner *self, const served_model *served, const finding *found)
+{
+    if (served->last_load.status == NNS_OK)
+        self->options.on_ready(served);
+    else
+        log_error("model '%s' version %s %s: %s%s%s: %s", served->name, served->version,
+                  served->ready ? "stays as it was" : "is not ready", found->path,
+                  found->rival ? " and " : "", found->rival ? found->rival : "",
+                  served->last_load.message);
+}
+
+static void adopt(rescanner *self, served_model *served, candidate *built, const nns_error *outcome)
+{
+    model_origin *origin = &served->origin;
+    bool is_repeat = outcome->status != NNS_OK && outcome->status == served->last_load.status &&
+                     origin->tried_ns && origin->tried == origin->files.stamp.visible;
+    loop_call(self->loop, update_on_loop,
+              &(change){.served = served, .built = built, .outcome = outcome});
+    self->is_untidy = true;
+    if (outcome->status == NNS_OK) {
+        file_set_free(&origin->files);
+        origin->files = built->files;
+        built->files = (file_set){0};
+    }
+    origin->seen = origin->files.stamp;
+    origin->tried = origin->files.stamp.visible;
+    origin->tried_ns = nns_now_ns();
+    origin->tried_scan = self->scan;
+    if (!is_repeat)
+        report(self, served, built->found);
+}
+
+/* With a `refusal`, that is the outcome. */
+static void attempt(rescanner *self, served_model *served, const finding *found, versions *all,
+                    const char *refusal)
+{
+    model_origin *origin = &served->origin;
+    const served_model *before =
+        served->ready ? served : repository_find(self->options.models, served->name, NULL);
+    candidate built = {.engine = self->options.engine,
+                       .settings = self->options.settings,
+                       .cancelled = &self->cancelled,
+                       .found = found,
+                       .predecessor = before ? before->model : NULL,
+                       .watched = &origin->files};
+    size_t known_files = origin->files.count;
+    nns_error outcome = {0};
+    outcome.status = refusal ? nns_fail(&outcome, NNS_BAD_MODEL, "%s", refusal)
+                             : candidate_build(&built, &outcome);
+    self->builds++;
+
+    /* A file that only the attempt has brought to light may still be in the midst of a copy. */
+    if (all->kind == RESCAN_SETTLED && outcome.status != NNS_OK &&
+        (outcome.status == NNS_CHANGED || origin->files.count > known_files)) {
+        note_stamp(origin);
+        all->is_unsettled = true;
+    } else if (outcome.status == NNS_OK || !atomic_load(&self->cancelled)) {
+        adopt(self, served, &built, &outcome);
+    }
+    candidate_free(&built);
+}
+
+static nns_status watch_finding(file_set *files, const finding *found, nns_error *err)
+{
+    TRY(file_set_add(files, found->path, err));
+    if (found->folder)
+        TRY(file_set_add(files, found->folder, err));
+    return found->rival ? file_set_add(files, found->rival, err) : NNS_OK;
+}
+
+static nns_status serve_version(rescanner *self, const finding *found, versions *all,
+                                const char *refusal, nns_error *err)
+{
+    change listing = {.owner = self, .served = entry_of(self, found), .found = found};
+    if (!listing.served || served_is_withdrawn(listing.served))
+        loop_call(self->loop, expect_on_loop, &listing);
+    served_model *served = listing.served;
+    all->wanted++;
+    if (!served)
+        return fail_no_memory(err);
+    served->origin.is_wanted = true;
+    all->ready += served->ready;
+    TRY(watch_finding(&served->origin.files, found, err));
+
+    if (has_settled(self, &served->origin, all)) {
+        bool is_out_of_sight = served->ready && served->origin.seen.is_unreadable;
+        mark_unreadable(self, served, is_out_of_sight && all->kind != RESCAN_FORCED);
+        all->ready -= served->ready;
+        if (!served->is_unreadable && is_due(self, served, all->kind))
+            attempt(self, served, found, all,
+                    found->rival ? "two files or folders have this name; remove one" : refusal);
+        all->ready += served->ready;
+    }
+    all->good += served->ready && served->last_load.status == NNS_OK;
+    *err = served->last_load;
+    return err->status;
+}
+
+/* ---- One name ---- */
+
+static void serve(rescanner *self, const finding *found, versions *all, const char *refusal)
+{
+    nns_error err;
+    if (serve_version(self, found, all, refusal, &err) != NNS_OK &&
+        all->first_failure.status == NNS_OK) {
+        all->first_failure = err;
+        nns_fail_within(&all->first_failure, "version %s", found->version);
+    }
+}
+
+/* From the highest down. Only ready versions count as newer, so a bad one displaces no good one. */
+static void serve_versions(rescanner *self, versions *all)
+{
+    const finding *highest = &all->found[all->count - 1];
+    model_config policy = {0};
+    nns_error err;
+    bool has_policy =
+        !highest->folder || model_config_read(&policy, highest->folder, &err) == NNS_OK;
+    for (size_t i = all->count; i-- > 0 && !atomic_load(&self->cancelled);) {
+        const finding *found = &all->found[i];
+        if (has_policy ? model_config_serves(&policy, found->version, all->ready)
+                       : found == highest ||
+                             repository_find(self->options.models, found->name, found->version))
+            serve(self, found, all, NULL);
+    }
+    model_config_free(&policy);
+    if (all->wanted == 0 && !atomic_load(&self->cancelled))
+        serve(self, highest, all,
+              "the version_policy of " MODEL_CONFIG_FILE " names no version here");
+}
+
+static void keep_unloaded(const rescanner *self, const versions *all)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        served_model *served = entry_of(self, &all->found[i]);
+        if (served)
+            served->origin.is_wanted = true;
+    }
+}
+
+static bool is_unwanted(const served_model *served)
+{
+    return !served->origin.is_wanted && !served->is_removed;
+}
+
+static void remove_unwanted(rescanner *self, versions *all)
+{
+    served_model *first = repository_first_version(self->options.models, all->name);
+    bool is_in_doubt =
+        self->scan_status == NNS_NO_MEMORY || (self->scan_status != NNS_OK && all->count == 0);
+    for (served_model *served = first; served; served = served_next_version(served))
+        if (is_unwanted(served) && has_settled(self, &served->origin, all))
+            mark_unreadable(self, served, is_in_doubt || served->origin.seen.is_unreadable);
+
+    bool lacks_successor = all->wanted > 0 && all->good == 0;
+    for (served_model *served = first; served; served = served_next_version(served))
+        if (is_unwanted(served) && !all->is_unsettled && !served->is_unreadable &&
+            !(served->ready && lacks_successor))
+            withdraw(self, served, false);
+}
+
+static void follow(rescanner *self, versions *all)
+{
+    for (served_model *served = repository_first_version(self->options.models, all->name); served;
+         served = served_next_version(served))
+        served->origin.is_wanted = false;
+    if (tfind(all->name, &self->unloaded_names, compare_names))
+        keep_unloaded(self, all);
+    else if (all->count > 0)
+        serve_versions(self, all);
+    if (!atomic_load(&self->cancelled))
+        remove_unwanted(self, all);
+}
+
+/* Entries go only in rescan_tidy, so the walk and the name that it borrows are safe. */
+static void follow_vanished(rescanner *self, rescan_kind kind)
+{
+    size_t passed = 0;
+    for (served_model *served = TAILQ_FIRST(self->options.models); served;
+         served = TAILQ_NEXT(served, link)) {
+        int order = 1;
+        while (passed < self->found.count &&
+               (order = strcmp(self->found.items[passed].name, served->name)) < 0)
+            passed++;
+        if (order != 0 && !served_next_version(served))
+            follow(self, &(versions){.name = served->name, .kind = kind});
+    }
+}
+
+/* What has gone goes first, and each old model as soon as it can, to make room for the next. */
+void rescan_all(rescanner *self, rescan_kind kind)
+{
+    follow_vanished(self, kind);
+    rescan_tidy(self);
+    const finding *items = self->found.items;
+    for (size_t i = 0; i < self->found.count && !atomic_load(&self->cancelled);) {
+        versions all = {.name = items[i].name, .found = &items[i], .kind = kind};
+        for (; i < self->found.count && strcmp(items[i].name, all.name) == 0; i++)
+            all.count++;
+        uint64_t builds = self->builds;
+        follow(self, &all);
+        if (self->builds > builds)
+            rescan_tidy(self);
+    }
+    rescan_tidy(self);
+}
+
+nns_status rescan_load(rescanner *self, const char *name, nns_error *err)
+{
+    versions all = versions_of(self, name, RESCAN_FORCED);
+    if (all.count == 0 && self->scan_status != NNS_OK)
+        return nns_fail(err, NNS_NO_MEMORY, "the models folder cannot be read now");
+    if (all.count == 0)
+        return nns_fail(err, NNS_NOT_FOUND, "there is no such model on the server's disk");
+
+    char **unloaded = tfind(name, &self->unloaded_names, compare_names);
+    char *kept_name = unloaded ? *unloaded : NULL;
+    tdelete(name, &self->unloaded_names, compare_names);
+    free(kept_name);
+
+    follow(self, &all);
+    rescan_tidy(self);
+    if (atomic_load(&self->cancelled))
+        return nns_fail(err, NNS_CANCELLED, "the server is stopping");
+    *err = all.first_failure;
+    if (err->status == NNS_NOT_FOUND)
+        err->status = NNS_BAD_MODEL;
+    return err->status;
+}
+
+nns_status rescan_unload(rescanner *self, const char *name, nns_error *err)
+{
+    served_model *served = repository_first_version(self->options.models, name);
+    if (!served && versions_of(self, name, RESCAN_FORCED).count == 0)
+        return NNS_OK;
+    if (!tfind(name, &self->unloaded_names, compare_names)) {
+        char *copy = strdup(name);
+        if (!copy || !tsearch(copy, &self->unloaded_names, compare_names)) {
+            free(copy);
+            return fail_no_memory(err);
+        }
+    }
+    for (; served; served = served_next_version(served))
+        if (!served->is_removed)
+            withdraw(self, served, true);
+    rescan_tidy(self);
+    return NNS_OK;
+}
+
+void rescanner_free(rescanner *self)
+{
+    findings_free(&self->found);
+    tdestroy(self->unloaded_names, free);
+}
