@@ -10,8 +10,6 @@ import numpy as np
 from tests.server.wire import wait_until
 from tests.support.cli import DEMO, PATIENCE_SECONDS
 
-CERTIFY = "openssl req -x509 -newkey ed25519 -nodes -addext subjectAltName=IP:127.0.0.1"
-
 
 def shell(script, *, inside=(), status=0):
     """Returns what the script prints. Its exit status is checked, unless `status` is None."""

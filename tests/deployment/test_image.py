@@ -12,9 +12,10 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.deployment.machines import CERTIFY, Container, shell
+from tests.deployment.machines import Container, shell
 from tests.server.wire import wait_until
 from tests.support.cli import DEMO, PATIENCE_SECONDS, ROOT
+from tests.support.credentials import write_certificate
 
 pytestmark = pytest.mark.full
 
@@ -136,8 +137,9 @@ def test_it_is_unhealthy_while_no_model_is_ready(image, models):
 @pytest.mark.parametrize("by", ["flags", "variables"])
 def test_the_health_check_follows_tls_and_the_address(image, models, by):
     shutil.copytree(DEMO, models / "digits")
-    shell(f"cd {models} && {CERTIFY} -subj /CN=a -keyout .key -out .cert && chown 65532 .key")
-    settings = {"listen": "0.0.0.0:8443", "tls-cert": "/models/.cert", "tls-key": "/models/.key"}
+    certificate = write_certificate(models, ".a")
+    shutil.chown(certificate.key, 65532)
+    settings = {"listen": "0.0.0.0:8443", "tls-cert": "/models/.a.crt", "tls-key": "/models/.a.key"}
     flags = [f"--{name}={text}" for name, text in settings.items() if by == "flags"]
     variables = [
         f"NNSERVD_{name.upper().replace('-', '_')}={text}"
@@ -146,4 +148,6 @@ def test_the_health_check_follows_tls_and_the_address(image, models, by):
     ]
     with image.run(*image.config["Cmd"], *flags, models=models, variables=variables) as container:
         wait_until(container.is_healthy)
-        assert container.read_digit("--cacert", models / ".cert", url="https://127.0.0.1:8443") == 7
+        assert (
+            container.read_digit("--cacert", certificate.chain, url="https://127.0.0.1:8443") == 7
+        )

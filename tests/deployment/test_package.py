@@ -8,9 +8,10 @@ from threading import Event
 
 import pytest
 
-from tests.deployment.machines import CERTIFY, Container, shell
+from tests.deployment.machines import Container, shell
 from tests.server.wire import wait_until
 from tests.support.cli import NNSERVD, ROOT
+from tests.support.credentials import write_certificate, write_keys
 
 pytestmark = pytest.mark.full
 
@@ -117,12 +118,14 @@ def test_purging_an_unused_installation_leaves_nothing(machine):
 
 
 def test_the_confined_service_reads_its_secrets_and_reloads_them(machine):
-    folder = machine.root / "etc/nnservd"
+    folder = machine.root / "srv"
 
     def renew(name):
-        shell(f"cd {folder} && {CERTIFY} -subj /CN={name} -keyout key.pem -out cert.pem")
-        (folder / "keys").write_text(f"admin {name * 8}\n")
-        machine.run("cd /etc/nnservd && chown root:nnservd keys *.pem && chmod 640 keys *.pem")
+        made = write_certificate(folder)
+        made.chain.rename(folder / "cert.pem")
+        made.key.rename(folder / "key.pem")
+        write_keys(folder / "keys", {"admin": name * 8})
+        machine.run("install -m 640 -g nnservd /srv/keys /srv/*.pem /etc/nnservd/")
         return ["--cacert", folder / "cert.pem", "--oauth2-bearer", name * 8]
 
     url = "https://127.0.0.1:8000"
@@ -137,7 +140,7 @@ def test_the_confined_service_reads_its_secrets_and_reloads_them(machine):
     machine.run(f"cp -rL {MODELS}/digits {MODELS}/more && systemctl reload nnservd")
     wait_until(lambda: machine.service("StatusText") == "2 of 2 models ready")
     assert machine.read_digit(*new, model="more", url=url) == 7
-    assert "error" in json.loads(machine.curl(*old, f"{url}/v2/models/more"))
+    assert "error" in json.loads(machine.curl(*new[:2], *old[2:], f"{url}/v2/models/more"))
 
     # What else makes system calls of its own: watching, profiling, compressing and /metrics.
     machine.run(f"cp -rL {MODELS}/digits {MODELS}/watched")
