@@ -11,8 +11,8 @@
 typedef struct route {
     const char *path;
     const char *methods;
-    role least_role;
     call_handler *handle;
+    role least_role;
     enum {
         ON_LOOP,
         ON_WORKER,
@@ -22,27 +22,27 @@ typedef struct route {
 
 /* tests/server/test_access.py reads these tables, and tries each row with each role. */
 static const route server_routes[] = {
-    {"/v2", GET, ROLE_INFER, handle_server_metadata, ON_LOOP},
-    {"/v2/health/live", GET, ROLE_NONE, handle_live, ON_LOOP},
-    {"/v2/health/ready", GET, ROLE_NONE, handle_ready, ON_LOOP},
-    {"/metrics", GET, ROLE_INSPECT, handle_metrics, ON_LOOP},
-    {"/v2/models/stats", GET, ROLE_INSPECT, handle_all_stats, ON_LOOP},
-    {"/v2/repository/index", POST, ROLE_INFER, handle_repository_index, ON_LOOP},
-    {"/v2/repository/models/*/load", POST, ROLE_ADMIN, handle_load, ON_LOOP},
-    {"/v2/repository/models/*/unload", POST, ROLE_ADMIN, handle_unload, ON_LOOP},
-    {"", GET, ROLE_NONE, handle_page, ON_LOOP},
+    {"/v2", GET, handle_server_metadata, ROLE_INFER, ON_LOOP},
+    {"/v2/health/live", GET, handle_live, ROLE_NONE, ON_LOOP},
+    {"/v2/health/ready", GET, handle_ready, ROLE_NONE, ON_LOOP},
+    {"/metrics", GET, handle_metrics, ROLE_INSPECT, ON_LOOP},
+    {"/v2/models/stats", GET, handle_all_stats, ROLE_INSPECT, ON_LOOP},
+    {"/v2/repository/index", POST, handle_repository_index, ROLE_INFER, ON_LOOP},
+    {"/v2/repository/models/*/load", POST, handle_load, ROLE_ADMIN, ON_LOOP},
+    {"/v2/repository/models/*/unload", POST, handle_unload, ROLE_ADMIN, ON_LOOP},
+    {"", GET, handle_page, ROLE_NONE, ON_LOOP},
     {0},
 };
 
 /* Below /v2/models/NAME, and below /v2/models/NAME/versions/VERSION. */
 static const route model_routes[] = {
-    {"/infer", POST, ROLE_INFER, handle_infer, AS_TRAFFIC},
-    {"", GET, ROLE_INFER, handle_model_metadata, ON_LOOP},
-    {"/ready", GET, ROLE_INFER, handle_model_ready, ON_LOOP},
-    {"/config", GET, ROLE_INFER, handle_model_config, ON_LOOP},
-    {"/stats", GET, ROLE_INSPECT, handle_model_stats, ON_LOOP},
-    {"/summary", GET ", " POST, ROLE_INSPECT, handle_summary, ON_WORKER},
-    {"/profile", GET ", " POST, ROLE_INSPECT, handle_profile, ON_WORKER},
+    {"/infer", POST, handle_infer, ROLE_INFER, AS_TRAFFIC},
+    {"", GET, handle_model_metadata, ROLE_INFER, ON_LOOP},
+    {"/ready", GET, handle_model_ready, ROLE_INFER, ON_LOOP},
+    {"/config", GET, handle_model_config, ROLE_INFER, ON_LOOP},
+    {"/stats", GET, handle_model_stats, ROLE_INSPECT, ON_LOOP},
+    {"/summary", GET ", " POST, handle_summary, ROLE_INSPECT, ON_WORKER},
+    {"/profile", GET ", " POST, handle_profile, ROLE_INSPECT, ON_WORKER},
     {0},
 };
 

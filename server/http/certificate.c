@@ -10,6 +10,7 @@
 typedef struct pair {
     gnutls_x509_crt_t *chain;
     unsigned chain_length;
+    time_t start, expiry; /* of the first in the chain */
     gnutls_x509_privkey_t key;
 } pair;
 
@@ -23,6 +24,8 @@ static nns_status read_chain(pair *parts, const gnutls_datum_t *pem, nns_error *
     if (failure < 0)
         return nns_fail(err, NNS_BAD_INPUT, "expected certificates in PEM: %s",
                         gnutls_strerror(failure));
+    parts->start = gnutls_x509_crt_get_activation_time(chain[0]);
+    parts->expiry = gnutls_x509_crt_get_expiration_time(chain[0]);
     parts->chain = chain;
     parts->chain_length = length;
     return NNS_OK;
@@ -67,10 +70,10 @@ static nns_status fill(certificate *self, pair *parts, const char *chain_path, c
         return nns_fail(err, NNS_BAD_INPUT, "tls-cert: %s: %s", chain_path,
                         gnutls_strerror(failure));
 
-    self->expiry = gnutls_x509_crt_get_expiration_time(parts->chain[0]);
+    self->expiry = parts->expiry;
     if (self->expiry < time(NULL))
         log_warning("tls-cert: %s has expired", chain_path);
-    else if (gnutls_x509_crt_get_activation_time(parts->chain[0]) > time(NULL))
+    else if (parts->start > time(NULL))
         log_warning("tls-cert: %s is not valid yet", chain_path);
     return NNS_OK;
 }

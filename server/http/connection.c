@@ -30,38 +30,43 @@ static char *decode(char *text)
     return text;
 }
 
-typedef struct query_walk {
-    http_query_visitor *visit;
-    void *context;
-    nns_status status;
-    nns_error *err;
-} query_walk;
-
-static enum MHD_Result visit_parameter(void *context, enum MHD_ValueKind kind, const char *key,
-                                       const char *value)
-{
-    (void)kind;
-    query_walk *walk = context;
-    char *decoded = strdup(value ? value : "");
-    walk->status = decoded ? walk->visit(walk->context, key, decode(decoded), walk->err)
-                           : fail_no_memory(walk->err);
-    free(decoded);
-    return walk->status == NNS_OK ? MHD_YES : MHD_NO;
-}
-
 nns_status http_request_query(http_request *request, http_query_visitor *visit, void *context,
                               nns_error *err)
 {
-    query_walk walk = {visit, context, NNS_OK, err};
-    MHD_get_connection_values(connection_of(request)->handle, MHD_GET_ARGUMENT_KIND,
-                              visit_parameter, &walk);
-    return walk.status;
+    const char *query = connection_of(request)->query;
+    char *copy = strdup(query ? query : "");
+    if (!copy)
+        return fail_no_memory(err);
+    for (char *plus = copy; (plus = strchr(plus, '+'));)
+        *plus = ' ';
+
+    nns_status status = NNS_OK;
+    for (char *rest = copy; status == NNS_OK && rest && *rest != '\0';) {
+        char *value = strsep(&rest, "&");
+        const char *key = strsep(&value, "=");
+        status = visit(context, key, value ? decode(value) : "", err);
+    }
+    free(copy);
+    return status;
+}
+
+/*
+ * Moves the query out of libmicrohttpd's buffer. If it has no room to list all the parameters, it
+ * neither answers nor waits.
+ */
+static bool take_query(connection *self, const char *uri)
+{
+    char *mark = strchr(uri, '?');
+    if (!mark)
+        return true;
+    self->query = strdup(mark + 1);
+    mark[1] = '\0';
+    return self->query != NULL;
 }
 
 void *connection_on_request_line(void *server, const char *uri, struct MHD_Connection *handle)
 {
     (void)server;
-    (void)uri;
     connection *self =
         MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (!self)
@@ -81,7 +86,7 @@ void *connection_on_request_line(void *server, const char *uri, struct MHD_Conne
     self->has_asked = true;
     roster_move(self, CONNECTION_READING);
     self->server->request_count++;
-    return self;
+    return take_query(self, uri) ? self : NULL;
 }
 
 void connection_end_request(connection *self)
@@ -93,8 +98,10 @@ void connection_end_request(connection *self)
     buffer_free(&self->request.body);
     buffer_free(&self->request.reply);
     free(self->decoded_path);
+    free(self->query);
     self->response = NULL;
-    self->decoded_path = NULL;
+    self->decoded_path = self->query = NULL;
+    self->last_chunk_ns = 0;
     self->status = 0;
     roster_move(self, CONNECTION_IDLE);
     self->server->request_count--;
@@ -277,6 +284,8 @@ static enum MHD_Result read_head(connection *self, const char *method, const cha
     if (request->declared_size == 0 && !http_request_header(request, "Transfer-Encoding"))
         return MHD_YES;
 
+    if (request->declared_size == 0)
+        self->last_chunk_ns = request->started_ns;
     if (options->on_head)
         options->on_head(options->context, request);
     if (self->status || request->refusal_status)
@@ -303,6 +312,8 @@ enum MHD_Result connection_on_access(void *server, struct MHD_Connection *handle
     if (*data_size == 0)
         return hand_over(self);
 
+    if (self->last_chunk_ns)
+        self->last_chunk_ns = nns_now_ns();
     keep_body(self, data, *data_size);
     *data_size = 0;
     return MHD_YES;

@@ -33,8 +33,9 @@ typedef struct connection {
     certificate *certificate;
 
     http_request request;
-    char *decoded_path;
-    size_t received_bytes; /* of the body, while that is kept */
+    char *decoded_path, *query;
+    uint64_t last_chunk_ns; /* 0 unless the body comes in chunks */
+    size_t received_bytes;  /* of the body, while that is kept */
     coding body_coding, reply_coding;
     struct MHD_Response *response;
     int status; /* 0 until http_reply */
@@ -66,6 +67,7 @@ struct http_server {
     int open_handles;
     roster roster;
     size_t request_count;
+    uint64_t busy_since_ns; /* libmicrohttpd has had work left after every run; else 0 */
     bool draining;
     uint64_t stopped_ns; /* 0 until http_server_stop */
 };

@@ -231,11 +231,19 @@ static void on_events(uv_poll_t *handle, int status, int kinds)
 
 /* ---- The sweep, which makes no system call for a connection where nothing has happened ---- */
 
+/* On a chunk's size line that fills its buffer, libmicrohttpd spins and tells nobody. */
+static bool seems_to_spin(const connection *open, uint64_t now_ns)
+{
+    uint64_t busy_since_ns = open->server->busy_since_ns;
+    return busy_since_ns && now_ns - busy_since_ns >= GRACE_NS && open->last_chunk_ns &&
+           now_ns - open->last_chunk_ns >= GRACE_NS;
+}
+
 /* libmicrohttpd's own timeout counts only silence, so a trickle of bytes would never reach it. */
 static bool is_overdue(const connection *open, uint64_t now_ns)
 {
     if (open->state == CONNECTION_READING)
-        return now_ns >= open->request.deadline_ns;
+        return now_ns >= open->request.deadline_ns || seems_to_spin(open, now_ns);
     return open->state != CONNECTION_SUSPENDED &&
            now_ns >= open->since_ns + open->server->patience_ns;
 }

@@ -98,6 +98,11 @@ static void pump(http_server *self)
         has_timeout = MHD_get_timeout(self->daemon, &timeout_ms) == MHD_YES;
     } while (has_timeout && timeout_ms == 0 && nns_now_ns() < stop_ns);
 
+    if (!has_timeout || timeout_ms > 0)
+        self->busy_since_ns = 0;
+    else if (!self->busy_since_ns)
+        self->busy_since_ns = nns_now_ns();
+
     if (may_finish(self))
         finish(self);
     else if (!has_timeout)

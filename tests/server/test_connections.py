@@ -94,18 +94,20 @@ def test_a_busy_connection_is_asked_to_give_way(serve, zoo):
     with closing(daemon.connect()) as first:
         assert send(first, "GET", "/v2").headers["Connection"] is None
         second = start_post(daemon, INFER, REQUEST)
-        wait_until(lambda: send(first, "GET", "/v2").headers["Connection"] == "close")
+        with suppress(ConnectionError):  # if this test stalls, `first` gives way as an idle one
+            wait_until(lambda: send(first, "GET", "/v2").headers["Connection"] == "close")
     finish(second).expect(200)
 
 
 def test_slow_senders_cannot_keep_the_budget(serve, sockets, zoo):
     daemon = serve(zoo / "dense", "--max-memory-bytes=16M", "--threads=1", PATIENT)
     size, sent = 7 << 20, 1 << 20
-    hogs = []
-    for count in (1, 2):
-        hogs.append(sockets(connect(daemon)))
-        hogs[-1].sendall(post_head(INFER, size) + bytes(sent))
-        wait_until(lambda n=count: metrics(daemon)["nnservd_memory_used_bytes"] > n * size)
+    hogs = [sockets(connect(daemon)) for _ in range(2)]
+    for hog in hogs:
+        hog.sendall(post_head(INFER, size, "Expect: 100-continue"))
+        assert hog.recv(100).startswith(b"HTTP/1.1 100")
+    for hog in hogs:
+        hog.sendall(bytes(sent))
     wait_until(lambda: metrics(daemon)["nnservd_evictions_total"] == 1)
 
     # The first has its memory until a request needs it.
@@ -182,3 +184,23 @@ def test_a_body_with_no_clear_end_is_refused(daemon, framing):
     answer = finish(connection)
     assert "expected either Content-Length or" in error(answer)
     assert answer.headers["Connection"] == "close"
+
+
+@pytest.mark.parametrize(
+    "head", ["GET /{} HTTP/1.1", "GET /v2?{} HTTP/1.1", "GET /v2 HTTP/1.1\r\nCookie: {}"]
+)
+def test_heads_that_fill_a_connections_memory_do_no_harm(daemon, head):
+    for size in range(14 << 10, 34 << 10, 999):
+        for unit in ("x", "a=b;&"):
+            with connect(daemon) as connection, suppress(ConnectionError):
+                connection.sendall(head.format(unit * (size // len(unit))).encode() + b"\r\n\r\n")
+                assert connection.recv(12)[9:] in (b"200", b"404", b"414", b"431", b"")
+    daemon.post(INFER, REQUEST).expect(200)
+
+
+def test_a_chunk_size_without_end_loses_its_connection(serve, zoo):
+    daemon = serve(zoo / "dense", PATIENT)
+    with connect(daemon) as connection:
+        head = f"POST {INFER} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;"
+        connection.sendall(head.encode() + b"x" * 40_000)
+        assert is_closed(connection)
