@@ -108,7 +108,7 @@ static json_t *with_scheduler(json_t *object, const call *self, const nns_model_
             "timeout_action", "REJECT",
             "default_timeout_microseconds", (json_int_t)(config->queue_timeout_ns / NS_PER_US),
             "allow_timeout_override", true,
-            "max_queue_size", config->max_queue));
+            "max_queue_size", max_queue_of(served->name, self->api->settings, config)));
     /* clang-format on */
 }
 
