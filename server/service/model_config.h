@@ -34,7 +34,6 @@ typedef struct model_config {
     int max_queue;             /* or 0 */
     uint64_t queue_timeout_ns; /* or 0 */
     uint64_t sequence_idle_ns; /* or 0 */
-    const char *ignored;
 
     /* From model_config_fit. */
     signature *signature; /* NULL without a file */
@@ -66,12 +65,5 @@ nns_status model_config_fit(model_config *self, const char *name, const char *ve
 const nns_model_info *model_config_shown(const model_config *self, const nns_model_info *model);
 
 const config_tensor *config_tensor_named(const config_tensors *tensors, const char *name);
-
-static inline nns_status model_config_check(const model_config *self, const nns_model_info *model,
-                                            nns_error *err)
-{
-    (void)self, (void)model, (void)err;
-    return NNS_OK;
-}
 
 #endif

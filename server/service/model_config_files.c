@@ -28,15 +28,16 @@ static bool holds(const char *folder, const char *name)
 /* Whether the folder, or one within it, holds a file of that name; or for NULL, a model of ours. */
 static bool some_version_holds(const char *folder, const char *name)
 {
-    bool found = false;
     DIR *entries = opendir(folder);
-    for (const struct dirent *entry; entries && !found && (entry = readdir(entries));) {
+    if (!entries)
+        return true; /* it may, and loading will tell */
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(entries));) {
         char path[PATH_MAX];
         if (strcmp(entry->d_name, "..") != 0 && join(path, folder, entry->d_name))
             found = name ? holds(path, name) : nns_model_is_at(path);
     }
-    if (entries)
-        closedir(entries);
+    closedir(entries);
     return found;
 }
 
