@@ -1,6 +1,7 @@
 /* The memory planner: lifetimes give each storage an offset, so that a run allocates nothing. */
 #include "runtime/planner.h"
 
+#include "runtime/fences.h"
 #include "runtime/slots.h"
 
 typedef struct arena {
@@ -153,7 +154,7 @@ static void survey(arena *a)
     plan->input_bytes = a->live_bytes;
     plan->input_tensors = a->live_tensors;
     plan->notes_offset = (size_t)most_operands * NNS_FRAME_BYTES_PER_OPERAND;
-    a->top = a->size = aligned(plan->notes_offset + plan->steps.count * sizeof(uint64_t));
+    a->top = a->size = nns_plan_first_storage(plan);
 }
 
 static void settle_operands(arena *a)
@@ -173,6 +174,20 @@ static void settle_operands(arena *a)
     }
 }
 
+static nns_status list_storages(nns_planner *planner, size_t index, nns_error *err)
+{
+    nns_step *step = &planner->plan->steps.items[index];
+    step->storages = NNS_NEW(&planner->plan->region, nns_gap, step->operand_count, err);
+    NNS_NEED(step->storages, err);
+    for (int i = 0; i < step->operand_count; i++) {
+        const nns_storage *storage = operand_storage(planner, index, i);
+        if (storage && storage->start.source == NNS_IN_ARENA)
+            step->storages[i] =
+                (nns_gap){storage->start.offset, storage->start.offset + storage->bytes};
+    }
+    return NNS_OK;
+}
+
 nns_status nns_lay_out_arena(nns_planner *planner, nns_error *err)
 {
     nns_plan *plan = planner->plan;
@@ -182,6 +197,8 @@ nns_status nns_lay_out_arena(nns_planner *planner, nns_error *err)
         NNS_TRY(lay_out_step(&a, step, err));
     plan->arena_bytes = a.size + a.slots.bytes;
     settle_operands(&a);
+    for (size_t step = 0; NNS_HAS_FENCES && step < plan->steps.count; step++)
+        NNS_TRY(list_storages(planner, step, err));
 
     plan->output_addresses = NNS_NEW(&plan->region, nns_address, plan->outputs.count, err);
     NNS_NEED(plan->output_addresses, err);

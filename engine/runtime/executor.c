@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include "ir/shapes.h"
+#include "runtime/fences.h"
 #include "runtime/loop.h"
 
 #include <string.h>
@@ -55,6 +56,7 @@ static nns_status run_steps(const run *r, const nns_plan *plan, bool shares, nns
         NNS_TRY(nns_runner_check(r->runner, err));
         for (int i = 0; i < step->operand_count; i++)
             data[i] = resolve(r, &step->operands[i]);
+        nns_fence_step(r->arena, step, false);
         if (shares)
             nns_worker_limit_team(r->runner->worker, step->workers);
         if (step->kind == NNS_STEP_KERNEL)
@@ -63,6 +65,7 @@ static nns_status run_steps(const run *r, const nns_plan *plan, bool shares, nns
             NNS_TRY(run_reference(r, step, data, err));
         if (observer && observer->step)
             observer->step(observer, step, data);
+        nns_fence_step(r->arena, step, true);
     }
     return NNS_OK;
 }
@@ -91,7 +94,9 @@ static nns_status run_plan(run *r, nns_plan *plan, nns_error *err)
         NNS_TRY(observer->begin(observer, plan, err));
     if (observer && observer->step)
         nns_worker_watch(r->runner->worker, &observer->team);
+    nns_fence_plan(r->arena, plan, true);
     nns_status status = run_alone_or_shared(r, plan, err);
+    nns_fence_plan(r->arena, plan, false);
     if (status == NNS_OK && observer && observer->end)
         observer->end(observer, plan);
     return status;

@@ -7,6 +7,7 @@
 #ifndef NNS_RUNTIME_PLAN_H
 #define NNS_RUNTIME_PLAN_H
 
+#include "base/gaps.h"
 #include "ir/graph.h"
 #include "ir/view.h"
 #include "kernels/kernels.h"
@@ -59,6 +60,7 @@ typedef struct nns_step {
     int probed_value;
     const nns_view *probed_view;
     nns_step_facts facts;
+    nns_gap *storages; /* of the operands, in the arena; only for runtime/fences.h */
 } nns_step;
 
 /* A value that enters or leaves a segment. */
@@ -121,6 +123,13 @@ typedef struct nns_worksheet {
 nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
                            const nns_plan_key *key, nns_worksheet *worksheet, nns_plan **plan,
                            nns_error *err);
+
+/* Where the executor's room ends. */
+static inline size_t nns_plan_first_storage(const nns_plan *plan)
+{
+    size_t end = plan->notes_offset + plan->steps.count * sizeof(uint64_t);
+    return (size_t)nns_round_up((int64_t)end, NNS_ALIGNMENT);
+}
 
 /* Whether each part gets its own share of this input, and not all of it. */
 bool nns_plan_cuts(const nns_plan *plan, const nns_tensor *input);
