@@ -64,16 +64,23 @@ static nns_status list_operators(job *j, const nns_draft *draft)
     return NNS_OK;
 }
 
+/* As for the loader, a tensor that the file lists twice is one end. */
 static nns_requantized_end *describe_ends(job *j, const nns_draft_subgraph *entry,
-                                          nns_tflite_indices indices)
+                                          nns_tflite_indices indices, size_t *count)
 {
-    nns_requantized_end *ends = NNS_NEW(j->region, nns_requantized_end, indices.count, j->err);
+    bool *is_listed = NNS_NEW(j->measurement.scratch, bool, entry->tensors.count, j->err);
+    nns_requantized_end *ends =
+        is_listed ? NNS_NEW(j->region, nns_requantized_end, indices.count, j->err) : NULL;
     for (size_t i = 0; ends && i < indices.count; i++) {
+        if (is_listed[indices.items[i]])
+            continue;
+        is_listed[indices.items[i]] = true;
         const nns_draft_tensor *tensor = &entry->tensors.items[indices.items[i]];
-        ends[i].before = ends[i].after = tensor->origin->info;
+        nns_requantized_end *end = &ends[(*count)++];
+        end->before = end->after = tensor->origin->info;
         if (tensor->dtype) {
-            ends[i].after.dtype = tensor->dtype;
-            ends[i].after.quantization = tensor->quantization.count ? &tensor->quantization : NULL;
+            end->after.dtype = tensor->dtype;
+            end->after.quantization = tensor->quantization.count ? &tensor->quantization : NULL;
         }
     }
     return ends;
@@ -84,11 +91,10 @@ static nns_status describe(job *j, const nns_draft *draft)
     nns_requantized *report = j->report;
     const nns_draft_subgraph *entry = draft->subgraphs;
     report->changed = draft->counts;
-    report->input_count = entry->file->inputs.count;
-    report->output_count = entry->file->outputs.count;
-    report->inputs = describe_ends(j, entry, entry->file->inputs);
+    report->inputs = describe_ends(j, entry, entry->file->inputs, &report->input_count);
     NNS_NEED(report->inputs, j->err);
-    report->outputs = j->measurement.outputs = describe_ends(j, entry, entry->file->outputs);
+    report->outputs = j->measurement.outputs =
+        describe_ends(j, entry, entry->file->outputs, &report->output_count);
     NNS_NEED(report->outputs, j->err);
     return list_operators(j, draft);
 }
