@@ -91,3 +91,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of max-connections."
+
+  - name: nnservd-reloads
+    rules:
+      - alert: NnservdModelStale
+        expr: nnservd_model_stale == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.model }} version {{ $labels.version }} failed to reload, and still serves
+            its old files. It would not survive a restart.
+
+      - alert: NnservdCertificateExpiring
+        expr: nnservd_certificate_expiry_timestamp_seconds - time() < 1209600
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} has under 14 days left. Renew it and reload."

@@ -114,3 +114,27 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations: {summary: bad uses 92% of max-connections.}
+
+  - name: reloads
+    interval: 1m
+    input_series:
+      - {series: 'nnservd_model_stale{instance="bad",model="m",version="1"}', values: 1x20}
+      - {series: 'nnservd_model_stale{instance="good",model="m",version="1"}', values: 1x3 0x20}
+      - {series: 'nnservd_certificate_expiry_timestamp_seconds{instance="bad"}', values: 1209000x20}
+      - {series: 'nnservd_certificate_expiry_timestamp_seconds{instance="good"}', values: 1210000x20}
+    alert_rule_test:
+      - {alertname: NnservdModelStale, eval_time: 3m}
+      - alertname: NnservdModelStale
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, model: m, version: "1"}
+            exp_annotations:
+              summary: >-
+                m version 1 failed to reload, and still serves its old files. It would not survive
+                a restart.
+      - alertname: NnservdCertificateExpiring
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: The certificate of bad has under 14 days left. Renew it and reload.

@@ -11,8 +11,10 @@ rule_files:
 
 scrape_configs:
   - job_name: nnservd
-    # With keys: a file that holds one of the role `inspect`. With TLS: https.
-    #authorization: {credentials_file: /etc/prometheus/nnservd.key}
+    # With keys, a file that holds one of the role `inspect`:
+    #authorization: {credentials_file: inspect.key}
+    # With TLS; the file is needed only where no public authority signed the certificate:
     #scheme: https
+    #tls_config: {ca_file: server.crt}
     static_configs:
       - targets: ["127.0.0.1:8000"]

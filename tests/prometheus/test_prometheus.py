@@ -14,6 +14,7 @@ from tests.server import models
 from tests.server.wire import wait_until
 from tests.support.cli import DEMO, ROOT
 from tests.support.client import Client
+from tests.support.credentials import KEYS, write_certificate, write_keys
 from tests.support.daemon import Daemon
 
 CONFIG = ROOT / "config"
@@ -43,8 +44,10 @@ class Prometheus(Client):
 
 @contextmanager
 def scraping(daemon, folder):
-    """Prometheus with our configuration, but for the daemon's port and a quicker pace."""
+    """Prometheus with our configuration, its lines for keys and TLS, and a quicker pace."""
     config = (CONFIG / "prometheus.yml").read_text().replace("127.0.0.1:8000", daemon.address)
+    config = re.sub(r"#(?=\w)", "", config)
+    (folder / "inspect.key").write_text(KEYS["inspect"])
     (folder / "prometheus.yml").write_text(config.replace("15s", "250ms"))
     (folder / "alerts.yml").symlink_to(CONFIG / "alerts.yml")
     command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
@@ -68,11 +71,12 @@ def load_on(daemon):
     """Three good requests for each bad one."""
     stop = threading.Event()
     good = (DEMO / "batch.json").read_bytes()
+    key = {"Authorization": f"Bearer {KEYS['infer']}"}
 
     def send():
         while not stop.wait(0.02):
             for body in (good, good, good, "{"):
-                daemon.post("/v2/models/digits/infer", body)
+                daemon.post("/v2/models/digits/infer", body, key)
 
     client = threading.Thread(target=send)
     client.start()
@@ -87,7 +91,13 @@ def load_on(daemon):
 def prometheus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prometheus")
     broken = models.corrupt(folder / "broken")
-    with Daemon(DEMO, broken) as daemon, scraping(daemon, folder) as server, load_on(daemon):
+    certificate = write_certificate(folder)
+    secured = ("--keys", write_keys(folder / "keys"), *certificate.flags)
+    with (
+        Daemon(DEMO, broken, *secured, tls=certificate.trust()) as daemon,
+        scraping(daemon, folder) as server,
+        load_on(daemon),
+    ):
         wait_until(lambda: server.values("count_over_time(up[1m]) > 5"))
         yield server
 
@@ -98,7 +108,8 @@ def as_grafana_sends(query):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_each_query_of_the_dashboard_returns_data(prometheus, target):
-    assert prometheus.values(as_grafana_sends(TARGETS[target]))
+    # At this pace a busy machine misses a scrape now and then, which leaves a gap.
+    wait_until(lambda: prometheus.values(as_grafana_sends(TARGETS[target])))
 
 
 def test_the_dashboards_menus_offer_the_instance_and_its_models(prometheus):
@@ -116,9 +127,9 @@ def test_each_alert_has_data_to_compare_with_its_threshold(prometheus, alert):
     rule = prometheus.alerts()[alert]
     assert rule["health"] == "ok"
     # `bool` keeps the series that are on the good side of the threshold.
-    query, thresholds = re.subn(r"(>|==) ([\d.]+)$", r"\1 bool \2", rule["query"])
+    query, thresholds = re.subn(r"([<>]|==) ([\d.e+]+)$", r"\1 bool \2", rule["query"])
     assert thresholds == 1
-    assert prometheus.values(query)
+    wait_until(lambda: prometheus.values(query))
 
 
 def test_what_is_wrong_raises_alerts(prometheus):
@@ -128,7 +139,11 @@ def test_what_is_wrong_raises_alerts(prometheus):
             (name, one["labels"].get("model")) for name, rule in rules for one in rule["alerts"]
         }
 
-    expected = {("NnservdModelNotReady", "broken"), ("NnservdBadRequests", "digits")}
+    expected = {
+        ("NnservdModelNotReady", "broken"),
+        ("NnservdBadRequests", "digits"),
+        ("NnservdCertificateExpiring", None),
+    }
     wait_until(lambda: raised() == expected)
 
 
