@@ -13,11 +13,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench import (
+    batching,
     kernels,
     latency,
     loading,
     machine,
     new_lengths,
+    overload,
     profiling,
     requantized,
     scaling,
@@ -48,6 +50,10 @@ SECTIONS: dict[str, Section] = {
     "kernels": kernels.report,
     "http": serving.throughput,
     "pytriton": serving.beside_pytriton,
+    "overload": overload.at_ten_times,
+    "fairness": overload.beside_a_slow_model,
+    "crowd": overload.beside_a_crowd,
+    "batching": batching.report,
     "json": serving_json.report,
 }
 

@@ -21,10 +21,10 @@ SCRIPT = Path(__file__).with_suffix(".lua")
 
 
 @contextmanager
-def pinned(core: int) -> Iterator[None]:
-    """The processes that start within it stay on that core."""
+def pinned(*cores: int) -> Iterator[None]:
+    """The processes that start within it stay on those cores."""
     before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {core})
+    os.sched_setaffinity(0, cores)
     try:
         yield
     finally:

@@ -192,7 +192,9 @@ def test_a_batch_whose_outputs_cannot_be_cut_up_is_run_singly(batcher):
 
 def test_a_lone_request_runs_when_the_delay_ends(batcher):
     assert_right(start(batcher, "brief", tokens(0)), tokens(0))
-    assert metrics(batcher)['nnservd_request_duration_seconds_sum{model="brief",version="1"}'] >= 0.02
+    assert (
+        metrics(batcher)['nnservd_request_duration_seconds_sum{model="brief",version="1"}'] >= 0.02
+    )
 
 
 @pytest.mark.parametrize("model", UNFIT)
