@@ -18,13 +18,14 @@
 #include <limits.h>
 #include <math.h>
 #include <netinet/tcp.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -41,11 +42,18 @@ enum {
     LARGEST_ANSWER = 1 << 20,
 };
 
+/* Sent with sendfile, so that the clients copy nothing and are not what limits the load. */
+typedef struct request_file {
+    int descriptor;
+    off_t size;
+} request_file;
+
 typedef struct client {
     struct stream *stream;
     int socket; /* or -1 */
     bool is_busy;
-    size_t request, sent, received;
+    size_t request, received;
+    off_t sent;
     int64_t due_ns;
     char *answer;
     struct client *next_idle;
@@ -54,7 +62,7 @@ typedef struct client {
 typedef struct stream {
     int number;
     const char *folder;
-    struct iovec requests[MOST_REQUESTS];
+    request_file requests[MOST_REQUESTS];
     size_t request_count, started;
     double rate;
     int64_t due_ns, end_ns;
@@ -91,7 +99,7 @@ static void finish(client *self, long status)
 {
     printf("%d %" PRId64 " %" PRId64 " %ld\n", self->stream->number, self->due_ns, now_ns(),
            status);
-    if (status == 0 || self->sent < self->stream->requests[self->request].iov_len)
+    if (status == 0 || self->sent < self->stream->requests[self->request].size)
         hang_up(self);
     self->is_busy = false;
     self->next_idle = self->stream->idle;
@@ -101,12 +109,10 @@ static void finish(client *self, long status)
 
 static void send_more(client *self)
 {
-    const struct iovec *request = &self->stream->requests[self->request];
-    for (ssize_t size = 1; size > 0 && self->sent < request->iov_len;) {
-        size = send(self->socket, (char *)request->iov_base + self->sent,
-                    request->iov_len - self->sent, MSG_NOSIGNAL);
-        self->sent += (size_t)MAX(size, 0);
-    }
+    const request_file *request = &self->stream->requests[self->request];
+    while (self->sent < request->size && sendfile(self->socket, request->descriptor, &self->sent,
+                                                  (size_t)(request->size - self->sent)) > 0)
+        continue;
 }
 
 static void keep_answer(const client *self, const char *body)
@@ -179,7 +185,8 @@ static void start_request(stream *self, int64_t due_ns)
         open_connection(sender);
     sender->is_busy = true;
     sender->request = self->started++ % self->request_count;
-    sender->sent = sender->received = 0;
+    sender->sent = 0;
+    sender->received = 0;
     sender->due_ns = due_ns;
     busy_count++;
     send_more(sender);
@@ -209,11 +216,7 @@ static void read_requests(stream *self)
         struct stat facts;
         if (file < 0 || fstat(file, &facts) != 0)
             err(EXIT_FAILURE, "%s", path);
-        void *bytes = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-        if (bytes == MAP_FAILED)
-            err(EXIT_FAILURE, "%s", path);
-        self->requests[self->request_count] = (struct iovec){bytes, (size_t)facts.st_size};
-        close(file);
+        self->requests[self->request_count] = (request_file){file, facts.st_size};
     }
 }
 
@@ -261,6 +264,7 @@ int main(int count, char **arguments)
     server = (struct sockaddr_in){.sin_family = AF_INET,
                                   .sin_port = htons((uint16_t)strtol(arguments[1], NULL, 10)),
                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    signal(SIGPIPE, SIG_IGN);
     events = epoll_create1(EPOLL_CLOEXEC);
     int64_t last_ns = 0;
     for (int i = 0; i < stream_count; i++) {

@@ -93,9 +93,9 @@ class Answers:
     def per_second(self, start: float, end: float) -> float:
         """Good answers. A batch's come together, so the span starts and ends between two bursts."""
         times = np.sort(self.of(200).answered)
-        times = times[(times >= start) & (times <= end)]
         gaps = np.diff(times)
-        first, *_, last = np.flatnonzero(gaps > gaps.mean() / 2)
+        burst_ends = np.flatnonzero(gaps > gaps.mean() / 2)
+        first, *_, last = burst_ends[(times[burst_ends] >= start) & (times[burst_ends] <= end)]
         return float((last - first) / (times[last] - times[first]))
 
 

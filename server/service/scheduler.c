@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* A slow sender holds a place for no longer than this. */
+#define LONGEST_PROMISE_NS (NS_PER_SECOND / 2)
+
 enum {
     EXPIRY_PERIOD_MS = 50,
 };
@@ -373,10 +376,11 @@ static bool takes_too_much_memory(const scheduler *self, const task_queue *queue
 }
 
 static nns_status check_room(scheduler *self, task_queue *queue, const task_terms *terms,
-                             uint64_t now_ns, nns_error *err)
+                             size_t promised, uint64_t now_ns, nns_error *err)
 {
     size_t limit = limit_of(self, queue, terms, now_ns);
-    bool is_full = queue->depth >= limit && (queue->depth > 0 || SLIST_EMPTY(&self->idle));
+    bool is_full =
+        queue->depth + promised >= limit && (queue->depth > 0 || SLIST_EMPTY(&self->idle));
     if (is_full && limit < terms->max_waiting)
         nns_fail(err, NNS_NO_MEMORY,
                  "the queue is full (max-queue is %zu, cut to %zu by overload); try again",
@@ -394,11 +398,23 @@ static nns_status check_room(scheduler *self, task_queue *queue, const task_term
     return NNS_NO_MEMORY;
 }
 
+/*
+ * Large bodies take time to come. If all that come meanwhile were let in for one free place, the
+ * loop would fall behind with reading what it must then refuse, and so let in more still.
+ */
 nns_status scheduler_admit(scheduler *self, task_queue *queue, const task_terms *terms,
                            nns_error *err)
 {
     pthread_mutex_lock(&self->lock);
-    nns_status status = check_room(self, queue, terms, nns_now_ns(), err);
+    uint64_t now_ns = nns_now_ns();
+    if (now_ns >= queue->promises_end_ns) {
+        queue->promised = 0;
+        queue->promises_end_ns = now_ns + LONGEST_PROMISE_NS;
+    }
+    bool is_large = terms->bytes > 0;
+    size_t promised = is_large && queue->depth > 0 ? queue->promised : 0;
+    nns_status status = check_room(self, queue, terms, promised, now_ns, err);
+    queue->promised += is_large && status == NNS_OK;
     pthread_mutex_unlock(&self->lock);
     return status;
 }
@@ -408,7 +424,8 @@ nns_status scheduler_submit(scheduler *self, task_queue *queue, task *submitted,
     submitted->queue = queue;
     pthread_mutex_lock(&self->lock);
     uint64_t now_ns = submitted->submitted_ns = nns_now_ns();
-    nns_status status = check_room(self, queue, &submitted->terms, now_ns, err);
+    queue->promised -= submitted->terms.bytes > 0 && queue->promised > 0;
+    nns_status status = check_room(self, queue, &submitted->terms, 0, now_ns, err);
     runner *slot = status == NNS_OK ? offer(self, submitted, now_ns) : NULL;
     watch_deadlines(self);
     pthread_mutex_unlock(&self->lock);

@@ -53,6 +53,8 @@ TAILQ_HEAD(task_list, task);
 typedef struct task_queue {
     struct task_list waiting, held;
     size_t depth, bytes; /* of both */
+    size_t promised;     /* places, to large bodies that are on their way */
+    uint64_t promises_end_ns;
     overload overload;
     uint64_t used_ns; /* of the workers' time, on the scheduler's clock of fairness */
     uint64_t last_turn;
