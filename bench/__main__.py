@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bench import (
     batching,
+    first_request,
     kernels,
     latency,
     loading,
@@ -45,6 +46,7 @@ BY_MODEL: dict[str, Section] = {
 }
 SECTIONS: dict[str, Section] = {
     **BY_MODEL,
+    "first": first_request.report,
     "lengths": new_lengths.report,
     "scaling": scaling.report,
     "kernels": kernels.report,

@@ -1,5 +1,6 @@
 """The server on one core, with more work than it can do, and beside clients that do nothing."""
 
+import os
 import resource
 import socket
 import statistics
@@ -18,9 +19,10 @@ from bench.serving_load import INFER, MODEL, pinned
 from tests.support.client import Client
 from tests.support.daemon import Daemon
 
-OVERLOADED = ("MiniLM, 16 tokens", "MobileNetV2")  # a small body and a large one
+# A small body and a large one; and whether the thread that moves the bytes is on the clients' core.
+OVERLOADED = [("MiniLM, 16 tokens", False), ("MobileNetV2", True), ("MobileNetV2", False)]
 OVERLOAD = 10
-OVERLOAD_SECONDS = 4
+OVERLOAD_SECONDS = 3
 CALM_SECONDS = 0.5
 PEAK_SECONDS = 1.0
 PEAK_CONNECTIONS = 4
@@ -53,12 +55,16 @@ def _peak(server: Client, requests: Requests, options: Options) -> float:
     return answers.expect(200).per_second(WARM_UP_SECONDS, PEAK_SECONDS)
 
 
-def _overload(case: Case, options: Options, scratch: Path) -> tuple[list[str], float, float]:
+def _overload(
+    case: Case, is_apart: bool, options: Options, scratch: Path
+) -> tuple[list[str], float, float]:
     """A row, the share of the peak that is kept, and the seconds to recover."""
     requests = inferences(case, MODEL, scratch)
     probes = [head("GET", path, {}) for path in ("/v2/health/ready", "/metrics")]
     end = OVERLOAD_SECONDS
     with _daemon(options, scratch, **{MODEL: case}) as daemon:
+        if is_apart:
+            os.sched_setaffinity(daemon.process.pid, {options.cores[0]})  # of the main thread alone
         peak = _peak(daemon, requests, options)
         flood, calm, health = drive(
             daemon,
@@ -76,18 +82,19 @@ def _overload(case: Case, options: Options, scratch: Path) -> tuple[list[str], f
         health.expect(200).latency_ns(100),
         recovery * 1e9,
     ]
-    return [case.title, figure(peak), f"{kept:.1%}", *map(milliseconds, latencies)], kept, recovery
+    return [figure(peak), f"{kept:.1%}", *map(milliseconds, latencies)], kept, recovery
 
 
 def at_ten_times(options: Options) -> Report:
     if not options.hub:
         return Report("")
     rows, kept, recovery = [], {}, {}
-    for title in OVERLOADED:
+    for title, is_apart in OVERLOADED:
+        name = f"{title}, {'bytes moved apart' if is_apart else 'one core in all'}"
         with TemporaryDirectory() as scratch:
             case = case_titled(title, options)
-            row, kept[title], recovery[title] = _overload(case, options, Path(scratch))
-        rows.append(row)
+            row, kept[name], recovery[name] = _overload(case, is_apart, options, Path(scratch))
+        rows.append([name, *row])
     header = ["Model", "Peak per second", "Kept", "Answer", "Answer, p99", "Refusal"]
     header += ["Refusal, p99", "Slowest probe", "Recovery"]
     slowest = max(recovery.values())

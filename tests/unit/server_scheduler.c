@@ -173,6 +173,20 @@ START_TEST(a_full_queue_refuses_and_leaves_room_in_others)
     ck_assert_str_eq(state.ran, "#Xab");
 }
 
+START_TEST(a_large_body_on_its_way_has_a_place_for_a_while)
+{
+    task_queue queue = {.promises_end_ns = UINT64_MAX};
+    start_behind_gate(&queue, 2);
+    task_terms small = state.terms, large = {.max_waiting = 2, .bytes = 1 << 20};
+    submit_all(&queue, "a");
+    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &large, &state.refusal));
+    ck_assert(scheduler_admit(state.scheduler, &queue, &large, &state.refusal) == NNS_NO_MEMORY);
+    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &small, &state.refusal));
+    queue.promises_end_ns = nns_now_ns();
+    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &large, &state.refusal));
+    open_gate_and_finish();
+}
+
 START_TEST(a_task_expires_while_every_worker_is_busy)
 {
     task_queue queue = {0};
@@ -304,6 +318,7 @@ Suite *test_suite(void)
         a_turn_is_charged_to_its_queue,
         a_queue_saves_up_no_time,
         a_full_queue_refuses_and_leaves_room_in_others,
+        a_large_body_on_its_way_has_a_place_for_a_while,
         a_task_expires_while_every_worker_is_busy,
         overload_sheds_the_oldest_but_none_of_a_sequence,
         a_batch_takes_those_that_wait_and_fit,
