@@ -177,13 +177,14 @@ START_TEST(a_large_body_on_its_way_has_a_place_for_a_while)
 {
     task_queue queue = {.promises_end_ns = UINT64_MAX};
     start_behind_gate(&queue, 2);
+    nns_error err;
     task_terms small = state.terms, large = {.max_waiting = 2, .bytes = 1 << 20};
     submit_all(&queue, "a");
-    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &large, &state.refusal));
-    ck_assert(scheduler_admit(state.scheduler, &queue, &large, &state.refusal) == NNS_NO_MEMORY);
-    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &small, &state.refusal));
+    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &large, &err));
+    ck_assert(scheduler_admit(state.scheduler, &queue, &large, &err) == NNS_NO_MEMORY);
+    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &small, &err));
     queue.promises_end_ns = nns_now_ns();
-    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &large, &state.refusal));
+    ASSERT_OK(scheduler_admit(state.scheduler, &queue, &large, &err));
     open_gate_and_finish();
 }
 
