@@ -55,6 +55,12 @@ static uint64_t digest_of_file(const struct statx *info, uint64_t seed)
     return XXH3_64bits_withSeed(facts, sizeof facts, seed);
 }
 
+/* One such link in a folder must not keep the rest from being loaded. */
+static bool leads_nowhere(int failure)
+{
+    return failure == ENOENT || failure == ENOTDIR || failure == ELOOP || failure == EACCES;
+}
+
 /* Digests are summed, so the order of a listing does not matter. */
 static void look_in_folder(const char *path, uint64_t seed, file_stamp *stamp)
 {
@@ -69,7 +75,7 @@ static void look_in_folder(const char *path, uint64_t seed, file_stamp *stamp)
         if (entry->d_type == DT_DIR)
             continue;
         if (!describe_firmly(dirfd(folder), entry->d_name, &info))
-            stamp->is_unreadable |= errno != ENOENT;
+            stamp->is_unreadable |= !leads_nowhere(errno);
         else if (S_ISREG(info.stx_mode))
             *(entry->d_name[0] == '.' ? &stamp->hidden : &stamp->visible) +=
                 digest_of_file(&info, digest_of(entry->d_name, seed));

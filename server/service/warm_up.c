@@ -1,9 +1,10 @@
 #include "service/warm_up.h"
 
+#include "service/operation.h"
 #include "util/fail.h"
-#include "util/macros.h"
 
 #include <semaphore.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -32,26 +33,49 @@ static bool should_stop(void *context)
     return atomic_load(self->cancelled) || nns_now_ns() >= self->deadline_ns;
 }
 
-static nns_status run(trial *self, nns_worker *worker, nns_error *err)
+static void run_timed(void *context, nns_worker *worker)
 {
+    trial *self = context;
     nns_request request = {.inputs = self->inputs,
                            .input_count = nns_model_describe(self->model)->input_count,
                            .cancelled = should_stop,
                            .context = self};
     nns_result result;
-    return nns_model_run(self->model, worker, &request, &result, err);
-}
-
-static void run_timed(void *context, nns_worker *worker)
-{
-    trial *self = context;
     uint64_t start_ns = nns_now_ns();
-    self->err.status = run(self, worker, &self->err);
+    self->err.status = nns_model_run(self->model, worker, &request, &result, &self->err);
     self->took_ns = nns_now_ns() - start_ns;
 }
 
+static size_t bytes_of(const nns_tensor *tensor)
+{
+    size_t bytes = 0;
+    nns_error err;
+    nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, &err);
+    return bytes;
+}
+
+/* An infer body with binary tensors. Returns the size of its JSON. */
+static size_t write_body(buffer *body, const nns_named_tensor *inputs, size_t count)
+{
+    json_t *list = json_array();
+    for (const nns_named_tensor *input = inputs; input < inputs + count; input++) {
+        const nns_tensor *tensor = &input->tensor;
+        json_t *entry = json_of_tensor_info(&(nns_tensor_info){
+            .name = input->name, .dtype = tensor->dtype, .shape = tensor->shape});
+        json_t *size = json_pack("{sI}", "binary_data_size", (json_int_t)bytes_of(tensor));
+        list = json_with_item(list, json_with_member(entry, "parameters", size));
+    }
+    json_write(body,
+               json_pack("{so s{sb}}", "inputs", list, "parameters", "binary_data_output", true));
+    size_t json_size = body->size;
+    for (const nns_named_tensor *input = inputs; input < inputs + count; input++)
+        if (bytes_of(&input->tensor) > 0)
+            buffer_append(body, input->tensor.data, bytes_of(&input->tensor));
+    return json_size;
+}
+
 typedef struct meeting {
-    trial *trial;
+    operation request; /* which each worker copies */
     int expected;
     atomic_int arrived;
     sem_t everyone_came, left;
@@ -71,17 +95,22 @@ static void attend(nns_job *job, nns_worker *worker)
             sem_post(&self->everyone_came);
     uint64_t until_ns = nns_now_ns() + LONGEST_MEETING_NS;
     nns_error err;
-    run(self->trial, worker, &err);
+    operation work = self->request;
+    buffer answer = {.engine = work.engine};
+    work.out = &answer;
+    operation_infer(&work, worker, &err);
+    operation_end(&work);
+    buffer_free(&answer);
     sem_clockwait(
         &self->everyone_came, CLOCK_MONOTONIC,
         &(struct timespec){(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)});
     sem_post(&self->left);
 }
 
-/* Each worker has its own arena, scratch memory, stack and heap. */
-static void run_on_every_worker(nns_engine *engine, trial *proven)
+static void run_on_every_worker(const operation *request)
 {
-    meeting all = {.trial = proven, .expected = nns_engine_settings(engine).threads};
+    nns_engine *engine = request->engine;
+    meeting all = {.request = *request, .expected = nns_engine_settings(engine).threads};
     guest *guests = calloc((size_t)all.expected, sizeof *guests);
     if (!guests)
         return;
@@ -96,6 +125,26 @@ static void run_on_every_worker(nns_engine *engine, trial *proven)
     sem_destroy(&all.everyone_came);
     sem_destroy(&all.left);
     free(guests);
+}
+
+/* Each worker has its own arena, scratch memory, stack, heap and caches, for the codecs too. */
+static void spread(nns_engine *engine, const trial *proven)
+{
+    buffer body = {.engine = engine};
+    char json_size[24];
+    snprintf(json_size, sizeof json_size, "%zu",
+             write_body(&body, proven->inputs, nns_model_describe(proven->model)->input_count));
+    if (body.status == NNS_OK)
+        run_on_every_worker(&(operation){.engine = engine,
+                                         .model = proven->model,
+                                         .model_name = "",
+                                         .model_version = "",
+                                         .abandoned = proven->cancelled,
+                                         .deadline_ns = proven->deadline_ns,
+                                         .body = &body,
+                                         .body_json_size = json_size,
+                                         .report = &(report_options){.format = REPORT_JSON}});
+    buffer_free(&body);
 }
 
 typedef struct warming {
@@ -113,7 +162,7 @@ static nns_status warm_shapes(warming *self, const nns_named_shape *shapes, size
     if (next->err.status == NNS_OK && next->took_ns > self->slowest_spread_ns &&
         next->took_ns < LONGEST_SPREAD_RUN_NS) {
         self->slowest_spread_ns = next->took_ns;
-        run_on_every_worker(self->engine, next);
+        spread(self->engine, next);
     }
     nns_free(next->inputs);
     return next->err.status;
@@ -126,12 +175,17 @@ static bool warm_recalled(warming *self, nns_model *predecessor)
     nns_named_shape *shapes = calloc(count + 1, sizeof *shapes);
     bool took_any = false;
     self->trial.deadline_ns = nns_now_ns() + LONGEST_RECALL_NS;
-    for (size_t age = 0;
+    size_t age = 0;
+    for (;
          shapes && !should_stop(&self->trial) && nns_model_recall_shapes(predecessor, age, shapes);
          age++) {
         nns_status status = warm_shapes(self, shapes, count);
         took_any |= status == NNS_OK || status == NNS_CANCELLED;
     }
+    /* The latest is the likeliest to come next, so it is the one to leave in the caches. */
+    self->slowest_spread_ns = 0;
+    if (age > 1 && !should_stop(&self->trial) && nns_model_recall_shapes(predecessor, 0, shapes))
+        warm_shapes(self, shapes, count);
     free(shapes);
     return took_any;
 }

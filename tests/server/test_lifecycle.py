@@ -48,6 +48,28 @@ def test_a_request_that_has_begun_is_answered_after_the_signal(serve, zoo, stop)
         assert idle.recv(1) == b""
 
 
+def test_readiness_fails_while_the_server_drains(zoo):
+    daemon = Daemon(zoo / "dense", "--drain-seconds=3600")
+    try:
+        daemon.process.terminate()
+        daemon.wait_for_log("stopping on SIGTERM")
+        daemon.process.send_signal(signal.SIGHUP)
+        assert "stopping" in error(daemon.get("/v2/health/ready"), 503)
+        assert "stopping" in error(daemon.post("/v2/repository/models/dense/load"), 503)
+        response = daemon.post(INFER, REQUEST)
+        assert_array_equal(response.outputs()["y"], Y)
+        assert response.headers["Connection"] == "close"
+    finally:
+        daemon.process.kill()
+        daemon.process.wait()
+
+
+def test_the_server_exits_cleanly_once_it_has_drained(serve, zoo):
+    daemon = serve(zoo / "dense", "--drain-seconds=0.05")
+    daemon.process.terminate()
+    assert_exits_cleanly(daemon)
+
+
 def test_running_and_waiting_requests_are_answered_after_the_signal(serve, slow):
     daemon = serve(slow, "--threads=1", "--timeout-seconds=3")
     connections = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(3)]

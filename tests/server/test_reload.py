@@ -7,6 +7,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -101,6 +102,7 @@ def test_sighup_takes_what_is_new_changed_and_gone_and_nothing_else(serve, root)
     for name in ("changed", "gone", "versions/1", "versions/2"):
         models.dense(root / name)
     models.dense(root)
+    (root / "changed/loop").symlink_to("loop")
     daemon = serve("--models", root)
     models.dense(root / "changed", 2)
     models.dense(root / "new", 3)
@@ -224,6 +226,22 @@ def test_what_cannot_be_read_for_a_moment_loses_nothing(serve, root, tmp_path):
     hang_up(daemon)
     assert index(daemon) == {"linked/1": "READY", "m/1": "READY"}
     assert (loads(daemon, "m"), loads(daemon, "linked")) == (1, 1)
+
+
+def test_an_empty_folder_on_another_device_is_a_lost_mount(serve, root, tmp_path):
+    point(tmp_path / "mount", root)
+    daemon = serve("--models", tmp_path / "mount")
+    with TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        if Path(elsewhere).stat().st_dev == root.stat().st_dev:
+            pytest.skip("there is no second file system")
+        point(tmp_path / "mount", elsewhere)
+        hang_up(daemon)
+    assert (factor(daemon, "m"), is_stale(daemon, "m")) == (1, True)
+
+    point(tmp_path / "mount", root)
+    shutil.rmtree(root / "m")
+    hang_up(daemon)
+    assert index(daemon) == {}
 
 
 def test_orders_and_signals_that_come_together_are_all_obeyed(serve, root, tmp_path):
