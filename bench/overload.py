@@ -11,10 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from bench.cases import Case, chosen_cases
-from bench.clients import Requests, Stream, drive, head, inferences
+from bench.clients import Answers, Requests, Stream, drive, head, inferences
 from bench.machine import isa_flags
-from bench.section import Options, Report, Target, at_least, at_most, figure, milliseconds, table
+from bench.section import Options, Report, Target, at_least, figure, milliseconds, table
 from bench.serving_load import INFER, MODEL, pinned
 from tests.support.client import Client
 from tests.support.daemon import Daemon
@@ -34,6 +36,7 @@ LONGEST_RECOVERY_SECONDS = 0.5
 SLOW, FAST = "ResNet-18", "MiniLM, 16 tokens"
 FAST_PER_SECOND = 15
 NEIGHBOUR_SECONDS = 4
+DELIVERY_SECONDS = 0.001  # an answer that comes so soon after a request had ended before it
 
 CROWD = 5000
 TRICKLE_PAUSE_SECONDS = 1
@@ -50,6 +53,10 @@ def _daemon(options: Options, scratch: Path, **cases: Case) -> Daemon:
         return Daemon(*models, "--threads=1", *isa_flags(options))
 
 
+def _move_bytes_apart(daemon: Daemon, options: Options) -> None:
+    os.sched_setaffinity(daemon.process.pid, {options.cores[0]})  # of the main thread alone
+
+
 def _peak(server: Client, requests: Requests, options: Options) -> float:
     (answers,) = drive(server, options.cores[0], Stream(requests, PEAK_CONNECTIONS, PEAK_SECONDS))
     return answers.expect(200).per_second(WARM_UP_SECONDS, PEAK_SECONDS)
@@ -64,7 +71,7 @@ def _overload(
     end = OVERLOAD_SECONDS
     with _daemon(options, scratch, **{MODEL: case}) as daemon:
         if is_apart:
-            os.sched_setaffinity(daemon.process.pid, {options.cores[0]})  # of the main thread alone
+            _move_bytes_apart(daemon, options)
         peak = _peak(daemon, requests, options)
         flood, calm, health = drive(
             daemon,
@@ -109,6 +116,13 @@ def at_ten_times(options: Options) -> Report:
     return Report(table(header, rows), targets)
 
 
+def _slow_requests_waited_for(fast: Answers, slow: Answers) -> int:
+    """The most that end while a fast one waits. Those are sent one at a time."""
+    sent = np.maximum(fast.due, [0, *fast.answered[:-1]]) + DELIVERY_SECONDS
+    ends = np.sort(slow.answered)
+    return int(max(np.searchsorted(ends, fast.answered) - np.searchsorted(ends, sent)))
+
+
 def beside_a_slow_model(options: Options) -> Report:
     if not options.hub:
         return Report("")
@@ -116,28 +130,28 @@ def beside_a_slow_model(options: Options) -> Report:
     with TemporaryDirectory() as scratch, _daemon(options, Path(scratch), **cases) as daemon:
         slow, fast = (inferences(case, name, Path(scratch)) for name, case in cases.items())
         core, end = options.cores[0], NEIGHBOUR_SECONDS
+        _move_bytes_apart(daemon, options)
         alone = [drive(daemon, core, Stream(own, 1, PEAK_SECONDS))[0] for own in (slow, fast)]
-        _, beside = drive(
+        saturated, beside = drive(
             daemon, core, Stream(slow, 16, end), Stream(fast, 1, end, rate=FAST_PER_SECOND)
         )
         both = drive(daemon, core, Stream(slow, 16, end / 2), Stream(fast, 64, end / 2))
 
-    # Its requests are sent one at a time, and each waits only from when it is sent.
-    sent = [max(pair) for pair in zip(beside.due, [0, *beside.answered[:-1]], strict=True)]
-    longest_ns = max(beside.expect(200).answered - sent) * 1e9
-    slow_ns, fast_ns = (answers.expect(200).latency_ns(50) for answers in alone)
-    waited = (longest_ns - fast_ns) / alone[0].latency_ns(100)
-    shares = [
+    waited = _slow_requests_waited_for(beside.expect(200), saturated.expect(200))
+    alone_ns = [answers.expect(200).latency_ns(50) for answers in alone]
+    seconds = [
         answers.expect(200).per_second(WARM_UP_SECONDS, end / 2) * ns / 1e9
-        for answers, ns in zip(both, (slow_ns, fast_ns), strict=True)
+        for answers, ns in zip(both, alone_ns, strict=True)
     ]
+    shares = [f"{own / sum(seconds):.0%}" for own in seconds]
+    slow_ms, fast_ms = map(milliseconds, alone_ns)
     rows = [
-        [SLOW, milliseconds(slow_ns), "", f"{shares[0]:.0%}"],
-        [FAST, milliseconds(fast_ns), milliseconds(longest_ns), f"{shares[1]:.0%}"],
+        [SLOW, slow_ms, "", "", shares[0]],
+        [FAST, fast_ms, milliseconds(beside.latency_ns(50)), str(waited), shares[1]],
     ]
-    header = ["Model", "Alone", "Slowest beside the other", "Share of time, both saturated"]
-    goal = "A fast model's longest wait, over a slow request's time"
-    return Report(table(header, rows), at_most(goal, 1.05, {FAST: waited}))
+    header = ["Model", "Alone", "Beside the other", "Most slow requests waited for"]
+    target = Target("A fast model waits for at most one slow request", str(waited), waited <= 1)
+    return Report(table([*header, "Share of time, both saturated"], rows), [target])
 
 
 @contextmanager

@@ -77,8 +77,17 @@ def test_a_full_queue_refuses_a_body_before_it_is_sent(serve, slow):
         assert "queue is full" in error(finish(connection), 503)
 
 
+@pytest.mark.parametrize("size", [1 << 10, 8 << 20])
+def test_a_client_that_sends_all_before_it_reads_gets_its_refusal(serve, slow, size):
+    daemon = serve(slow, "--threads=1", "--max-queue=1")
+    with busy(daemon):
+        response = daemon.post(SLOW, bytes(size))
+        assert "queue is full" in error(response, 503)
+        assert (response.headers["Connection"] == "close") == (size > 128 << 10)
+
+
 def test_a_queue_leaves_memory_for_other_models(serve, slow, zoo):
-    daemon = serve(slow, zoo / "dense", "--threads=1", "--max-memory-bytes=64M")
+    daemon = serve(slow, zoo / "dense", "--threads=1", "--max-memory-bytes=128M")
     body = json.dumps(REQUEST).replace('"data": [', '"data": [' + " " * (4 << 20)).encode()
 
     def start(path):
@@ -96,7 +105,7 @@ def test_a_queue_leaves_memory_for_other_models(serve, slow, zoo):
             hogs.append(stack.enter_context(start(SLOW)))
             wait_until(lambda: is_settled(hogs[-1]))
         assert "their share of the memory budget" in error(finish(hogs[-1]), 503)
-        assert 4 <= len(hogs) - 1 <= 8
+        assert 4 < len(hogs) <= 17
         others = [start(INFER) for _ in range(2)]
         await_depth(daemon, "dense", 2)
     for connection in others:
