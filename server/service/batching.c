@@ -37,7 +37,7 @@ nns_status batching_prepare(batching *self, nns_engine *engine, nns_model *model
     if (wanted.max_batch <= 1)
         return NNS_OK;
     nns_status status = batch_trial_run(engine, model, err);
-    if (status == NNS_NO_MEMORY)
+    if (status == NNS_NO_MEMORY && err->refused_bytes == 0)
         return nns_fail_within(err, "trying a batch");
     if (status == NNS_OK)
         *self = wanted;

@@ -13,7 +13,7 @@ typedef struct batching {
 
 /*
  * While the model loads, outside the loop and the pool. A model that cannot be batched is logged,
- * and serves without. Only a lack of memory fails, and keeps it from being ready.
+ * and serves without, also if the budget has no room for the trial. Only malloc's failure fails it.
  */
 nns_status batching_prepare(batching *self, nns_engine *engine, nns_model *model, const char *name,
                             const settings *chosen, const model_config *config, nns_error *err);
