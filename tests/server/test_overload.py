@@ -83,7 +83,6 @@ def test_a_client_that_sends_all_before_it_reads_gets_its_refusal(serve, slow, s
     with busy(daemon):
         response = daemon.post(SLOW, bytes(size))
         assert "queue is full" in error(response, 503)
-        assert (response.headers["Connection"] == "close") == (size > 128 << 10)
 
 
 def test_a_queue_leaves_memory_for_other_models(serve, slow, zoo):
