@@ -9,7 +9,7 @@ static int compare_names(const void *left, const void *right)
 {
     const nns_kernel_counter *a = left, *b = right;
     int by_kernel = strcmp(a->kernel, b->kernel);
-    return by_kernel || !a->layer ? by_kernel : strcmp(a->layer, b->layer);
+    return by_kernel || !a->layer || !b->layer ? by_kernel : strcmp(a->layer, b->layer);
 }
 
 static size_t name_bytes(const nns_kernel_counter *counters, size_t count)
@@ -23,8 +23,6 @@ static size_t name_bytes(const nns_kernel_counter *counters, size_t count)
 
 static const char *keep_name(char **room, const char *name)
 {
-    if (!name)
-        return NULL;
     const char *kept = *room;
     *room = stpcpy(*room, name) + 1;
     return kept;
@@ -53,7 +51,7 @@ nns_status kernel_totals_add(kernel_totals *self, const nns_kernel_counter *coun
             items[distinct - 1].ns += next.ns;
         } else {
             next.kernel = keep_name(&room, next.kernel);
-            next.layer = keep_name(&room, next.layer);
+            next.layer = next.layer ? keep_name(&room, next.layer) : NULL;
             items[distinct++] = next;
         }
     }

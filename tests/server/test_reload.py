@@ -377,6 +377,30 @@ def test_a_sequence_finishes_on_its_model_whatever_takes_its_place(serve, root):
     wait_until(lambda: index(daemon) == {"m/1": "READY"})
 
 
+def test_sequences_lose_no_step_while_versions_come_and_go(serve, root):
+    history(root / "s/1")
+    daemon, stop = serve("--models", root, "--threads=2"), threading.Event()
+
+    def client(sequence):
+        while not stop.is_set():
+            for step in range(4):
+                flags = {0: {"start": True}, 3: {"end": True}}.get(step, {})
+                assert heard(daemon, "s", sequence, [step], **flags) == list(range(step + 1))
+
+    with ThreadPoolExecutor(3) as pool:
+        clients = [pool.submit(client, sequence) for sequence in (1, 2, 3)]
+        try:
+            for version in range(1, 11):
+                order(daemon, "s").expect(200)
+                (root / f"s/{version}").rename(root / f"s/{version + 1}")
+                hang_up(daemon)
+        finally:
+            stop.set()
+        for each in clients:
+            each.result()
+    wait_until(lambda: index(daemon) == {"m/1": "READY", "s/11": "READY"})
+
+
 def test_each_version_has_its_own_ids(serve, root):
     for version in "12":
         history(root / "s" / version)
