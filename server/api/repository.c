@@ -78,7 +78,8 @@ static nns_status check_parameters(json_t *root, nns_error *err)
 {
     json_t *parameters = json_object_get(root, "parameters");
     if (!json_is_object(root) || (parameters && !json_is_object(parameters)))
-        return nns_fail(err, NNS_BAD_INPUT, "expected no body, or {\"parameters\": {...}}");
+        return nns_fail(err, NNS_BAD_INPUT, "expected no body, or {\"parameters\": {...}}, got %s",
+                        root ? "other JSON" : "text that is no valid JSON");
     for (void *at = json_object_iter(parameters); at; at = json_object_iter_next(parameters, at)) {
         const char *key = json_object_iter_key(at);
         if (strcmp(key, "config") == 0 || strncmp(key, "file:", strlen("file:")) == 0)

@@ -466,9 +466,8 @@ nns_status rescan_load(rescanner *self, const char *name, nns_error *err)
 nns_status rescan_unload(rescanner *self, const char *name, nns_error *err)
 {
     served_model *served = repository_first_version(self->options.models, name);
-    if (!served && versions_of(self, name, RESCAN_FORCED).count == 0)
-        return NNS_OK;
-    if (!tfind(name, &self->unloaded_names, compare_names)) {
+    bool is_known = served || versions_of(self, name, RESCAN_FORCED).count > 0;
+    if (is_known && !tfind(name, &self->unloaded_names, compare_names)) {
         char *copy = strdup(name);
         if (!copy || !tsearch(copy, &self->unloaded_names, compare_names)) {
             free(copy);

@@ -77,7 +77,7 @@ class Load:
 
 
 def resident_bytes_at_rest(daemon):
-    """An order that does nothing, and waits behind the freeing of the model that was replaced."""
+    """An unload is answered once the models that nothing uses have been freed."""
     order(daemon, "nothing", "unload").expect(200)
     return daemon.resident_bytes()
 
