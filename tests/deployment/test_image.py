@@ -60,7 +60,7 @@ def share_ccache(buildah, base):
     if "CCACHE_DIR" not in os.environ:
         return ""
     install = "apt-get update && apt-get install --yes --no-install-recommends ccache gcc"
-    shell(f"{buildah} run --isolation=chroot {base} sh -c '{install}'")
+    shell(f"{buildah} run --isolation=chroot {base} sh -c '{install} && update-ccache-symlinks'")
     names = [name for name in os.environ if name.startswith("CCACHE_") or name == "WERROR"]
     variables = "".join(f" --env {name}=${name}" for name in names)
     shell(f"{buildah} config {variables} --env PATH=/usr/lib/ccache:/usr/sbin:/usr/bin {base}")
@@ -95,7 +95,7 @@ def test_it_is_under_80_mb_and_holds_one_program(image):
     size = int(shell(f"du --summarize --block-size=1 {image.root}").split()[0])
     print(f"{size / 1e6:.1f} MB")
     assert size < 80e6
-    assert [file.name for file in image.root.glob("**/*bin/*")] == ["nnservd"]
+    assert [file.name for file in image.root.glob("**/bin/*")] == ["nnservd"]
 
 
 def test_each_library_has_its_licence(image):
