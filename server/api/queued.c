@@ -67,6 +67,11 @@ static nns_status read_body(queued_call *self)
     return NNS_OK;
 }
 
+static size_t charged(size_t bytes)
+{
+    return bytes > LARGEST_UNCHARGED_BODY ? bytes : 0;
+}
+
 static void decode_body(task *queued)
 {
     queued_call *self = call_of(queued);
@@ -77,6 +82,8 @@ static void decode_body(task *queued)
         return;
 
     task_terms *terms = &queued->terms;
+    terms->bytes =
+        charged(self->operation.body->capacity + self->operation.decoded.allocated_bytes);
     uint64_t asked_ns = operation_longest_wait_ns(&self->operation);
     if (asked_ns && (asked_ns < terms->longest_wait_ns || !terms->longest_wait_ns))
         terms->longest_wait_ns = asked_ns;
@@ -239,7 +246,7 @@ static task_terms terms_of(const call *routed, size_t body_bytes)
     const served_model *served = routed->served;
     return (task_terms){
         .max_waiting = (size_t)max_queue_of(served->name, routed->api->settings, &served->config),
-        .bytes = body_bytes > LARGEST_UNCHARGED_BODY ? body_bytes : 0,
+        .bytes = charged(body_bytes),
         .longest_wait_ns = served->config.queue_timeout_ns,
         .max_batch = routed->traffic ? (size_t)served->batching.max_batch : 0,
         .batch_delay_ns = served->batching.delay_ns,

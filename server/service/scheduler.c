@@ -80,6 +80,13 @@ static size_t limit_of(const scheduler *self, const task_queue *queue, const tas
                                 terms->max_batch, now_ns);
 }
 
+/* A queue may hold as much of the budget as it leaves free, so some is always left for others. */
+static bool takes_too_much_memory(const scheduler *self, const task_queue *queue, size_t more_bytes)
+{
+    return queue->bytes > 0 && more_bytes > 0 &&
+           queue->bytes + more_bytes + nns_engine_memory_used(self->engine) > self->budget_bytes;
+}
+
 /* If it shows overload, the oldest tasks go: their clients are the likeliest to give up. */
 static void note_loss(scheduler *self, task_queue *queue, const task_terms *terms, uint64_t now_ns)
 {
@@ -207,6 +214,8 @@ static void gather(scheduler *self, runner *slot)
 {
     size_t misfits_left = TAILQ_FIRST(&slot->batch.members)->terms.max_batch;
     for (task *next; (next = fill_batch(slot, nns_now_ns())) && misfits_left > 0;) {
+        if (takes_too_much_memory(self, slot->queue, 1))
+            return; /* one that is put back may have grown a thousandfold */
         dequeue(next);
         pthread_mutex_unlock(&self->lock);
         prepare(next);
@@ -366,13 +375,6 @@ static void end_delays(alarm_clock *delay_end)
     for (task_queue *queue = LIST_FIRST(&self->backlogged); queue; queue = LIST_NEXT(queue, link))
         alarm_clock_set(delay_end, task_queue_next_alarm(queue, now_ns));
     pthread_mutex_unlock(&self->lock);
-}
-
-/* A queue may hold as much of the budget as it leaves free, so some is always left for others. */
-static bool takes_too_much_memory(const scheduler *self, const task_queue *queue, size_t more_bytes)
-{
-    return queue->bytes > 0 && more_bytes > 0 &&
-           queue->bytes + more_bytes + nns_engine_memory_used(self->engine) > self->budget_bytes;
 }
 
 static nns_status check_room(scheduler *self, task_queue *queue, const task_terms *terms,

@@ -25,7 +25,7 @@ typedef enum task_outcome {
 
 /* Embed this in your own struct, and keep it until `done` is called. */
 typedef struct task {
-    /* Optional: once, on a worker, before `run`. It may set `items` and `terms.longest_wait_ns`. */
+    /* Optional: once, on a worker, before `run`. It may set `items`, and correct `terms`. */
     void (*prepare)(struct task *task);
     /* For two that have items. It is called under the scheduler's lock. */
     bool (*can_share_run)(const struct task *task, const struct task *other);
