@@ -6,6 +6,7 @@ import pytest
 
 from tests.server.wire import metrics
 from tests.support.cli import ROOT, run, run_json
+from tests.support.credentials import write_keys
 
 pytestmark = pytest.mark.usefixtures("memory_cap")
 
@@ -103,7 +104,7 @@ def test_engine_settings_choose_the_kernels(zoo):
     assert [kernel["implementation"] for kernel in kernels] == ["reference", "reference"]
 
 
-def test_the_sample_and_the_manual_cover_every_setting(zoo, tmp_path):
+def test_the_sample_and_the_manual_cover_every_setting(zoo, tmp_path, certificate):
     settings = run("serve", "--help").stdout.partition("Settings")[2]
     names = re.findall(r"^  --([-a-z]+)", settings, re.M)
     assert sorted(re.findall(r"^#?([-a-z]+) =", SAMPLE.read_text(), re.M)) == sorted(names)
@@ -112,4 +113,5 @@ def test_the_sample_and_the_manual_cover_every_setting(zoo, tmp_path):
 
     uncommented = tmp_path / "nnservd.ini"
     uncommented.write_text(re.sub(r"^#(?=\w)", "", SAMPLE.read_text(), flags=re.M))
-    assert "is ready" in run("check", "--config", uncommented, "--models", zoo / "dense").stdout
+    files = ["--models", zoo / "dense", "--keys", write_keys(tmp_path / "keys"), *certificate.flags]
+    assert "is ready" in run("check", "--config", uncommented, *files).stdout
