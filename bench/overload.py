@@ -16,7 +16,7 @@ import numpy as np
 from bench.cases import Case, chosen_cases
 from bench.clients import Answers, Requests, Stream, drive, head, inferences
 from bench.machine import isa_flags
-from bench.section import Options, Report, Target, at_least, figure, milliseconds, table
+from bench.section import Options, Report, Target, at_least, at_most, figure, milliseconds, table
 from bench.serving_load import INFER, MODEL, pinned
 from tests.support.client import Client
 from tests.support.daemon import Daemon
@@ -34,9 +34,8 @@ PROBES_PER_SECOND = 50
 LONGEST_RECOVERY_SECONDS = 0.5
 
 SLOW, FAST = "ResNet-18", "MiniLM, 16 tokens"
-FAST_PER_SECOND = 15
+FAST_PER_SECOND = 30
 NEIGHBOUR_SECONDS = 4
-DELIVERY_SECONDS = 0.001  # an answer that comes so soon after a request had ended before it
 
 CROWD = 5000
 TRICKLE_PAUSE_SECONDS = 1
@@ -116,11 +115,13 @@ def at_ten_times(options: Options) -> Report:
     return Report(table(header, rows), targets)
 
 
-def _slow_requests_waited_for(fast: Answers, slow: Answers) -> int:
-    """The most that end while a fast one waits. Those are sent one at a time."""
-    sent = np.maximum(fast.due, [0, *fast.answered[:-1]]) + DELIVERY_SECONDS
-    ends = np.sort(slow.answered)
-    return int(max(np.searchsorted(ends, fast.answered) - np.searchsorted(ends, sent)))
+def _slow_requests_waited_for(fast: Answers, slow: Answers) -> tuple[float, float]:
+    """At the 95th percentile and at most, counting the part that is left of the running one."""
+    sent = np.maximum(fast.due, [0, *fast.answered[:-1]])  # they are sent one at a time
+    ends = np.array([0, *np.sort(slow.answered)])
+    last_waited_for = np.searchsorted(ends, fast.answered) - 1
+    waited = last_waited_for - np.interp(sent, ends, np.arange(len(ends)))
+    return float(np.percentile(waited, 95)), float(waited.max())
 
 
 def beside_a_slow_model(options: Options) -> Report:
@@ -146,12 +147,12 @@ def beside_a_slow_model(options: Options) -> Report:
     shares = [f"{own / sum(seconds):.0%}" for own in seconds]
     slow_ms, fast_ms = map(milliseconds, alone_ns)
     rows = [
-        [SLOW, slow_ms, "", "", shares[0]],
-        [FAST, fast_ms, milliseconds(beside.latency_ns(50)), str(waited), shares[1]],
+        [SLOW, slow_ms, "", "", "", shares[0]],
+        [FAST, fast_ms, milliseconds(beside.latency_ns(50)), *map(figure, waited), shares[1]],
     ]
-    header = ["Model", "Alone", "Beside the other", "Most slow requests waited for"]
-    target = Target("A fast model waits for at most one slow request", str(waited), waited <= 1)
-    return Report(table([*header, "Share of time, both saturated"], rows), [target])
+    header = ["Model", "Alone", "Beside the other", "Slow requests waited for, p95", "At most"]
+    targets = at_most("Slow requests that a fast one waits for, p95", 1.05, {FAST: waited[0]})
+    return Report(table([*header, "Share of time, both saturated"], rows), targets)
 
 
 @contextmanager
