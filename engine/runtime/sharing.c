@@ -19,6 +19,7 @@
 #define LEAST_PAUSE 8
 #define MOST_PAUSE 512
 #define CLEAR_LOSS 1.25
+#define CAUSE_FOR_DOUBT 1.1
 
 int nns_sharing_workers(double kernel_ns)
 {
@@ -31,7 +32,8 @@ void nns_sharing_init(nns_sharing *sharing, int64_t kernels, double ns)
     *sharing = (nns_sharing){.is_settled = always || ns < LEAST_RUN_NS,
                              .shares = ns >= LONG_RUN_NS,
                              .turn = -LEAST_PAUSE,
-                             .pause = LEAST_PAUSE};
+                             .pause = LEAST_PAUSE,
+                             .other_ns = INFINITY};
 }
 
 bool nns_sharing_is_possible(const nns_sharing *sharing)
@@ -52,35 +54,46 @@ static double median(const uint64_t *ns)
     return (double)nns_clamp((int64_t)ns[2], nns_min(a, b), nns_max(a, b));
 }
 
-static void end_trial(nns_sharing *sharing, double loss)
+static void end_trial(nns_sharing *sharing, double tried_ns)
 {
+    double usual_ns = median(sharing->usual_ns), loss = tried_ns / usual_ns;
     if (loss < 1)
         atomic_store(&sharing->shares, !atomic_load(&sharing->shares));
     int growth = loss >= CLEAR_LOSS ? 4 : 2;
     sharing->pause =
         loss < 1 ? LEAST_PAUSE : (int)nns_min((int64_t)sharing->pause * growth, MOST_PAUSE);
     sharing->turn = -sharing->pause;
+    sharing->other_ns = fmax(usual_ns, tried_ns);
+}
+
+/* The pause ends early once the usual way has become slower than the other was. */
+static void note_usual_run(nns_sharing *sharing, uint64_t ns)
+{
+    sharing->usual_ns[-sharing->turn % NNS_COMPARED_RUNS] = ns;
+    sharing->turn++;
+    if (sharing->turn + sharing->pause >= LEAST_PAUSE &&
+        median(sharing->usual_ns) > CAUSE_FOR_DOUBT * sharing->other_ns)
+        sharing->turn = 0;
 }
 
 /* A trial's first run only moves the tensors to other caches, and is not compared. */
-static void note_run(nns_sharing *sharing, uint64_t ns)
+static void note_tried_run(nns_sharing *sharing, uint64_t ns)
 {
     int turn = sharing->turn++;
-    if (turn < 0)
-        sharing->usual_ns[-turn % NNS_COMPARED_RUNS] = ns;
-    if (turn <= 0)
+    if (turn == 0)
         return;
     sharing->tried_ns[turn - 1] = ns;
-    double usual_ns = median(sharing->usual_ns);
     if (turn == NNS_COMPARED_RUNS)
-        end_trial(sharing, median(sharing->tried_ns) / usual_ns);
-    else if (turn == 1 && (double)ns >= CLEAR_LOSS * usual_ns)
-        end_trial(sharing, (double)ns / usual_ns);
+        end_trial(sharing, median(sharing->tried_ns));
+    else if (turn == 1 && (double)ns >= CLEAR_LOSS * median(sharing->usual_ns))
+        end_trial(sharing, (double)ns);
 }
 
 void nns_sharing_end(nns_sharing *sharing, uint64_t ns)
 {
-    if (ns)
-        note_run(sharing, ns);
+    if (ns && sharing->turn < 0)
+        note_usual_run(sharing, ns);
+    else if (ns)
+        note_tried_run(sharing, ns);
     atomic_store(&sharing->is_in_use, false);
 }

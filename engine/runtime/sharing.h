@@ -20,6 +20,7 @@ typedef struct nns_sharing {
     int turn;              /* counts up to the trial, which begins at 0 */
     int pause;             /* the runs between two trials */
     uint64_t usual_ns[NNS_COMPARED_RUNS], tried_ns[NNS_COMPARED_RUNS];
+    double other_ns; /* what the way that lost the last trial took */
 } nns_sharing;
 
 typedef struct nns_sharing_turn {

@@ -32,6 +32,15 @@ START_TEST(short_kernels_follow_the_machine)
 }
 END_TEST
 
+START_TEST(a_way_that_turns_slow_is_soon_left)
+{
+    nns_sharing sharing;
+    nns_sharing_init(&sharing, 30, 300000);
+    shared_runs(&sharing, 300, 200);
+    ck_assert_int_le(shared_runs(&sharing, 300, 450), 30);
+}
+END_TEST
+
 START_TEST(tiny_runs_and_long_kernels_make_no_trials)
 {
     nns_sharing sharing;
@@ -74,6 +83,7 @@ END_TEST
 Suite *test_suite(void)
 {
     return suite_of("sharing", (const TTest *[]){short_kernels_follow_the_machine,
+                                                 a_way_that_turns_slow_is_soon_left,
                                                  tiny_runs_and_long_kernels_make_no_trials,
                                                  one_run_at_a_time_is_timed,
                                                  tensors_in_one_slot_have_one_middle, NULL});
