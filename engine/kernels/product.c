@@ -38,7 +38,7 @@ static void choose_runs(nns_product *p)
 {
     const nns_image_window *w = &p->window;
     int64_t span = w->x.size * w->channels;
-    p->runs_span_window = w->x.dilation == 1 && w->in_stride == w->channels &&
+    p->runs_span_window = w->x.size > 1 && w->x.dilation == 1 && w->in_stride == w->channels &&
                           span <= ZERO_FLOATS && p->depth * p->kernels->tile_rows <= EDGE_FLOATS;
     p->run_count = p->runs_span_window ? w->y.size : w->y.size * w->x.size;
     p->tile_rows = nns_min(p->tile_rows, MAX_RUNS / p->run_count);

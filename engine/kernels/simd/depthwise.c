@@ -19,7 +19,7 @@ typedef struct row {
 /* Constant wherever it is passed. */
 typedef struct strip_shape {
     int length, width, stride;
-    bool at_edge; /* it may reach into the padding, or past the last output */
+    bool ragged;  /* it may reach past the last output, or over half a window into the padding */
     bool partial; /* its channels do not fill a vector */
 } strip_shape;
 
@@ -32,7 +32,8 @@ INLINE int64_t next_line(const row *r, int64_t line)
 /* Loads each input pixel once, and adds it to every sum of the strip whose window covers it. */
 INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels)
 {
-    const int length = shape.length;
+    const int length = shape.length, span = (length - 1) * shape.stride + shape.width;
+    const int margin = shape.width / 2;
     const int64_t in_stride = r->window->in_stride, out_stride = r->window->out_stride;
     const int64_t origin = nns_window_origin(&r->window->x, x);
     const uint64_t input_width = (uint64_t)r->window->x.input;
@@ -54,8 +55,9 @@ INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels
                 taps[k] = v_load(line_weights + k * LANES);
             int64_t at = line + origin * in_stride + c;
             NNS_UNROLL
-            for (int j = 0; j < (length - 1) * shape.stride + shape.width; j++, at += in_stride) {
-                if (shape.at_edge && (uint64_t)(origin + j) >= input_width)
+            for (int j = 0; j < span; j++, at += in_stride) {
+                const bool may_miss = shape.ragged || j < margin || j >= span - margin;
+                if (may_miss && (uint64_t)(origin + j) >= input_width)
                     continue;
                 vec pixel =
                     shape.partial ? v_load_part(r->image + at, lanes) : v_load(r->image + at);
@@ -72,9 +74,18 @@ INLINE void strip(const row *r, strip_shape shape, int64_t x, nns_range channels
         float *out = r->out + x * out_stride + c;
         NNS_UNROLL
         for (int i = 0; i < length; i++)
-            if (!shape.at_edge || i < outputs)
+            if (!shape.ragged || i < outputs)
                 v_store_up_to(out + i * out_stride, sums[i], lanes);
     }
+}
+
+/* The last strip overlaps the one before it, and so is whole too. */
+INLINE void whole_strips(const row *r, int length, int width, int stride, int64_t channels)
+{
+    const int64_t last = r->window->x.output - length;
+    for (int64_t x = 0; x < last + length; x += length)
+        strip(r, (strip_shape){length, width, stride, false, false}, nns_min(x, last),
+              (nns_range){0, channels});
 }
 
 INLINE void strips(const row *r, int width, int stride)
@@ -84,13 +95,16 @@ INLINE void strips(const row *r, int width, int stride)
     const int partial_length = width < MAX_WIDTH ? STRIP : STRIP / 2;
     const nns_window_axis *axis = &r->window->x;
     const int64_t channels = r->window->channels, whole = channels / LANES * LANES;
-    for (int64_t x = 0; x < axis->output; x += length) {
-        bool inside = x + length <= axis->output && nns_window_origin(axis, x) >= 0 &&
-                      nns_window_origin(axis, x + length - 1) + width <= axis->input;
-        if (inside)
-            strip(r, (strip_shape){length, width, stride, false, false}, x, (nns_range){0, whole});
-        else
+    const bool is_even = axis->output >= STRIP - 1 && axis->pad_before <= width / 2 &&
+                         nns_window_origin(axis, axis->output - 1) + width / 2 < axis->input;
+    if (!is_even) {
+        for (int64_t x = 0; x < axis->output; x += length)
             strip(r, (strip_shape){length, width, stride, true, false}, x, (nns_range){0, whole});
+    } else if (length < STRIP ||
+               nns_round_up(axis->output, STRIP - 1) < nns_round_up(axis->output, STRIP)) {
+        whole_strips(r, STRIP - 1, width, stride, whole);
+    } else {
+        whole_strips(r, STRIP, width, stride, whole);
     }
     for (int64_t x = 0; whole < channels && x < axis->output; x += partial_length)
         strip(r, (strip_shape){partial_length, width, stride, true, true}, x,
