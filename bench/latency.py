@@ -1,15 +1,16 @@
-"""The sections `latency` and `threads`: what the races say."""
+"""The sections `latency`, `capped` and `threads`: what the races say."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from bench import chart, machine
 from bench.cases import APART, EXTRA, LARGE, REAL, Case
 from bench.contender import Failure
-from bench.meeting import BATCH, CROWD, Result, meeting
-from bench.peers import PEERS
+from bench.meeting import BATCH, CROWD, Meeting, Result, meeting
+from bench.peers import PEERS, cpu_has_avx512
 from bench.results import NOISE, Standing, mean_speed_up
 from bench.section import Options, Report, Target, at_least, at_most, milliseconds, table, times
 from tests.support.cli import DEMO
@@ -108,9 +109,7 @@ def _is_a_fault(case: Case, failure: Failure) -> bool:
     return failure.word != "refused" or case.group == LARGE
 
 
-def one_thread(options: Options) -> Report:
-    held = meeting(options)
-    floats, integers = (machine.peak_gflops(options, of_bytes) for of_bytes in (False, True))
+def _verdict_on_one_thread(held: Meeting) -> tuple[str, list[Target]]:
     results = held.results
     sentence, targets = _mean(results, 1, 1.3)
     targets += at_least("One thread, every model", 1 / NOISE, _speed_ups(results, 1, *GROUPS))
@@ -121,7 +120,14 @@ def one_thread(options: Options) -> Report:
     targets.append(
         Target("No wrong answer, crash or large model refused", ", ".join(broken), not broken)
     )
+    return sentence, targets
 
+
+def one_thread(options: Options) -> Report:
+    held = meeting(options)
+    floats, integers = (machine.peak_gflops(options, of_bytes) for of_bytes in (False, True))
+    results = held.results
+    sentence, targets = _verdict_on_one_thread(held)
     columns: dict[str, Column] = {
         "Share of peak": lambda result: _peak_share(result, 1, options),
         "Input": lambda result: "\N{MULTIPLICATION SIGN}".join(map(str, result.case.size)),
@@ -138,6 +144,23 @@ def one_thread(options: Options) -> Report:
     )
     captions = [machine.description(options), versions]
     return Report(markdown, targets, {CHART: chart.draw(bars, captions)} if bars else {})
+
+
+def capped(options: Options) -> Report:
+    """The race on one thread again, without AVX-512. Other CPUs have nothing to add."""
+    if not cpu_has_avx512():
+        return Report("")
+    held = meeting(replace(options, isa="avx2", sections=("latency",)))
+    sentence, targets = _verdict_on_one_thread(held)
+    rows = [
+        [title, milliseconds(standing.our_ns), standing.fastest_peer, times(standing.speed_up)]
+        for title, standing in ((r.case.title, r.standings[1]) for r in held.results)
+        if standing.fastest_peer and standing.speed_up
+    ]
+    return Report(
+        _paragraphs(sentence, table(["Model", "nnservd", "Fastest peer", "Speed-up"], rows)),
+        [replace(target, goal=f"At AVX2: {target.goal}") for target in targets],
+    )
 
 
 def _idle_cpu_ns() -> int:

@@ -75,11 +75,11 @@ def readers(format: str) -> list[Peer]:
 
 def is_on_equal_terms(peer: Peer, options: Options) -> bool:
     """False for a peer that keeps its AVX-512 while we are capped."""
-    return peer.can_be_capped or not options.isa or "avx512f" not in _cpu_flags()
+    return peer.can_be_capped or not options.isa or not cpu_has_avx512()
 
 
-def _cpu_flags() -> list[str]:
-    return Path("/proc/cpuinfo").read_text().split()
+def cpu_has_avx512() -> bool:
+    return "avx512f" in Path("/proc/cpuinfo").read_text().split()
 
 
 class Worker:
