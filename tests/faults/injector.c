@@ -32,6 +32,7 @@ nns_status __real_nns_budget_charge(nns_budget *budget, size_t bytes, nns_error 
 nns_status __real_nns_pages_map(nns_budget *budget, size_t bytes, nns_pages *pages, nns_error *err);
 
 static fault_control *control;
+static bool is_steered; /* by another process, which cannot ask for the stack */
 static _Atomic int64_t blocks, pages_mapped;
 static _Thread_local int pauses;
 static void *failed_stack[MOST_FRAMES];
@@ -45,6 +46,7 @@ fault_control *fault_start(const char *file)
                           MAP_SHARED | (file ? 0 : MAP_ANONYMOUS), descriptor, 0);
     if (control == MAP_FAILED)
         abort();
+    is_steered = file;
     if (file)
         close(descriptor);
     return control;
@@ -92,6 +94,8 @@ static bool strikes(bool in_budget)
         return false;
     fault_pause();
     failed_depth = backtrace(failed_stack, MOST_FRAMES);
+    if (is_steered)
+        fault_print_stack();
     fault_resume();
     return true;
 }

@@ -1,8 +1,12 @@
 /* Makes nnservd itself fail as the file that FAULT_CONTROL names says, from `main` on. */
 #include "faults/injector.h"
 
+#include <execinfo.h>
 #include <nnservd.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
+#include <uv.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -11,9 +15,28 @@ int __real_main(int argc, char **argv);
 nns_status __real_nns_model_load(nns_engine *engine, const char *path, nns_model **model,
                                  nns_error *err);
 
+/* libuv aborts if it cannot grow its table of descriptors, which it does a few times in all. */
+static void *spared_realloc(void *block, size_t bytes)
+{
+    fault_pause();
+    void *moved = realloc(block, bytes);
+    fault_resume();
+    return moved;
+}
+
+static void show_abort(int number)
+{
+    (void)number;
+    void *calls[32];
+    backtrace_symbols_fd(calls, backtrace(calls, 32),
+                         STDERR_FILENO); /* NOLINT: neither allocates */
+}
+
 int __wrap_main(int argc, char **argv)
 {
     fault_control *control = fault_start(getenv("FAULT_CONTROL"));
+    uv_replace_allocator(malloc, spared_realloc, calloc, free);
+    (void)signal(SIGABRT, show_abort);
     int exit_status = __real_main(argc, argv);
     control->armed = false;
     control->held = fault_held();

@@ -23,14 +23,14 @@ def subject(model, *requests):
     return "\t".join(map(str, [model, *files])) + "\n"
 
 
-def with_source_lines(report):
-    addresses = sorted(set(re.findall(rf"{SWEEP.name}\(\+(0x\w+)\)", report)))
+def with_source_lines(report, program):
+    addresses = sorted(set(re.findall(rf"{program.name}\(\+(0x\w+)\)", report)))
     calls = [hex(int(address, 16) - 1) for address in addresses]
     places = subprocess.run(
-        ["addr2line", "-e", SWEEP], input="\n".join(calls), capture_output=True, text=True
+        ["addr2line", "-e", program], input="\n".join(calls), capture_output=True, text=True
     )
     lines = dict(zip(addresses, places.stdout.splitlines(), strict=True))
-    return re.sub(rf".*{SWEEP.name}\(\+(0x\w+)\).*", lambda call: f"    {lines[call[1]]}", report)
+    return re.sub(rf".*{program.name}\(\+(0x\w+)\).*", lambda call: f"    {lines[call[1]]}", report)
 
 
 def sweep(subjects, frames, kernels="optimized"):
@@ -43,7 +43,7 @@ def sweep(subjects, frames, kernels="optimized"):
         timeout=10 * cli.PATIENCE_SECONDS,
     )
     last = result.stdout.splitlines()[-1:]
-    assert result.returncode == 0, f"{last}\n{with_source_lines(result.stderr)}"
+    assert result.returncode == 0, f"{last}\n{with_source_lines(result.stderr, SWEEP)}"
     failures = int(last[0].removeprefix("failures\t"))
     print(f"{failures} allocations failed in {len(subjects)} models")
     assert failures > 100

@@ -1,0 +1,173 @@
+"""Each allocation of the daemon fails in turn, its libraries' too.
+
+A client then gets its usual answer, a 503, or no answer at all; and the next gets the usual one.
+"""
+
+import gzip
+import json
+import re
+from contextlib import contextmanager
+from http.client import HTTPException
+
+import numpy as np
+import pytest
+
+from tests.faults.control import FAULTY, LACK_OF_MEMORY
+from tests.faults.sweeps import with_source_lines
+from tests.server import models, stateful
+from tests.support import cli
+from tests.support.daemon import Daemon
+from tests.support.protocol import binary_request, json_request
+
+KEY = "0123456789abcdef0123456789abcdef"
+ADMIN = {"Authorization": f"Bearer {KEY}"}
+DENSE = "/v2/models/dense"
+GZIP = {"Content-Encoding": "gzip", "Accept-Encoding": "gzip"}
+MANY_ROWS = {"x": np.tile(models.X, (1000, 1))}
+
+# Method, path, body and headers.
+ALWAYS = {
+    "infer": ("POST", models.INFER, {"id": "a", **models.REQUEST}, {}),
+    "gzip": (
+        "POST",
+        models.INFER,
+        gzip.compress(json.dumps(json_request(MANY_ROWS)).encode()),
+        GZIP,
+    ),
+    "a bad body": ("POST", models.INFER, json_request({"x": models.X.T}), {}),
+    "a wrong key": ("GET", DENSE, None, {"Authorization": "Bearer wrong"}),
+    "metadata": ("GET", DENSE, None, {}),
+    "index": ("POST", "/v2/repository/index", {"ready": True}, {}),
+    "summary": ("GET", f"{DENSE}/summary?shape=x:4x3&format=csv", None, {}),
+}
+IN_FULL = {
+    "binary": ("POST", models.INFER, *binary_request(MANY_ROWS)),
+    "server": ("GET", "/v2", None, {}),
+    "ready": ("GET", "/v2/health/ready", None, {}),
+    "config": ("GET", f"{DENSE}/config", None, {}),
+    "page": ("GET", "/", None, {"Accept-Encoding": "gzip"}),
+    "no such model": ("GET", "/v2/models/other", None, {}),
+    "a wrong method": ("GET", models.INFER, None, {}),
+}
+# Their figures change, so only their names are compared.
+FIGURES = {
+    "metrics": ("GET", "/metrics", None, {}),
+    "stats": ("GET", f"{DENSE}/stats", None, {}),
+}
+
+
+@pytest.fixture
+def flags(tmp_path):
+    models.dense(tmp_path / "models" / "dense" / "1")
+    (tmp_path / "models" / "history.tflite").write_bytes(stateful.history())
+    (tmp_path / "keys").write_text(f"admin {KEY}\n")
+    (tmp_path / "settings.ini").write_text(f"keys = {tmp_path / 'keys'}\naccess-log = true\n")
+    return ["--models", tmp_path / "models", "--config", tmp_path / "settings.ini", "--threads=1"]
+
+
+def ask(daemon, method, path, body=None, headers=()):
+    """None if the connection is lost."""
+    try:
+        return daemon.request(method, path, body, ADMIN | dict(headers))
+    except (ConnectionError, HTTPException):
+        return None
+
+
+def is_refusal(response):
+    return response is None or (response.status == 503 and "memory" in response.json()["error"])
+
+
+def content(response):
+    is_packed = response.headers["Content-Encoding"] == "gzip"
+    return response.status, gzip.decompress(response.body) if is_packed else response.body
+
+
+def names(response):
+    status, body = content(response)
+    return status, set(re.findall(rb"[a-z_]{4,}", body))
+
+
+@contextmanager
+def leaving_nothing(control, flags, use):
+    """A daemon that must end with no more memory than one that `use` has used without failures."""
+    with Daemon(*flags, env=control.env) as daemon:
+        use(daemon)
+    held = control.held
+    with Daemon(*flags, env=control.env) as daemon:
+        use(daemon)
+        try:
+            yield daemon
+        finally:
+            control.disarm()
+    assert control.held <= held, "a leak"
+    assert control.failures > 10
+
+
+def test_requests(control, flags, full):
+    requests = ALWAYS | FIGURES | (IN_FULL if full else {})
+
+    def ask_all(daemon):
+        for request in requests.values():
+            assert ask(daemon, *request)
+
+    with leaving_nothing(control, flags, ask_all) as daemon:
+        for name, request in requests.items():
+            view = names if name in FIGURES else content
+            usual = view(ask(daemon, *request))
+            for _ in control.trials():
+                response = ask(daemon, *request)
+                control.disarm()
+                if not (control.struck and is_refusal(response)):
+                    assert view(response) == usual, f"{name}, {control}"
+                assert view(ask(daemon, *request)) == usual, f"{name}, after {control}"
+
+
+def test_a_refused_request_leaves_its_sequence_as_it_was(control, flags):
+    def tell(daemon, sequence, number, **parameters):
+        request = json_request({"x": np.int32([number])})
+        request["parameters"] = {"sequence_id": sequence, **parameters}
+        return ask(daemon, "POST", "/v2/models/history/infer", request)
+
+    def use(daemon):
+        tell(daemon, 1, 1, sequence_start=True).expect(200)
+
+    with leaving_nothing(control, flags, use) as daemon:
+        for _ in control.trials():
+            response = tell(daemon, 2, 5, sequence_start=True)
+            control.disarm()
+            last = tell(daemon, 2, 6, sequence_end=True)
+            if response and is_refusal(response):
+                assert last.status == 400, control
+            elif response or last.status == 200:
+                assert last.outputs()["all"].tolist() == [stateful.FIRST, 5, 6], control
+
+
+class Attempt(Daemon):
+    """A daemon that may end before it listens."""
+
+    def __init__(self, *arguments, **options):
+        self.listens = False
+        try:
+            super().__init__(*arguments, **options)
+            self.listens = True
+        except AssertionError:
+            cli.assert_no_sanitizer_report(self.log)
+
+
+def test_starting(control, flags):
+    with Daemon(*flags, env=control.env) as daemon:
+        usual = content(ask(daemon, *ALWAYS["infer"]))
+    held = control.held
+    for _ in control.trials():
+        daemon = Attempt(*flags, env=control.env)
+        control.disarm()
+        if not daemon.listens:
+            ended_well = daemon.process.returncode == 1 and LACK_OF_MEMORY.search(daemon.log)
+            assert ended_well, f"{control}: {with_source_lines(daemon.log, FAULTY)}"
+        else:
+            with daemon:
+                response = ask(daemon, *ALWAYS["infer"])
+                assert content(response) == usual or "memory" in response.text, control
+                ask(daemon, *ALWAYS["a wrong key"]).expect(401)
+        assert control.held <= held, f"{control}: a leak"
+    assert control.failures > 10
