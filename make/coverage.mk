@@ -4,7 +4,7 @@
 COVERAGE_BUILD = $(BUILD)/coverage
 LEAST_COVERAGE = 90
 # Threads that race for a counter spoil it, but atomic ones would slow the kernels many times over.
-COVERAGE_CFLAGS = -O1 --coverage $$(if $$(findstring /kernels/,$$@),,-fprofile-update=atomic)
+COVERAGE_CFLAGS = --coverage $$(if $$(findstring /kernels/,$$@),-O1,-O0 -fprofile-update=atomic)
 
 .PHONY: coverage coverage-report
 

@@ -18,6 +18,7 @@ typedef struct reporter {
     bool *has_kernel;           /* by layer */
     const char **modules;       /* likewise */
     int64_t live_bytes, live_tensors;
+    int64_t waiting_bytes, waiting_tensors; /* that earlier segments keep for later ones */
 } reporter;
 
 nns_status nns_timings_add(nns_timings *timings, nns_timed_plan segment, size_t runs,
@@ -195,6 +196,8 @@ static nns_status add_kernel(reporter *r, const nns_timed_plan *segment, size_t 
     bool is_step = row >= segment->has_lead_in;
     size_t index = row - segment->has_lead_in;
     nns_step step = is_step ? segment->plan->steps.items[index] : lead_in(r, segment);
+    step.facts.live_bytes += is_step ? r->waiting_bytes : 0;
+    step.facts.live_tensors += is_step ? r->waiting_tensors : 0;
     nns_kernel_profile *kernel = &r->kernels[segment->first_row + row];
     NNS_TRY(copy_facts(r, &step.facts, kernel, err));
     kernel->calls = segment->calls;
@@ -258,8 +261,12 @@ static nns_status report(reporter *r, nns_error *err)
     r->live_tensors = timings->segments.items[0].plan->input_tensors;
     for (size_t i = 0; i < timings->segments.count; i++) {
         const nns_timed_plan *segment = &timings->segments.items[i];
+        r->waiting_bytes = nns_max(r->waiting_bytes - segment->plan->input_bytes, 0);
+        r->waiting_tensors = nns_max(r->waiting_tensors - segment->plan->input_tensors, 0);
         for (size_t row = 0; row < nns_timed_rows(segment); row++)
             NNS_TRY(add_kernel(r, segment, row, err));
+        r->waiting_bytes += segment->plan->left_bytes;
+        r->waiting_tensors += segment->plan->left_tensors;
         profile->new_bytes = segment->plan->output_bytes;
         profile->new_tensors = (int64_t)segment->plan->outputs.count;
     }

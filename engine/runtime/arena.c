@@ -98,7 +98,7 @@ static nns_status begin_life(arena *a, size_t step, int operand, nns_error *err)
 static void end_life(arena *a, size_t step, int operand)
 {
     nns_storage *storage = operand_storage(a->planner, step, operand);
-    if (!storage || !storage->live || storage->last_step != step)
+    if (!storage || !storage->live || storage->last_step != step || storage->outlasts_segment)
         return;
     storage->live = false;
     count_live(a, storage, -1);
@@ -148,9 +148,13 @@ static void survey(arena *a)
     }
     for (size_t i = 0; i < planner->storages.count; i++) {
         nns_storage *storage = &planner->storages.items[i];
-        storage->live = storage->used && storage->start.source >= 0;
+        storage->live = (storage->used || storage->outlasts_segment) && storage->start.source >= 0;
         count_live(a, storage, storage->live);
+        plan->left_bytes += storage->outlasts_segment ? (int64_t)storage->bytes : 0;
+        plan->left_tensors += storage->outlasts_segment;
     }
+    plan->left_bytes += plan->output_bytes;
+    plan->left_tensors += (int64_t)plan->outputs.count;
     plan->input_bytes = a->live_bytes;
     plan->input_tensors = a->live_tensors;
     plan->notes_offset = (size_t)most_operands * NNS_FRAME_BYTES_PER_OPERAND;

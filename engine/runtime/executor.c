@@ -11,6 +11,7 @@ typedef struct run {
     nns_program *program;
     nns_region *region;
     nns_plan_key key; /* of the segment that is running */
+    const nns_tensor **handed_over;
     char *arena;
     nns_worksheet worksheet;
 } run;
@@ -20,11 +21,13 @@ nns_status nns_runner_check(const nns_runner *runner, nns_error *err)
     return nns_interrupt_check(&runner->execution->interrupt, err);
 }
 
-static void *resolve(const run *r, const nns_address *address)
+static void *resolve(const run *r, const nns_plan *plan, const nns_address *address)
 {
     char *base = address->constant;
     if (address->source == NNS_IN_ARENA)
         base = r->arena;
+    else if (address->source != NNS_AT_CONSTANT && r->handed_over)
+        base = r->handed_over[plan->key.inputs[address->source].value]->data;
     else if (address->source != NNS_AT_CONSTANT)
         base = r->key.inputs[address->source].tensor.data;
     return address->offset ? base + address->offset : base;
@@ -55,7 +58,7 @@ static nns_status run_steps(const run *r, const nns_plan *plan, bool shares, nns
         const nns_step *step = &plan->steps.items[index];
         NNS_TRY(nns_runner_check(r->runner, err));
         for (int i = 0; i < step->operand_count; i++)
-            data[i] = resolve(r, &step->operands[i]);
+            data[i] = resolve(r, plan, &step->operands[i]);
         nns_fence_step(r->arena, step, false);
         if (shares)
             nns_worker_limit_team(r->runner->worker, step->workers);
@@ -105,30 +108,45 @@ static nns_status run_plan(run *r, nns_plan *plan, nns_error *err)
 static nns_tensor output_of(const run *r, const nns_plan *plan, size_t index)
 {
     nns_tensor tensor = plan->outputs.items[index].tensor;
-    tensor.data = resolve(r, &plan->output_addresses[index]);
+    tensor.data = resolve(r, plan, &plan->output_addresses[index]);
     return tensor;
 }
 
-/* The next segment lays out the arena anew, so what it needs is moved out. */
+static nns_status hand_over_inputs(run *r, nns_error *err)
+{
+    r->handed_over = NNS_NEW(r->region, const nns_tensor *, r->program->graph.values.count, err);
+    NNS_NEED(r->handed_over, err);
+    for (size_t i = 0; i < r->key.input_count; i++)
+        r->handed_over[r->key.inputs[i].value] = &r->key.inputs[i].tensor;
+    r->key.handed_over = r->handed_over;
+    r->key.input_count = 0;
+    return NNS_OK;
+}
+
+/* The next segment lays out the arena anew, so what later ones need is moved out. */
 static nns_status hand_over(run *r, const nns_plan *plan, nns_error *err)
 {
+    if (!r->handed_over)
+        NNS_TRY(hand_over_inputs(r, err));
     const nns_node *loop = plan->before_loop ? &plan->graph->nodes.items[plan->next_node] : NULL;
     size_t count = plan->outputs.count, looped = loop ? (size_t)loop->output_count : 0;
-    nns_port *ports = NNS_NEW(r->region, nns_port, count + looped, err);
-    NNS_NEED(ports, err);
+    nns_tensor *tensors = NNS_NEW(r->region, nns_tensor, count + looped, err);
+    NNS_NEED(tensors, err);
     for (size_t i = 0; i < count; i++) {
-        ports[i] = (nns_port){plan->outputs.items[i].value, output_of(r, plan, i)};
-        nns_tensor *tensor = &ports[i].tensor;
+        nns_tensor *tensor = &tensors[i];
+        *tensor = output_of(r, plan, i);
         if (plan->output_addresses[i].source == NNS_IN_ARENA) {
             tensor->data = nns_region_copy(r->region, tensor->data, nns_tensor_bytes(tensor), err);
             NNS_NEED(tensor->data, err);
         }
+        r->handed_over[plan->outputs.items[i].value] = tensor;
     }
     r->key.first_node = plan->next_node + plan->before_loop;
-    r->key.inputs = ports;
-    r->key.input_count = count + looped;
-    if (loop && nns_run_loop(r->runner, r->program, loop, ports, count, r->region, err) != NNS_OK)
+    if (loop && nns_run_loop(r->runner, r->program, loop, r->handed_over, tensors + count,
+                             r->region, err) != NNS_OK)
         return nns_fail_in_node(loop, err);
+    for (size_t i = 0; i < looped; i++)
+        r->handed_over[loop->outputs[i]] = &tensors[count + i];
     return NNS_OK;
 }
 

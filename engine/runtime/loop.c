@@ -3,7 +3,6 @@
 #include "ir/control.h"
 
 #include <stdalign.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A scanned output: one step's type and shape, and the data of all the steps so far. */
@@ -27,18 +26,12 @@ typedef struct loop {
     alignas(16) char region_starts[2][2048];
 } loop;
 
-static int by_value(const void *left, const void *right)
-{
-    return ((const nns_port *)left)->value - ((const nns_port *)right)->value;
-}
-
-static nns_tensor find_input(const nns_graph *graph, int value, const nns_port *ports, size_t count)
+static nns_tensor find_input(const nns_graph *graph, int value,
+                             const nns_tensor *const *handed_over)
 {
     if (value == NNS_NONE)
         return (nns_tensor){0};
-    const nns_port *port =
-        bsearch(&(nns_port){.value = value}, ports, count, sizeof *ports, by_value);
-    return port ? port->tensor : graph->values.items[value].constant;
+    return handed_over[value] ? *handed_over[value] : graph->values.items[value].constant;
 }
 
 /* Takes the trip count and the condition from the arguments, and puts the body's in their place. */
@@ -159,7 +152,7 @@ static nns_status give_stack(const loop *l, stack *from, nns_tensor *output, nns
                         : keep(output, region, err);
 }
 
-static nns_status run(loop *l, const nns_node *node, nns_port *outputs, nns_region *region,
+static nns_status run(loop *l, const nns_node *node, nns_tensor *outputs, nns_region *region,
                       nns_error *err)
 {
     NNS_TRY(read_bounds(l, err));
@@ -168,18 +161,17 @@ static nns_status run(loop *l, const nns_node *node, nns_port *outputs, nns_regi
         NNS_TRY(shape_empty_stacks(l, err));
     int carried = l->attributes->carried_count;
     for (int i = 0; i < carried; i++) {
-        outputs[i] = (nns_port){node->outputs[i], l->arguments[NNS_LOOP_CARRIED + i].tensor};
-        NNS_TRY(keep(&outputs[i].tensor, region, err));
+        outputs[i] = l->arguments[NNS_LOOP_CARRIED + i].tensor;
+        NNS_TRY(keep(&outputs[i], region, err));
     }
-    for (int i = carried; i < node->output_count; i++) {
-        outputs[i].value = node->outputs[i];
-        NNS_TRY(give_stack(l, &l->stacks[i - carried], &outputs[i].tensor, region, err));
-    }
+    for (int i = carried; i < node->output_count; i++)
+        NNS_TRY(give_stack(l, &l->stacks[i - carried], &outputs[i], region, err));
     return NNS_OK;
 }
 
 nns_status nns_run_loop(nns_runner *runner, nns_program *program, const nns_node *node,
-                        nns_port *ports, size_t count, nns_region *region, nns_error *err)
+                        const nns_tensor *const *handed_over, nns_tensor *outputs,
+                        nns_region *region, nns_error *err)
 {
     const nns_loop_node *attributes = node->attributes;
     loop l = {
@@ -194,17 +186,16 @@ nns_status nns_run_loop(nns_runner *runner, nns_program *program, const nns_node
     l.stacks = NNS_NEW(region, stack, l.stack_count, err);
     NNS_NEED(l.stacks, err);
     const nns_graph *body = &l.body->graph;
-    qsort(ports, count, sizeof *ports, by_value);
     for (int i = 0; i < node->input_count; i++)
         l.arguments[i] =
-            (nns_port){body->inputs[i], find_input(&program->graph, node->inputs[i], ports, count)};
+            (nns_port){body->inputs[i], find_input(&program->graph, node->inputs[i], handed_over)};
     l.key = (nns_plan_key){.inputs = l.arguments,
                            .input_count = (size_t)node->input_count,
                            .wanted = body->outputs,
                            .wanted_count = (size_t)body->output_count,
                            .probes = runner->execution->key.probes};
 
-    nns_status status = run(&l, node, ports + count, region, err);
+    nns_status status = run(&l, node, outputs, region, err);
     for (int i = 0; i < l.stack_count; i++)
         nns_free(l.stacks[i].step.data);
     nns_region_free(&l.regions[0]);

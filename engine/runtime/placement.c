@@ -18,12 +18,14 @@ static nns_status add_dense(nns_planner *planner, nns_address start, const nns_t
     return add_storage(planner, start, tensor, nns_row_major(&tensor->shape).inner_axis, view, err);
 }
 
-nns_status nns_place_input(nns_planner *planner, int index, nns_error *err)
+nns_status nns_place_input(nns_planner *planner, int index, bool outlasts_segment, nns_error *err)
 {
     const nns_port *port = &planner->plan->key.inputs[index];
     planner->placements[port->value] = (nns_placement){0};
-    return add_dense(planner, (nns_address){.source = index}, &port->tensor,
-                     &planner->placements[port->value].view, err);
+    nns_view *view = &planner->placements[port->value].view;
+    NNS_TRY(add_dense(planner, (nns_address){.source = index}, &port->tensor, view, err));
+    planner->storages.items[view->storage].outlasts_segment = outlasts_segment;
+    return NNS_OK;
 }
 
 nns_status nns_place_in_arena(nns_planner *planner, const nns_tensor *tensor, int inner_axis,

@@ -77,6 +77,12 @@ typedef struct nns_plan_key {
     const int *wanted; /* the values that the whole run must give */
     size_t wanted_count;
     bool probes; /* fuse nothing, leave out nothing, and show every value */
+    /*
+     * A later segment is asked for with this in place of inputs: by value, what the earlier ones
+     * have left, or NULL. Its plan's own key lists only those that it looked at, absent ones
+     * without a type, so that the values which pass it by cost it nothing.
+     */
+    const nns_tensor *const *handed_over;
 } nns_plan_key;
 
 /* An operand's address and, for a reference kernel, its tensor and a pointer to that. */
@@ -88,7 +94,8 @@ typedef struct nns_plan {
     nns_plan_key key;
     NNS_LIST(nns_step) steps;
 
-    /* The wanted values, in order, if this segment is the last. Else what later ones need. */
+    /* The wanted values, in order, if this segment is the last. Else what it makes for later ones.
+     */
     NNS_LIST(nns_port) outputs;
     nns_address *output_addresses;
     size_t next_node;
@@ -101,6 +108,7 @@ typedef struct nns_plan {
     /* The arena starts with room for the executor: a step's operands, and the observer's notes. */
     size_t arena_bytes, notes_offset;
     int64_t input_bytes, input_tensors, output_bytes;
+    int64_t left_bytes, left_tensors; /* live at its end: outputs, and inputs that are read again */
 
     /* The parts that change. */
     atomic_int references;

@@ -24,6 +24,7 @@ typedef struct nns_plan_tables {
 
     /* By value. */
     size_t *read_until; /* 1 + the last live node that reads it, or 0 */
+    size_t *met_in;     /* the first node of the latest segment that made it or took it in */
     bool *kept;         /* it leaves the segment that makes it */
     bool *needed;       /* it is kept, or a node that runs in that segment reads it */
     int *fused_readers;
@@ -33,17 +34,29 @@ typedef struct nns_plan_tables {
 typedef struct segment {
     nns_planner *planner;
     tables *tables;
+    const nns_plan_key *key;
+    NNS_LIST(nns_port) inputs;
 } segment;
+
+static const nns_tensor *handed_over(const nns_plan_key *key, int value)
+{
+    static const nns_tensor absent = {NNS_DTYPE_UNKNOWN};
+    return key->handed_over[value] ? key->handed_over[value] : &absent;
+}
 
 bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key)
 {
     const nns_plan_key *own = &plan->key;
     if (own->first_node != key->first_node || own->probes != key->probes ||
-        own->input_count != key->input_count || own->wanted_count != key->wanted_count)
+        (!key->handed_over && own->input_count != key->input_count) ||
+        own->wanted_count != key->wanted_count)
         return false;
-    for (size_t i = 0; i < key->input_count; i++) {
-        const nns_tensor *a = &own->inputs[i].tensor, *b = &key->inputs[i].tensor;
-        if (own->inputs[i].value != key->inputs[i].value || a->dtype != b->dtype ||
+    for (size_t i = 0; i < own->input_count; i++) {
+        int value = own->inputs[i].value;
+        nns_port given =
+            key->handed_over ? (nns_port){value, *handed_over(key, value)} : key->inputs[i];
+        const nns_tensor *a = &own->inputs[i].tensor, *b = &given.tensor;
+        if (value != given.value || a->dtype != b->dtype ||
             !nns_shape_equal(&a->shape, &b->shape) ||
             (a->data && nns_tensor_bytes(a) && memcmp(a->data, b->data, nns_tensor_bytes(a)) != 0))
             return false;
@@ -51,30 +64,71 @@ bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key)
     return memcmp(own->wanted, key->wanted, key->wanted_count * sizeof *key->wanted) == 0;
 }
 
-static nns_status take_key(nns_planner *planner, const nns_plan_key *key, nns_error *err)
+static nns_status take_input(segment *g, nns_port port, nns_error *err)
 {
-    nns_plan *plan = planner->plan;
-    plan->key = *key;
-    plan->key.wanted =
-        nns_region_copy(&plan->region, key->wanted, key->wanted_count * sizeof *key->wanted, err);
-    NNS_NEED(plan->key.wanted, err);
-    nns_port *inputs =
-        nns_region_copy(&plan->region, key->inputs, key->input_count * sizeof *inputs, err);
-    NNS_NEED(inputs, err);
-    plan->key.inputs = inputs;
-    for (size_t i = 0; i < key->input_count; i++) {
-        nns_tensor *tensor = &inputs[i].tensor;
-        size_t bytes = nns_tensor_bytes(tensor);
-        /* Floats seldom repeat, so a shape that comes from them is better left to a new segment. */
-        const nns_value *value = &planner->graph->values.items[inputs[i].value];
-        bool steers =
-            (nns_dtype_is_float(tensor->dtype) ? value->gives_shape : value->steers_shapes) &&
-            bytes <= NNS_MAX_STEERING_BYTES;
-        tensor->data = steers ? nns_region_copy(&plan->region, tensor->data, bytes, err) : NULL;
-        if (steers)
-            NNS_NEED(tensor->data, err);
-        planner->shapes.tensors[inputs[i].value] = *tensor;
+    nns_plan *plan = g->planner->plan;
+    nns_tensor *tensor = &port.tensor;
+    size_t bytes = nns_tensor_bytes(tensor);
+    /* Floats seldom repeat, so a shape that comes from them is better left to a new segment. */
+    const nns_value *value = &g->planner->graph->values.items[port.value];
+    bool exists = tensor->dtype != NNS_DTYPE_UNKNOWN;
+    bool steers = (nns_dtype_is_float(tensor->dtype) ? value->gives_shape : value->steers_shapes) &&
+                  exists && bytes <= NNS_MAX_STEERING_BYTES;
+    tensor->data = steers ? nns_region_copy(&plan->region, tensor->data, bytes, err) : NULL;
+    if (steers)
+        NNS_NEED(tensor->data, err);
+    if (exists)
+        g->planner->shapes.tensors[port.value] = *tensor;
+    return NNS_APPEND(&g->planner->scratch, &g->inputs, err, port);
+}
+
+static void meet(const segment *g, const int *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        g->tables->met_in[values[i]] = g->key->first_node;
+}
+
+/* A later segment's inputs are the values that it reads and has not made. */
+static nns_status take_handed_over(segment *g, const int *values, size_t count, nns_error *err)
+{
+    for (size_t i = 0; i < count && g->key->handed_over; i++) {
+        int value = values[i];
+        if (value == NNS_NONE || g->tables->met_in[value] == g->key->first_node ||
+            g->planner->graph->values.items[value].constant.data)
+            continue;
+        meet(g, &value, 1);
+        NNS_TRY(take_input(g, (nns_port){value, *handed_over(g->key, value)}, err));
     }
+    return NNS_OK;
+}
+
+static nns_status take_first_inputs(segment *g, nns_error *err)
+{
+    const nns_plan_key *key = g->key;
+    for (size_t i = 0; i < key->input_count; i++)
+        NNS_TRY(take_input(g, key->inputs[i], err));
+    if (!key->probes || !key->first_node)
+        return NNS_OK;
+    /* A loop's results belong to no segment, so the next one shows them. */
+    const nns_node *before = &g->planner->graph->nodes.items[key->first_node - 1];
+    size_t results = before->type == &nns_op_loop ? (size_t)before->output_count : 0;
+    return take_handed_over(g, before->outputs, results, err);
+}
+
+static nns_status keep_key(segment *g, nns_error *err)
+{
+    nns_plan *plan = g->planner->plan;
+    nns_plan_key *own = &plan->key;
+    if (plan->last)
+        NNS_TRY(take_handed_over(g, own->wanted, own->wanted_count, err));
+    own->handed_over = NULL;
+    own->wanted =
+        nns_region_copy(&plan->region, own->wanted, own->wanted_count * sizeof *own->wanted, err);
+    NNS_NEED(own->wanted, err);
+    own->input_count = g->inputs.count;
+    own->inputs =
+        nns_region_copy(&plan->region, g->inputs.items, own->input_count * sizeof(nns_port), err);
+    NNS_NEED(own->inputs, err);
     return NNS_OK;
 }
 
@@ -105,6 +159,7 @@ static nns_status start_tables(nns_worksheet *worksheet, const nns_graph *graph,
     NNS_NEED(t->runs = NNS_NEW(region, bool, nodes, err), err);
     NNS_NEED(t->fusions = NNS_NEW(region, nns_fusion, nodes, err), err);
     NNS_NEED(t->read_until = NNS_NEW(region, size_t, values, err), err);
+    NNS_NEED(t->met_in = NNS_NEW(region, size_t, values, err), err);
     NNS_NEED(t->kept = NNS_NEW(region, bool, values, err), err);
     NNS_NEED(t->needed = NNS_NEW(region, bool, values, err), err);
     NNS_NEED(t->fused_readers = NNS_NEW(region, int, values, err), err);
@@ -133,8 +188,9 @@ static void find_running(const segment *g)
 }
 
 /* What the segment reads may still have the place that an earlier one gave it. */
-static nns_status place_inputs(nns_planner *planner, nns_error *err)
+static nns_status place_inputs(const segment *g, nns_error *err)
 {
+    nns_planner *planner = g->planner;
     const nns_plan *plan = planner->plan;
     for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
         const nns_node *node = &planner->graph->nodes.items[n];
@@ -144,13 +200,17 @@ static nns_status place_inputs(nns_planner *planner, nns_error *err)
     }
     for (size_t i = 0; i < plan->outputs.count; i++)
         planner->placements[plan->outputs.items[i].value] = (nns_placement){0};
-    for (size_t i = 0; i < plan->key.input_count; i++)
-        NNS_TRY(nns_place_input(planner, (int)i, err));
+    for (size_t i = 0; i < plan->key.input_count; i++) {
+        const nns_port *port = &plan->key.inputs[i];
+        bool is_read_later = g->tables->read_until[port->value] > plan->next_node;
+        if (port->tensor.dtype != NNS_DTYPE_UNKNOWN)
+            NNS_TRY(nns_place_input(planner, (int)i, is_read_later, err));
+    }
     return NNS_OK;
 }
 
 /* Carries shapes forward, computing what is small and known, until a shape must wait for a run. */
-static nns_status infer(const segment *g, nns_error *err)
+static nns_status infer(segment *g, nns_error *err)
 {
     nns_plan *plan = g->planner->plan;
     nns_shapes *shapes = &g->planner->shapes;
@@ -158,9 +218,14 @@ static nns_status infer(const segment *g, nns_error *err)
     bool any = false;
     size_t n = plan->key.first_node;
     for (; n < graph->nodes.count; n++) {
-        if (!g->tables->live[n] || nns_shapes_lacks_input(shapes, n))
+        const nns_node *node = &graph->nodes.items[n];
+        if (!g->tables->live[n])
             continue;
-        plan->before_loop = graph->nodes.items[n].type == &nns_op_loop;
+        NNS_TRY(take_handed_over(g, node->inputs, (size_t)node->input_count, err));
+        meet(g, node->outputs, (size_t)node->output_count);
+        if (nns_shapes_lacks_input(shapes, n))
+            continue;
+        plan->before_loop = node->type == &nns_op_loop;
         if (plan->before_loop)
             break;
         if (nns_shapes_awaited(shapes, n) != NNS_NONE) {
@@ -168,7 +233,7 @@ static nns_status infer(const segment *g, nns_error *err)
                 break;
             nns_fail(err, NNS_BAD_INPUT, "an operand that gives a shape has more than %d bytes",
                      NNS_MAX_STEERING_BYTES);
-            return nns_fail_in_node(&graph->nodes.items[n], err);
+            return nns_fail_in_node(node, err);
         }
         any = true;
         NNS_TRY(nns_shapes_infer(shapes, n, err));
@@ -199,8 +264,6 @@ static nns_status choose_outputs(const segment *g, nns_error *err)
             NNS_TRY(add_output(g, plan->key.wanted[i], err));
         return NNS_OK;
     }
-    for (size_t i = 0; i < plan->key.input_count; i++)
-        NNS_TRY(add_output(g, plan->key.inputs[i].value, err));
     for (size_t n = plan->key.first_node; n < plan->next_node; n++) {
         const nns_node *node = &g->planner->graph->nodes.items[n];
         for (int i = 0; i < node->output_count; i++)
@@ -353,16 +416,18 @@ static nns_status make_plan(nns_planner *planner, const nns_plan_key *key, nns_w
 {
     if (!worksheet->tables)
         NNS_TRY(start_tables(worksheet, planner->graph, key, err));
-    segment g = {planner, worksheet->tables};
+    segment g = {planner, worksheet->tables, .key = key};
     planner->shapes = g.tables->shapes;
     planner->shapes.scratch = &planner->scratch;
     planner->placements = g.tables->placements;
 
-    NNS_TRY(take_key(planner, key, err));
+    planner->plan->key = *key;
+    NNS_TRY(take_first_inputs(&g, err));
     NNS_TRY(infer(&g, err));
+    NNS_TRY(keep_key(&g, err));
     NNS_TRY(choose_outputs(&g, err));
     find_running(&g);
-    NNS_TRY(place_inputs(planner, err));
+    NNS_TRY(place_inputs(&g, err));
     NNS_TRY(select_all(&g, err));
     NNS_TRY(place_outputs(planner, err));
     NNS_TRY(nns_form_pipelines(planner, err));

@@ -11,6 +11,7 @@ typedef struct nns_storage {
     nns_address start; /* in the arena, its offset is settled last */
     size_t bytes;
     bool used, placed, live;
+    bool outlasts_segment; /* an input that a later one reads too */
     size_t last_step;
     int slot; /* if the arena has slots */
 } nns_storage;
@@ -44,7 +45,7 @@ typedef struct nns_planner {
 
 /* ---- placement.c ---- */
 
-nns_status nns_place_input(nns_planner *planner, int index, nns_error *err);
+nns_status nns_place_input(nns_planner *planner, int index, bool outlasts_segment, nns_error *err);
 nns_status nns_place_in_arena(nns_planner *planner, const nns_tensor *tensor, int inner_axis,
                               nns_view *view, nns_error *err);
 

@@ -33,6 +33,32 @@ def test_many_layers_fit_a_linear_budget(serve, tmp_path, form):
     np.testing.assert_array_equal(daemon.infer("m", {"x0": x})["y"], x.repeat(LAYERS, 0))
 
 
+def across_segments(count):
+    """Each NonZero ends a segment, and what it finds is read only after the last."""
+    steps = "\n".join(f"a{i} = Mul(x, x) found{i} = NonZero(a{i})" for i in range(count))
+    everything = ", ".join(f"found{i}" for i in range(count))
+    return parse(
+        f"g (float[N] x) => (int64[1, M] y) {{ {steps} y = Concat<axis = 1>({everything}) }}"
+    )
+
+
+def test_values_that_outlive_many_segments_fit_a_linear_budget(serve, tmp_path):
+    count = 2500
+    model = save(across_segments(count), tmp_path)
+    daemon = serve(f"m={model}", "--max-memory-bytes", 3 * count * BUDGET_BYTES)
+    for x in (np.float32([3, 0, 4]), np.float32([0, 5, 0])):
+        np.testing.assert_array_equal(daemon.infer("m", {"x": x})["y"], np.tile(x.nonzero(), count))
+
+
+def test_a_profile_counts_the_values_that_wait_for_a_later_segment(tmp_path):
+    def peak_bytes(count):
+        model = save(across_segments(count), tmp_path)
+        return cli.run_json("profile", model, "--shape=x:1000", "--runs=1", "--json")["peak_bytes"]
+
+    # One more result, and its place in the whole. Few of the made-up values are zero.
+    assert 2 * 8 * 990 <= peak_bytes(9) - peak_bytes(8) <= 2 * 8 * 1000
+
+
 @pytest.mark.skipif(cli.is_sanitized(), reason="a sanitizer holds on to what is freed")
 def test_a_summary_in_json_needs_little_more_memory_than_its_text(serve, tmp_path):
     steps = "\n".join(f"x{i + 1} = Softmax(x{i})" for i in range(LAYERS))
