@@ -11,9 +11,12 @@ static bool is_binary(const infer_request *request, size_t output)
 
 static void write_head(const infer_response *self, buffer *out)
 {
-    json_write_unclosed(out,
-                        json_pack("{so ss ss*}", "model_name", json_of_text(self->model_name),
-                                  "model_version", self->model_version, "id", self->request->id));
+    json_t *head = json_pack("{so ss}", "model_name", json_of_text(self->model_name),
+                             "model_version", self->model_version);
+    /* Not with json_pack's "s*", which leaves out a string that it has no memory for. */
+    if (self->request->id)
+        head = json_with_member(head, "id", json_string(self->request->id));
+    json_write_unclosed(out, head);
 }
 
 /* Adds the size of a binary output's data, which is written later, to `binary_size`. */
