@@ -6,6 +6,7 @@ A client then gets its usual answer, a 503, or no answer at all; and the next ge
 import gzip
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
 
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 
 from tests.faults.control import FAULTY, LACK_OF_MEMORY
-from tests.faults.sweeps import with_source_lines
+from tests.faults.sweeps import EVERY_ALLOCATION, with_source_lines
 from tests.server import models, stateful
 from tests.support import cli
 from tests.support.daemon import Daemon
@@ -83,7 +84,9 @@ def content(response):
 
 
 def names(response):
+    """Without the one metric that is left out if it cannot be read."""
     status, body = content(response)
+    body = re.sub(rb".*process_open_fds.*", b"", body)
     return status, set(re.findall(rb"[a-z_]{4,}", body))
 
 
@@ -111,7 +114,9 @@ def test_requests(control, flags, full):
             assert ask(daemon, *request)
 
     with leaving_nothing(control, flags, ask_all) as daemon:
+        frames = control.fields.frames
         for name, request in requests.items():
+            control.fields.frames = EVERY_ALLOCATION if name == "infer" else frames
             view = names if name in FIGURES else content
             usual = view(ask(daemon, *request))
             for _ in control.trials():
@@ -140,6 +145,29 @@ def test_a_refused_request_leaves_its_sequence_as_it_was(control, flags):
                 assert last.status == 400, control
             elif response or last.status == 200:
                 assert last.outputs()["all"].tolist() == [stateful.FIRST, 5, 6], control
+
+
+def test_a_batch(control, flags):
+    """Two requests fill it. If one is lost, the other runs alone after the delay."""
+    factors = (1, 2)
+    requests = [json_request({"x": factor * models.X}) for factor in factors]
+    flags += ["--max-batch", 2 * len(models.X), "--batch-delay-us=30000"]
+
+    def ask_together(daemon):
+        with ThreadPoolExecutor(len(requests)) as threads:
+            return list(threads.map(lambda body: ask(daemon, "POST", models.INFER, body), requests))
+
+    with leaving_nothing(control, flags, ask_together) as daemon:
+        for _ in control.trials():
+            for factor, response in zip(factors, ask_together(daemon), strict=True):
+                if not (control.struck and is_refusal(response)):
+                    np.testing.assert_array_equal(response.outputs()["y"], factor * models.Y)
+        figures = ask(daemon, "GET", "/metrics").text
+        total, count = (
+            float(re.search(rf'^nnservd_batch_size_{name}{{model="dense".* (.*)', figures, re.M)[1])
+            for name in ("sum", "count")
+        )
+        assert total > count * len(models.X), "no requests were merged"
 
 
 class Attempt(Daemon):
