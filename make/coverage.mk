@@ -4,6 +4,7 @@
 COVERAGE_BUILD = $(BUILD)/coverage
 LEAST_COVERAGE = 90
 # Threads that race for a counter spoil it, but atomic ones would slow the kernels many times over.
+# With the counters, gcc warns of values that it can no longer see are set.
 COVERAGE_CFLAGS = --coverage $$(if $$(findstring /kernels/,$$@),-O1,-O0 -fprofile-update=atomic)
 
 .PHONY: coverage coverage-report
@@ -11,7 +12,7 @@ COVERAGE_CFLAGS = --coverage $$(if $$(findstring /kernels/,$$@),-O1,-O0 -fprofil
 coverage: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 	@mkdir -p $(COVERAGE_BUILD) && find $(COVERAGE_BUILD) -name '*.gcda' -delete
 	$(MAKE) test-unit test-python test-tflite BUILD=$(COVERAGE_BUILD) CFLAGS='$(COVERAGE_CFLAGS)' \
-	    $(RUNNING_ISAS) FULL= HUB=
+	    $(RUNNING_ISAS) FULL= HUB= WERROR=
 	$(MAKE) coverage-report
 
 coverage-report:

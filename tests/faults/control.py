@@ -37,7 +37,7 @@ class Control:
         self.env = {"FAULT_CONTROL": str(path), "OPENBLAS_NUM_THREADS": "1"}
         self.failures = 0
 
-    def __str__(self):
+    def __repr__(self):
         return f"allocation {self.fields.failed_at} failing {Manner(self.fields.manner).name}"
 
     def trials(self, manners=Manner):

@@ -6,6 +6,7 @@ A client then gets its usual answer, a 503, or no answer at all; and the next ge
 import gzip
 import json
 import re
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
@@ -16,6 +17,7 @@ import pytest
 from tests.faults.control import FAULTY, LACK_OF_MEMORY
 from tests.faults.sweeps import EVERY_ALLOCATION, with_source_lines
 from tests.server import models, stateful
+from tests.server.wire import wait_until
 from tests.support import cli
 from tests.support.daemon import Daemon
 from tests.support.protocol import binary_request, json_request
@@ -24,7 +26,8 @@ KEY = "0123456789abcdef0123456789abcdef"
 ADMIN = {"Authorization": f"Bearer {KEY}"}
 DENSE = "/v2/models/dense"
 GZIP = {"Content-Encoding": "gzip", "Accept-Encoding": "gzip"}
-MANY_ROWS = {"x": np.tile(models.X, (1000, 1))}
+CONFIG = 'name: "dense" version_policy { latest { num_versions: 1 } }'
+MANY_ROWS = {"x": np.tile(models.X, (600, 1))}
 
 # Method, path, body and headers.
 ALWAYS = {
@@ -60,6 +63,7 @@ FIGURES = {
 @pytest.fixture
 def flags(tmp_path):
     models.dense(tmp_path / "models" / "dense" / "1")
+    (tmp_path / "models" / "dense" / "config.pbtxt").write_text(CONFIG)
     (tmp_path / "models" / "history.tflite").write_bytes(stateful.history())
     (tmp_path / "keys").write_text(f"admin {KEY}\n")
     (tmp_path / "settings.ini").write_text(f"keys = {tmp_path / 'keys'}\naccess-log = true\n")
@@ -170,6 +174,60 @@ def test_a_batch(control, flags):
         assert total > count * len(models.X), "no requests were merged"
 
 
+LOAD = ("POST", "/v2/repository/models/dense/load", {})
+
+
+def factor_of(daemon):
+    """That of the model which answers, exactly."""
+    y = ask(daemon, *ALWAYS["infer"]).outputs()["y"]
+    factor = y.max() / models.Y.max()
+    np.testing.assert_array_equal(y, factor * models.Y)
+    return factor
+
+
+def load(daemon):
+    """Whether the new files are known to serve."""
+    response = ask(daemon, *LOAD)
+    assert response is None or response.status in (200, 503) or "memory" in response.text
+    return response is not None and response.status == 200
+
+
+def hang_up(daemon):
+    start = len(daemon.log)
+    daemon.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: re.search("reloaded: .* ready|no memory for a log", daemon.log[start:]))
+    return False
+
+
+@pytest.mark.parametrize("reload", [load, hang_up])
+def test_after_a_failed_reload_the_old_model_serves(control, flags, tmp_path, reload):
+    def finish_reloading(daemon):
+        """The last request marks the end of what the log says of it."""
+        start = len(daemon.log)
+        ask(daemon, *LOAD).expect(200)
+        ask(daemon, "GET", "/v2")
+        wait_until(lambda: "GET /v2 200" in daemon.log[start:])
+
+    def use(daemon):
+        reload(daemon)
+        finish_reloading(daemon)
+        assert factor_of(daemon) == 1
+
+    with leaving_nothing(control, flags, use) as daemon:
+        for new, _ in enumerate(control.trials(), start=2):
+            control.disarm()
+            models.dense(tmp_path / "models" / "dense" / "1", new)
+            control.fields.armed = True
+            is_loaded = reload(daemon)
+            control.disarm()
+            may_be_old = control.struck and not is_loaded
+            assert factor_of(daemon) in (new, new - may_be_old), control
+            ask(daemon, "GET", "/v2/models/history/ready").expect(200)
+            ask(daemon, *ALWAYS["a wrong key"]).expect(401)
+            finish_reloading(daemon)
+            assert factor_of(daemon) == new, control
+
+
 class Attempt(Daemon):
     """A daemon that may end before it listens."""
 
@@ -195,7 +253,8 @@ def test_starting(control, flags):
         else:
             with daemon:
                 response = ask(daemon, *ALWAYS["infer"])
-                assert content(response) == usual or "memory" in response.text, control
+                is_explained = content(response) == usual or "memory" in response.text
+                assert is_explained, f"{control}: {with_source_lines(daemon.log, FAULTY)}"
                 ask(daemon, *ALWAYS["a wrong key"]).expect(401)
         assert control.held <= held, f"{control}: a leak"
     assert control.failures > 10
