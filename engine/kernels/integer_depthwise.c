@@ -1,13 +1,13 @@
 /* The driver for integer depthwise convolution. */
 #include "kernels/integer_sums.h"
 
+#define NEAR_BYTES 19200 /* of a patch */
+
 /* Cells of a patch. Scratch holds the most, and as many sums, with vectors of up to 16 lanes. */
-#define NEAR_CELLS 600
 #define MOST_CELLS ((int64_t)(NNS_SCRATCH_BYTES / 2 / 64) - 1)
 #define MOST_TILE_WIDTH 64
 
-/* Of the output, each with four vectors of sums. */
-#define NEAR_3X3_CELLS 128
+#define NEAR_3X3_SUMS 512 /* vectors */
 
 bool nns_integer_depthwise_takes(const nns_window_axis *y, const nns_window_axis *x)
 {
@@ -32,13 +32,15 @@ static bool is_3x3(const nns_integer_product *p)
 void nns_integer_depthwise_tile(nns_integer_product *p)
 {
     const nns_window_axis *y = &p->window.y, *x = &p->window.x;
-    int64_t cells =
-        nns_clamp(8 * nns_window_reach(y) * nns_window_reach(x), NEAR_CELLS, MOST_CELLS);
+    int64_t near = NEAR_BYTES / 4 / p->kernels->lanes;
+    int64_t cells = nns_clamp(8 * nns_window_reach(y) * nns_window_reach(x), near, MOST_CELLS);
     p->tile_width =
         outputs_within(x, cells / nns_window_reach(y), MOST_TILE_WIDTH / nns_min(x->stride, 2));
     int64_t patch_width = (p->tile_width - 1) * x->stride + nns_window_reach(x);
+    /* Fewer channels than four vectors have fewer sums. */
+    int64_t vectors = nns_min(nns_divide_up(p->window.channels, p->kernels->lanes), 4);
     p->tile_rows = outputs_within(y, cells / patch_width,
-                                  is_3x3(p) ? NEAR_3X3_CELLS / p->tile_width : y->output);
+                                  is_3x3(p) ? NEAR_3X3_SUMS / vectors / p->tile_width : y->output);
     /* A tile takes whole cache lines of its pixels. */
     int64_t channels = nns_max(NNS_TILE_ELEMENTS / (p->tile_rows * p->tile_width), 1);
     p->tile_columns = nns_round_up(channels, 64);
@@ -64,6 +66,7 @@ static void run_depthwise_tile(const void *context, int64_t index, void *scratch
         .multiplier = p->multiplier,
         .ys = {y, nns_min(y + p->tile_rows, w->y.output)},
         .xs = {x, nns_min(x + p->tile_width, w->x.output)},
+        .short_weights = p->short_weights,
         .patch = scratch,
         .sums = (int32_t *)scratch + NNS_SCRATCH_BYTES / 2 / sizeof(int32_t),
     };
@@ -85,7 +88,8 @@ static void run_depthwise_tile(const void *context, int64_t index, void *scratch
 void nns_run_integer_depthwise(const void *problem, void *const *data, nns_worker *worker)
 {
     const nns_integer_product *p = problem;
-    nns_sums_call call = nns_start_sums(p, data);
+    nns_sums_call call;
+    nns_start_sums(&call, p, data);
     nns_worker_run_tiles(worker, p->images * p->down * p->sideways * p->across, run_depthwise_tile,
                          &call);
 }

@@ -48,6 +48,9 @@ typedef struct nns_integer_gemm {
     const char *panels;
     bool short_weights; /* they have 16 bits, not 8 */
     int32_t *sums;      /* dense */
+    /* Only for the crossed product. */
+    int32_t *row_terms; /* room for a vector more than the rows */
+    int16_t *widened;   /* room for a panel of 16-bit weights */
 } nns_integer_gemm;
 
 /* Some output cells of up to a vector of channels; or with no multiplier, one cell of any count. */
@@ -59,6 +62,7 @@ typedef struct nns_integer_depthwise {
     const int16_t *weights; /* for each row of taps, and each pair in it, a vector of pairs */
     int32_t *patch;         /* room for a vector for each cell under these windows, and one more */
     int32_t *sums;          /* whole vectors for each cell */
+    bool short_weights;     /* some need a ninth bit */
 } nns_integer_depthwise;
 
 /* Two taps of a row share a multiplication if they are neighbours. Else each has a pair's room. */
@@ -75,13 +79,36 @@ static inline int64_t nns_taps_in_pair(const nns_window_axis *x)
  */
 #define NNS_SCALE_VECTORS 4
 
+/* The common kinds of result, which a kernel can make of its sums before they leave the registers.
+ */
+typedef enum nns_ending {
+    NNS_END_IN_SUMS, /* none of them */
+    NNS_END_IN_FP32,
+    NNS_END_ROUNDED, /* bytes under FLOAT, whose factors are below 1 in size */
+    NNS_END_TWICE,   /* bytes under TWICE, whose multipliers are below a half */
+    NNS_END_CLIPPED, /* the same below a quarter, where every negative result is clamped */
+} nns_ending;
+
+/* For one vector of columns, and an ending in bytes. */
+static inline bool nns_scales_suit(const int32_t *scales, int64_t lanes, nns_ending ending)
+{
+    const int32_t bits_of_one = 0x3f800000, least_shift = ending == NNS_END_CLIPPED ? 2 : 1;
+    int32_t shortfall = 0; /* negative once a column falls short */
+    for (int64_t i = 0; i < lanes; i++)
+        shortfall |= ending == NNS_END_ROUNDED ? bits_of_one - 1 - (scales[lanes + i] & INT32_MAX)
+                                               : scales[3 * lanes + i] - least_shift;
+    return shortfall >= 0;
+}
+
 /* From sums to results. Long sums come in parts, each of which fits 32 bits. */
 typedef struct nns_rescale {
     int64_t rows, columns;
-    const int32_t *sums; /* parts of rows of whole vectors, dense */
-    int64_t parts;       /* 0 if the sums are not long */
-    int64_t high_parts;  /* the first of them, which count 256 times */
+    int32_t *sums;      /* parts of rows of whole vectors, dense */
+    int64_t parts;      /* 0 if the sums are not long */
+    int64_t high_parts; /* the first of them, which count 256 times */
     const int32_t *scales;
+    nns_ending ending;
+    bool has_outliers; /* columns whose scales may not suit the ending */
     nns_rescaling rule;
     nns_integer_output output; /* or FP32; only TWICE and NONE may give INT32 */
     char *out;
@@ -160,6 +187,9 @@ typedef struct nns_integer_resize_row {
 typedef struct nns_integer_kernels {
     void (*gather)(const nns_gathering *problem);
     void (*gemm)(const nns_integer_gemm *problem);
+    /* Optional, for widened bytes and all of an even number of pairs. The first fills the terms. */
+    void (*cross_rows)(const nns_integer_gemm *problem);
+    void (*crossed_gemm)(const nns_integer_gemm *problem);
 
     nns_dtype quad_dtype; /* of the left side */
     bool quads_saturate;
@@ -167,6 +197,7 @@ typedef struct nns_integer_kernels {
     /* Describes the panel; and fills it, if it has memory and has been described before. */
     void (*pack_quads)(const int32_t *quads, int64_t count, int vectors,
                        struct nns_quad_panel *panel);
+    void (*total_rows)(const struct nns_quad_gemm *problem, int64_t rows, int64_t depth);
     void (*quad_gemm)(const struct nns_quad_gemm *problem);
 
     void (*winograd_input)(const struct nns_integer_winograd *problem);

@@ -1,4 +1,4 @@
-#include "kernels/integer_quads.h"
+#include "kernels/integer_patch.h"
 #include "kernels/integer_sums.h"
 
 /* What a tile may count on keeping in the first-level and second-level caches. */
@@ -20,9 +20,16 @@
 #define PIECE_DEPTH ((int64_t)256 * NNS_PART_DEPTH)
 #define MOST_PIECES 64
 
+/* The crossed product has work for each row and for each column, which only many of the other
+ * repay. It widens each panel behind the sums. */
+#define LEAST_CROSSED 48
+#define MOST_CROSSED_DEPTH 2048
+#define WIDENED_AT (NEAR_BYTES / 4)
+
 typedef struct product_scratch {
     int16_t rows[ROW_SHORTS + CLOBBERED_SHORTS];
     int32_t sums[SUM_WORDS];
+    int32_t row_terms[MOST_TILE_ROWS + 16], starts[NNS_MOST_PATCH_ROWS];
 } product_scratch;
 
 _Static_assert(sizeof(product_scratch) <= NNS_SCRATCH_BYTES, "it fits");
@@ -30,6 +37,10 @@ _Static_assert((ROW_SHORTS / NNS_PART_DEPTH + MOST_TILE_ROWS) * 32 <= SUM_WORDS,
                "a panel's sums fit");
 _Static_assert((PIECE_DEPTH / NNS_PART_DEPTH + MOST_PIECES + MOST_PIECES) * 32 <= SUM_WORDS,
                "likewise");
+
+_Static_assert(WIDENED_AT + MOST_CROSSED_DEPTH * 8 <= SUM_WORDS, "a widened panel fits");
+
+_Static_assert(NNS_MOST_PATCH_ROWS * 64 <= SUM_WORDS, "so do the sums of a patch");
 
 bool nns_integer_product_takes(int64_t depth)
 {
@@ -57,27 +68,50 @@ static int64_t part_count(const nns_integer_product *p)
 
 static bool weights_stay_near(const nns_integer_product *p)
 {
-    return 4 * nns_integer_weight_words(p->kernels, p->depth, p->columns, p->short_weights) <=
-           FAR_BYTES;
+    const bool shorts = p->short_weights && p->packing != NNS_IN_QUADS;
+    return 4 * nns_integer_weight_words(p->kernels, p->depth, p->columns, shorts) <= FAR_BYTES;
+}
+
+static bool ends_tiles(const nns_integer_product *p)
+{
+    return p->packing == NNS_IN_QUADS && p->ending && !p->has_outliers;
+}
+
+static bool crosses(const nns_integer_product *p)
+{
+    return p->kernels->integers.crossed_gemm && p->packing != NNS_IN_QUADS && !p->long_sums &&
+           p->x_dtype != NNS_INT16 && p->depth % 4 == 0 && p->depth <= MOST_CROSSED_DEPTH &&
+           p->rows >= LEAST_CROSSED && p->depth >= LEAST_CROSSED && p->columns >= LEAST_CROSSED;
+}
+
+/* As for floats: rows stay near if the weights are cheap to read again, else they are many. */
+static int64_t rows_of_tile(const nns_integer_product *p, int64_t panel)
+{
+    const bool in_quads = p->packing == NNS_IN_QUADS;
+    int64_t row_bytes = in_quads ? nns_round_up(p->depth, 4) : 2 * nns_round_up(p->depth, 2);
+    int64_t most = nns_min(2 * ROW_SHORTS / row_bytes, MOST_TILE_ROWS);
+    most = nns_clamp(most >> p->split_weights, 1, SUM_WORDS / panel);
+    /* Sums that end in registers leave their share of the cache to the rows. */
+    int64_t near = ends_tiles(p) ? 2 * NEAR_BYTES : NEAR_BYTES;
+    if (weights_stay_near(p) && !p->crosses)
+        most = nns_min(most, nns_max(near / (row_bytes + p->columns), 2 * ROW_GRAIN));
+    int64_t grain = in_quads ? p->kernels->integers.quad_rows : p->crosses ? 4 : ROW_GRAIN;
+    grain = most >= grain ? grain : 1;
+    return nns_min(nns_round_up(nns_even_part(p->rows, most / grain * grain), grain), p->rows);
 }
 
 void nns_integer_product_tile(nns_integer_product *p)
 {
-    /* As for floats: rows stay near if the weights are cheap to read again, else they are many. */
-    const bool in_quads = p->packing == NNS_IN_QUADS;
-    int64_t row_bytes = in_quads ? nns_round_up(p->depth, 4) : 2 * nns_round_up(p->depth, 2);
-    int64_t panel = (in_quads ? 4 : 2) * (int64_t)p->kernels->lanes;
-    int64_t most = nns_min(2 * ROW_SHORTS / row_bytes, MOST_TILE_ROWS);
-    most = nns_clamp(most >> p->split_weights, 1, SUM_WORDS / panel);
-    if (weights_stay_near(p))
-        most = nns_min(most, nns_max(NEAR_BYTES / (row_bytes + p->columns), 2 * ROW_GRAIN));
-    int64_t grain = in_quads ? p->kernels->integers.quad_rows : ROW_GRAIN;
-    grain = most >= grain ? grain : 1;
-    p->tile_rows =
-        nns_min(nns_round_up(nns_even_part(p->rows, most / grain * grain), grain), p->rows);
+    const int64_t panel = (p->packing == NNS_IN_QUADS ? 4 : 2) * (int64_t)p->kernels->lanes;
+    const int64_t patch_rows = nns_integer_patch_rows(p, 2 * ROW_SHORTS);
+    p->in_patches = patch_rows > 0;
+    p->crosses = crosses(p);
+    p->tile_rows = p->in_patches ? patch_rows : rows_of_tile(p, panel);
     p->down = nns_divide_up(p->rows, p->tile_rows);
 
-    int64_t near_columns = NEAR_BYTES / 4 / p->tile_rows / part_count(p);
+    int64_t summed_rows =
+        ends_tiles(p) ? nns_min(p->tile_rows, p->kernels->integers.quad_rows) : p->tile_rows;
+    int64_t near_columns = NEAR_BYTES / 4 / summed_rows / part_count(p);
     p->block_columns = p->depth > ROW_SHORTS ? panel : nns_max(near_columns / panel, 1) * panel;
     bool rows_suffice = p->down * p->groups * nns_batches_count(&p->batches) >= 32;
     int64_t columns = nns_max(TILE_MACS / (p->tile_rows * p->depth), LEAST_TILE_COLUMNS);
@@ -144,7 +178,7 @@ typedef struct product_tile {
 
 /* Sums the block of columns from `at` on, of rows that have been gathered unless they are long. */
 static void sum_pairs(const nns_sums_call *call, const nns_gathering *rows, const char *weights,
-                      int64_t at, const nns_rescale *block, int32_t *sums)
+                      int64_t at, bool is_first, nns_rescale *block, product_scratch *scratch)
 {
     const nns_integer_product *p = call->product;
     const int64_t pairs = (p->depth + 1) / 2;
@@ -156,33 +190,66 @@ static void sum_pairs(const nns_sums_call *call, const nns_gathering *rows, cons
                              .a_stride = rows->out_stride,
                              .panels = weights + (2 * at * pairs << p->short_weights),
                              .short_weights = p->short_weights,
-                             .sums = sums};
-    if (p->depth > ROW_SHORTS)
+                             .sums = block->sums,
+                             .row_terms = scratch->row_terms,
+                             .widened = (int16_t *)(scratch->sums + WIDENED_AT)};
+    if (p->crosses && is_first)
+        p->kernels->integers.cross_rows(&gemm);
+    if (p->crosses)
+        p->kernels->integers.crossed_gemm(&gemm);
+    else if (p->depth > ROW_SHORTS)
         sum_pieces(p, *rows, gemm, call->x_bytes);
     else
         sum_block(p, gemm);
+    block->parts = p->long_sums ? part_count(p) : 0;
+    block->high_parts = p->split_weights || p->depth > ROW_SHORTS ? block->parts / 2 : 0;
+}
+
+/* Leaves in the block the rows that are still sums. */
+static void sum_quads(const nns_sums_call *call, nns_quad_gemm *gemm, nns_rescale *block)
+{
+    const nns_integer_kernels *kernels = &call->product->kernels->integers;
+    gemm->result = block;
+    kernels->quad_gemm(gemm);
+    int64_t ended = nns_quads_end_tiles(block) && block->rows >= kernels->quad_rows
+                        ? block->rows - block->rows % kernels->quad_rows
+                        : 0;
+    block->rows -= ended;
+    if (block->rows)
+        block->out += ended * block->out_stride * call->out_bytes;
 }
 
 /* Rows of a matrix are read where they are, if they have the right type and whole quads. */
-static nns_quad_gemm find_quads(const nns_integer_product *p, const nns_gathering *rows)
+static void find_quads(const nns_integer_product *p, const nns_gathering *rows,
+                       product_scratch *scratch, nns_quad_gemm *gemm)
 {
     const nns_integer_kernels *kernels = &p->kernels->integers;
     const nns_integer_source *x = &rows->source;
-    nns_quad_gemm gemm = {.rows = rows->rows.end - rows->rows.first,
-                          .a = rows->out,
-                          .a_stride = rows->out_stride,
-                          .zero = x->zero,
-                          .fetches = !weights_stay_near(p) || !rows->rows.first};
-    if (x->dtype != kernels->quad_dtype) {
-        gemm.zero += x->dtype == NNS_INT8 ? 128 : -128;
-    } else if (!p->windowed &&
+    const bool flips = x->dtype != kernels->quad_dtype;
+    *gemm = (nns_quad_gemm){.result = NULL,
+                            .a = rows->out,
+                            .a_stride = rows->out_stride,
+                            .starts = NULL,
+                            .runs = 1,
+                            .run_steps = rows->out_stride / 4,
+                            .run_stride = 0,
+                            .row_totals = scratch->row_terms,
+                            .panels = NULL,
+                            .zero = x->zero + (!flips                 ? 0
+                                               : x->dtype == NNS_INT8 ? 128
+                                                                      : -128),
+                            .fetches = (!rows->rows.first && p->rows > 1) || !weights_stay_near(p)};
+    if (p->in_patches) {
+        nns_gather_integer_patch(p->kernels, rows, scratch->starts, gemm);
+    } else if (!flips && !p->windowed &&
                (rows->rows.end - 1) * rows->stride + rows->out_stride <= x->end - x->data) {
-        gemm.a = x->data + rows->rows.first * rows->stride;
-        gemm.a_stride = rows->stride;
-        return gemm;
+        gemm->a = x->data + rows->rows.first * rows->stride;
+        gemm->a_stride = rows->stride;
+    } else {
+        kernels->gather(rows);
     }
-    kernels->gather(rows);
-    return gemm;
+    if (p->short_weights)
+        kernels->total_rows(gemm, rows->rows.end - rows->rows.first, p->depth);
 }
 
 static void compute_tile(const nns_sums_call *call, const product_tile *tile,
@@ -204,35 +271,30 @@ static void compute_tile(const nns_sums_call *call, const product_tile *tile,
     int64_t channel = tile->group * (p->windowed ? p->window.channels : p->depth);
     rows.source.data += (offsets[NNS_SUMS_X] + channel) * call->x_bytes;
     rows.source.end += offsets[NNS_SUMS_X] * call->x_bytes;
-    nns_quad_gemm quads = in_quads ? find_quads(p, &rows) : (nns_quad_gemm){0};
-    if (!in_quads && !in_pieces)
+    nns_quad_gemm quads;
+    if (in_quads)
+        find_quads(p, &rows, scratch, &quads);
+    else if (!in_pieces)
         p->kernels->integers.gather(&rows);
 
     const char *weights = (char *)call->data[NNS_SUMS_WEIGHTS] + 4 * offsets[NNS_SUMS_WEIGHTS];
-    int64_t row = tile->batch * p->rows + tile->rows.first;
-    nns_rescale rescale = call->rescale;
-    rescale.rows = tile->rows.end - tile->rows.first;
-    rescale.sums = quads.sums = scratch->sums;
-    rescale.parts = p->long_sums ? part_count(p) : 0;
-    rescale.high_parts = p->split_weights || in_pieces ? rescale.parts / 2 : 0;
+    const int64_t row = tile->batch * p->rows, first = tile->group * p->columns;
+    const nns_range out_rows = {row + tile->rows.first, row + tile->rows.end};
     for (int64_t at = tile->columns.first; at < tile->columns.end; at += p->block_columns) {
         int64_t packed = tile->group * vectors * p->kernels->lanes + at;
-        int64_t column = tile->group * p->columns + at;
-        rescale.columns = nns_min(p->block_columns, tile->columns.end - at);
+        nns_range columns = {first + at, first + nns_min(at + p->block_columns, tile->columns.end)};
+        nns_rescale block = nns_rescale_of(call, out_rows, columns, packed, scratch->sums);
         if (in_quads) {
-            quads.vectors = vectors_for(p, rescale.columns);
             quads.panels = (const nns_quad_panel *)weights + tile->group * ((vectors + 1) / 2) +
                            vectors_for(p, at) / 2;
-            p->kernels->integers.quad_gemm(&quads);
+            sum_quads(call, &quads, &block);
         } else {
-            sum_pairs(call, &rows, weights, packed, &rescale, scratch->sums);
+            sum_pairs(call, &rows, weights, packed, at == tile->columns.first, &block, scratch);
         }
-        rescale.scales = call->rescale.scales + packed * NNS_SCALE_VECTORS;
-        rescale.out = call->rescale.out + (row * rescale.out_stride + column) * call->out_bytes;
-        p->kernels->integers.rescale(&rescale);
+        if (block.rows)
+            p->kernels->integers.rescale(&block);
     }
-    int64_t first = tile->group * p->columns;
-    nns_run_sums_epilogue(call, (nns_range){row, row + rescale.rows},
+    nns_run_sums_epilogue(call, out_rows,
                           (nns_range){first + tile->columns.first, first + tile->columns.end});
 }
 
@@ -253,7 +315,8 @@ static void run_product_tile(const void *context, int64_t index, void *scratch)
 void nns_run_integer_product(const void *problem, void *const *data, nns_worker *worker)
 {
     const nns_integer_product *p = problem;
-    nns_sums_call call = nns_start_sums(p, data);
+    nns_sums_call call;
+    nns_start_sums(&call, p, data);
     int64_t tiles = nns_batches_count(&p->batches) * p->down * p->groups * p->across;
     nns_worker_run_tiles(worker, tiles, run_product_tile, &call);
 }

@@ -47,6 +47,10 @@ typedef struct nns_integer_product {
     /* Set by the functions that choose tiles. For the last two, rows are the image's. */
     int64_t tile_rows, tile_columns, tile_width, block_columns;
     int64_t down, across, sideways;
+    nns_ending ending;
+    bool has_outliers; /* as in nns_rescale */
+    bool in_patches;   /* quads read their windows from a padded copy of whole lines */
+    bool crosses;      /* the product in pairs is the crossed one */
 } nns_integer_product;
 
 /* Whether a worker's scratch holds a row this long, or the cells under a window this large. */
@@ -65,6 +69,9 @@ static inline int64_t nns_depthwise_pairs(const nns_window_axis *y, const nns_wi
 {
     return y->size * (nns_taps_in_pair(x) == 2 ? (x->size + 1) / 2 : x->size);
 }
+
+/* This comes before any of the three that choose tiles. */
+void nns_integer_choose_ending(nns_integer_product *product);
 
 void nns_integer_product_tile(nns_integer_product *product);
 void nns_integer_depthwise_tile(nns_integer_product *product);

@@ -10,9 +10,7 @@
 #ifndef NNS_KERNELS_INTEGER_QUADS_H
 #define NNS_KERNELS_INTEGER_QUADS_H
 
-#include "base/integers.h"
-
-#include <stdbool.h>
+#include "kernels/integer_kernels.h"
 
 /* So that a place fits 16 bits, and scratch holds a few rows. */
 #define NNS_MOST_QUAD_DEPTH 32768
@@ -20,18 +18,29 @@
 typedef struct nns_quad_panel {
     int32_t *weights; /* each column's total, and then the steps */
     uint16_t *places; /* of each step's quad in a row; unless quads saturate, they are in order */
+    int32_t
+        *offsets; /* optional: what each column's weights lack, if their zero is off the middle */
     int32_t steps;
     int32_t joined; /* the first of them, which go two by two */
 } nns_quad_panel;
 
+/* Whole register tiles take an ending that has no outliers. Other rows leave their sums. */
+static inline bool nns_quads_end_tiles(const nns_rescale *result)
+{
+    return result->ending && !result->has_outliers;
+}
+
 typedef struct nns_quad_gemm {
-    int64_t rows, vectors; /* of columns */
-    const char *a;         /* whole quads can be read */
+    const nns_rescale *result;
+    const char *a; /* whole quads can be read */
     int64_t a_stride;
-    int32_t zero; /* of `a` */
+    /* Only where quads do not saturate: the rows may start anywhere, and come in several runs. */
+    const int32_t *starts; /* optional, in place of the stride */
+    int64_t runs, run_steps, run_stride;
+    int32_t *row_totals; /* less the zero, if panels have offsets; with room for a vector more */
     const nns_quad_panel *panels;
-    bool fetches;  /* what follows each panel is not yet near */
-    int32_t *sums; /* dense */
+    int32_t zero; /* of `a` */
+    bool fetches; /* what follows each panel is not yet near */
 } nns_quad_gemm;
 
 #endif

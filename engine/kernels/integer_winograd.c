@@ -105,8 +105,8 @@ void nns_run_integer_winograd(const void *problem, void *const *data, nns_worker
     const int64_t team = nns_worker_team_size(worker);
     int64_t parts = team > 1 ? nns_divide_up(4 * team, rectangles) : 1;
     int64_t columns = nns_max(nns_divide_up(p->columns, parts), LEAST_TILE_COLUMNS);
-    winograd_call call = {nns_start_sums(p, data),
-                          .tile_columns = nns_round_up(columns, 2 * (int64_t)p->kernels->lanes)};
+    winograd_call call = {.tile_columns = nns_round_up(columns, 2 * (int64_t)p->kernels->lanes)};
+    nns_start_sums(&call.sums, p, data);
     call.across = nns_divide_up(p->columns, call.tile_columns);
     nns_worker_run_tiles(worker, rectangles * call.across, run_tile, &call);
 }

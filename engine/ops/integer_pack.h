@@ -25,7 +25,7 @@ void nns_pack_integer_matrix(const nns_kernels *kernels, const nns_integer_weigh
                              int64_t first, int64_t first_zero, void *packed);
 
 /*
- * Bytes whose zero is the middle of their type, into memory that the region keeps. If pairs would
+ * Bytes, into memory that the region keeps. If pairs would
  * be faster, the first panel is left without weights.
  */
 nns_status nns_pack_integer_quads(const nns_kernels *kernels, const nns_integer_weights *weights,

@@ -124,6 +124,23 @@ static int64_t weight_words(const packer *p, int64_t index, const nns_quad_panel
     return (1 + (int64_t)panel->steps) * panel_width(p, index);
 }
 
+static int64_t offset_words(const packer *p, int64_t index)
+{
+    return p->w->shorts ? panel_width(p, index) : 0;
+}
+
+static void pack_offsets(const packer *p, int64_t index, int32_t *offsets)
+{
+    const nns_integer_weights *w = p->w;
+    const int64_t column = first_column(p, index), first = index / p->group_panels * w->columns;
+    const int64_t middle = w->tensor.dtype == NNS_UINT8 ? 128 : 0;
+    const bool each = nns_shape_count(&w->zeros.shape) > 1;
+    for (int64_t i = column; i < column + panel_width(p, index); i++)
+        offsets[i - column] =
+            i < w->columns ? (int32_t)(middle - nns_tensor_integer(&w->zeros, each ? first + i : 0))
+                           : 0;
+}
+
 static int64_t place_words(const packer *p, const nns_quad_panel *panel)
 {
     const int64_t lanes = p->kernels->lanes;
@@ -135,7 +152,7 @@ static nns_status pack_panels(const packer *p, nns_region *region, nns_quad_pane
 {
     int64_t words = 0;
     for (int64_t i = 0; i < p->panel_count; i++)
-        words += weight_words(p, i, &panels[i]) + place_words(p, &panels[i]);
+        words += weight_words(p, i, &panels[i]) + place_words(p, &panels[i]) + offset_words(p, i);
     int32_t *next = nns_alloc(region->budget, (size_t)words * sizeof *next, err);
     NNS_NEED(next, err);
     NNS_TRY(nns_region_adopt(region, next, err));
@@ -145,6 +162,9 @@ static nns_status pack_panels(const packer *p, nns_region *region, nns_quad_pane
         panels[i].places = (uint16_t *)next;
         next += place_words(p, &panels[i]);
         pack_panel(p, i, &panels[i]);
+        if (p->w->shorts)
+            pack_offsets(p, i, panels[i].offsets = next);
+        next += offset_words(p, i);
     }
     return NNS_OK;
 }

@@ -129,6 +129,13 @@ static bool suits_winograd(const nns_preparation *preparation, const nns_integer
            nns_integer_weights_sum_within(w, NNS_WINOGRAD_MOST_WEIGHT);
 }
 
+/* Weights with a ninth bit need each row's total, which a small matrix does not repay. */
+static bool suits_quads(const nns_integer_weights *w)
+{
+    const int64_t depth = w->taps * w->channels;
+    return depth <= NNS_MOST_QUAD_DEPTH && (!w->shorts || (depth >= 32 && w->columns >= 32));
+}
+
 /* What is shared is the list of panels, which stays empty if quads do not pay. */
 static nns_status try_quads(nns_preparation *preparation, const nns_integer_weights *w,
                             int64_t groups, int64_t way, nns_error *err)
@@ -154,7 +161,7 @@ static nns_status prepare_matrices(nns_preparation *preparation, const nns_integ
     int64_t depth = w->taps * w->channels;
     if (groups == 1 && sums_bytes(preparation) && suits_winograd(preparation, w))
         preparation->node->packing = NNS_FOR_WINOGRAD;
-    else if (sums_bytes(preparation) && !w->shorts && depth <= NNS_MOST_QUAD_DEPTH)
+    else if (sums_bytes(preparation) && suits_quads(w))
         NNS_TRY(try_quads(preparation, w, groups, way, err));
     if (preparation->node->packing == NNS_IN_QUADS)
         return prepare_scales(preparation, groups, w->columns, err);
@@ -179,10 +186,9 @@ nns_status nns_integer_conv_prepare(nns_preparation *preparation, nns_error *err
         shape->dims[0] % conv->groups)
         return NNS_OK;
     bool by_channel = conv->groups > 1 && shape->dims[1] == 1;
-    nns_prepare_width(preparation, by_channel
-                                       ? shape->dims[0]
-                                       : nns_integer_product_width(preparation->kernels,
-                                                                   shape->dims[0] / conv->groups));
+    if (by_channel)
+        nns_prepare_width(preparation,
+                          nns_integer_product_width(preparation->kernels, shape->dims[0]));
     nns_window_axis axes[2];
     bool depthwise = nns_integer_is_depthwise(preparation->kernels, conv, shape, axes);
     int64_t taps = nns_shape_product(shape, 2, shape->rank), groups = depthwise ? 1 : conv->groups;
@@ -194,6 +200,8 @@ nns_status nns_integer_conv_prepare(nns_preparation *preparation, nns_error *err
                              .column_stride = taps * shape->dims[1]};
     if (!can_pack(preparation, groups, &w))
         return NNS_OK;
+    if (!depthwise && !suits_quads(&w))
+        nns_prepare_width(preparation, nns_integer_product_width(preparation->kernels, w.columns));
     if (!depthwise)
         return prepare_matrices(preparation, &w, groups, 2 + groups, err);
 

@@ -121,6 +121,7 @@ static nns_status select_scales(nns_selection *s, const nns_integer_product *p, 
 /* Chooses the driver and its tiles, and gives its name. */
 static const char *choose_driver(nns_integer_product *p, nns_kernel_function **run)
 {
+    nns_integer_choose_ending(p);
     if (p->multiplier) {
         nns_integer_depthwise_tile(p);
         *run = nns_run_integer_depthwise;

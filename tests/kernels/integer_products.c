@@ -95,8 +95,10 @@ static void add_scales(sketch *s, const value **in, int64_t channels, double typ
         parameter(s, pick(s, 0, 1) ? NNS_FP32 : NNS_FP64, pick(s, 0, 3) ? each : one);
     const value *biases = parameter(s, long_bias ? NNS_INT64 : NNS_INT32, each);
     double spread_to = nns_dtype_size(result) == 1 ? 60 : 15000;
+    int64_t rarity =
+        pick(s, 0, 2) ? 4 * channels : 7; /* one far channel changes a layer's kernel */
     for (int64_t i = 0; i < channels; i++) {
-        int far = pick(s, 0, 7) ? 0 : (int)pick(s, -12, 24);
+        int far = pick(s, 0, rarity) ? 0 : (int)pick(s, -12, 24);
         double sum = ldexp(typical_sum, far);
         double multiplier = spread_to / sum * (double)pick(s, 1, 2048) / 1024;
         if (i < nns_shape_count(&multipliers->tensor.shape))
@@ -163,11 +165,22 @@ static const value *dense(sketch *s, nns_integer_product_attributes attributes)
     return product(s, &nns_op_integer_matmul, attributes, x, w, columns);
 }
 
+/* About large enough for the crossed product, with weights too heavy for quads that saturate. */
+static const value *heavy_dense(sketch *s)
+{
+    int64_t rows = pick(s, 47, 56), depth = 2 * pick(s, 23, 40), columns = pick(s, 47, 80);
+    const value *x = spread(s, typed_input(s, byte_type(s), SHAPE(rows, depth)));
+    const value *w = spread(s, stored(s, byte_type(s), SHAPE(depth, columns)));
+    const value *x_zero = spread(s, stored(s, x->tensor.dtype, (nns_shape){0}));
+    return OP(s, nns_op_integer_matmul, &(nns_integer_product_attributes){0}, x, w, NULL, x_zero,
+              pick(s, 0, 1) ? NULL : spread(s, stored(s, w->tensor.dtype, SHAPE(columns))));
+}
+
 const value *integer_dense(sketch *s, bool typical)
 {
     nns_integer_product_attributes attributes = {0};
     if (!typical)
-        return dense(s, attributes);
+        return pick(s, 0, 9) ? dense(s, attributes) : heavy_dense(s);
     return typical_product(s, &nns_op_integer_matmul, attributes,
                            typed_input(s, NNS_INT8, SHAPE(128, 384)), SHAPE(384, 384));
 }
@@ -238,7 +251,7 @@ const value *integer_conv(sketch *s, bool typical)
     if (typical)
         return typical_conv(s, 8, 1);
     int64_t groups = pick(s, 0, 3) ? 1 : 2, outputs = groups * size_up_to(s, 40);
-    int64_t inputs = size_up_to(s, 40), height = pick(s, 1, 3);
+    int64_t inputs = pick(s, 0, 2) ? size_up_to(s, 40) : 4 * pick(s, 1, 5), height = pick(s, 1, 3);
     return convolve(s, groups, SHAPE(outputs, inputs, height, pick(s, 1, 4)));
 }
 

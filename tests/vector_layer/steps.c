@@ -129,9 +129,15 @@ static void byte_steps(const char *edge, const ivec *bits, step_results *results
     const ivec four[] = {bits[0] >> 23, bits[1] >> 24, bits[2] >> 13, bits[3] >> 22};
     const int64_t count = bits[0][0] & 255;
     for (int flag = 0; flag < 2; flag++) {
-        for (size_t i = 0; i < NNS_COUNT(outputs); i++)
-            WRITES(iv_store_byte_rows(to, LANES + 3, four, flag, outputs[i]));
-        WRITES(iv_store_byte_rows(to, LANES, four, flag, outputs[flag]));
+        for (size_t i = 0; i < NNS_COUNT(outputs); i++) {
+            const iv_byte_output output = iv_byte_output_of(&outputs[i], flag);
+            GIVES(iv_narrow(four, flag, &output));
+        }
+        for (int vectors = 1 + flag, i = 0; i < 4 / vectors; i++) {
+            WRITES(iv_store_piece(to, bits[0], vectors, i));
+            WRITES(iv_store_piece_part(to, bits[0], vectors, i, count % (vectors * LANES)));
+        }
+        GIVES(iv_load_byte_quads(edge - LANES - (2 + flag) * count, count, 3 + flag));
         WRITES(look_up(edge - STEP_BYTES, flag, edge - count, to, count));
     }
 }

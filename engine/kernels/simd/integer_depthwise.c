@@ -315,12 +315,96 @@ INLINE void sum_bytes_3x3(const nns_integer_depthwise *p, int32_t zero, int64_t 
     }
 }
 
+/* ---- The same where one instruction takes a quad, which holds a whole column of taps ---- */
+
+#define HAS_QUICK_QUADS (LANES == 16)
+
+typedef struct tap_quads {
+    ivec columns[3];
+    ivec start; /* what the zero adds to each sum */
+} tap_quads;
+
+INLINE tap_quads quads_of_taps(const int16_t *weights, int32_t zero)
+{
+    tap_quads taps = {.start = iv_splat(0)};
+    NNS_UNROLL
+    for (int x = 0; x < 3; x++) {
+        NNS_UNROLL
+        for (int y = 0; y < 3; y++) {
+            ivec pair = iv_load(weights + (2 * y + x / 2) * 2 * LANES);
+            taps.columns[x] |= (pair >> x % 2 * 16 & 255) << 8 * y;
+        }
+        taps.start -= iv_add_quad_products(iv_splat(0), iv_splat_byte(zero), taps.columns[x]);
+    }
+    return taps;
+}
+
+/* A quad's fourth cell completes the windows of a second line, whose weights lie one byte on. */
+INLINE void slide_quads(const tap_quads *taps, const char *top, int64_t down, int stride, int lines,
+                        int64_t count, int32_t *out, int64_t out_step)
+{
+    const int64_t out_line = count * out_step;
+    const ivec first = iv_load_byte_quads(top, down, 2 + lines);
+    const ivec second = iv_load_byte_quads(top + CELL, down, 2 + lines);
+    ivec w[2][3], next[2], later[2];
+    NNS_UNROLL
+    for (int i = 0; i < lines; i++) {
+        NNS_UNROLL
+        for (int x = 0; x < 3; x++)
+            w[i][x] = (ivec)((uvec)taps->columns[x] << 8 * i);
+        next[i] = iv_add_quad_products(taps->start, first, w[i][0]);
+        if (stride == 1) {
+            next[i] = iv_add_quad_products(next[i], second, w[i][1]);
+            later[i] = iv_add_quad_products(taps->start, second, w[i][0]);
+        }
+    }
+    for (; count; count--, top += stride * CELL, out += out_step) {
+        const ivec middle = iv_load_byte_quads(top + CELL, down, 2 + lines);
+        const ivec last = iv_load_byte_quads(top + 2 * CELL, down, 2 + lines);
+        NNS_UNROLL
+        for (int i = 0; i < lines; i++) {
+            if (stride == 2)
+                next[i] = iv_add_quad_products(next[i], middle, w[i][1]);
+            iv_store(out + i * out_line, iv_add_quad_products(next[i], last, w[i][2]));
+            ivec started = iv_add_quad_products(taps->start, last, w[i][0]);
+            next[i] = stride == 1 ? iv_add_quad_products(later[i], last, w[i][1]) : started;
+            later[i] = started;
+        }
+    }
+}
+
+APART void sum_quads_3x3(const nns_integer_depthwise *p, int32_t zero, int64_t line)
+{
+    const nns_image_window *w = p->window;
+    const int64_t height = p->ys.end - p->ys.first, width = p->xs.end - p->xs.first;
+    const int64_t padded = nns_round_up(p->count, LANES);
+    const int64_t down = w->y.dilation * line, line_step = w->y.stride * line;
+    const bool is_strided = w->x.stride == 2;
+    for (int64_t at = 0; at < padded; at += LANES) {
+        const tap_quads taps = quads_of_taps(p->weights + at * 12, zero);
+        const char *patch = (const char *)p->patch + at;
+        int32_t *sums = p->sums + at;
+        int64_t y = 0;
+        for (; !is_strided && down == line_step && y + 2 <= height; y += 2)
+            slide_quads(&taps, patch + y * line_step, down, 1, 2, width, sums + y * width * padded,
+                        padded);
+        for (; !is_strided && y < height; y++)
+            slide_quads(&taps, patch + y * line_step, down, 1, 1, width, sums + y * width * padded,
+                        padded);
+        for (; y < height; y++)
+            slide_quads(&taps, patch + y * line_step, down, 2, 1, width, sums + y * width * padded,
+                        padded);
+    }
+}
+
 static void depthwise_3x3(const nns_integer_depthwise *p)
 {
     const extent e = extent_under(p);
     const int32_t flip = p->image.dtype == NNS_INT8 ? 128 : 0;
     copy_patch(p, e, iv_splat_byte(flip), (char *)p->patch);
-    if (p->window->x.stride == 1)
+    if (HAS_QUICK_QUADS && !p->short_weights)
+        sum_quads_3x3(p, p->image.zero + flip, e.width * CELL);
+    else if (p->window->x.stride == 1)
         sum_bytes_3x3(p, p->image.zero + flip, e.width * CELL, 1);
     else
         sum_bytes_3x3(p, p->image.zero + flip, e.width * CELL, 2);

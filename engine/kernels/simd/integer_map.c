@@ -208,7 +208,7 @@ INLINE void map_bytes(const nns_integer_map *m, const constants *c, variant v, n
 {
     const bool estimates = v.function == NNS_MAP_ADD && v.twice;
     const estimate e = estimates ? estimate_sum(m) : (estimate){.pays = false};
-    const nns_integer_output output = m->output;
+    const iv_byte_output output = iv_byte_output_of(&m->output, false);
     const nns_typed_plane out = planes[0], first = planes[1];
     const nns_typed_plane second = planes[v.function >= NNS_MAP_MULTIPLY ? 2 : 1];
     const int64_t bytes = bytes_of(dtype);
@@ -224,7 +224,7 @@ INLINE void map_bytes(const nns_integer_map *m, const constants *c, variant v, n
                     four[i] = whole_result(c, v, iv_load_as(a + i * LANES * bytes, dtype),
                                            iv_load_as(b + i * LANES * bytes, dtype));
             }
-            iv_store_byte_rows(out.data + row * out.row_stride + at, LANES, four, false, output);
+            iv_store(out.data + row * out.row_stride + at, iv_narrow(four, false, &output));
         }
     }
 }

@@ -1,6 +1,6 @@
 /* The product of bytes in quads, and the packing of its weights. */
 #include "kernels/integer_quads.h"
-#include "kernels/simd/integers.h"
+#include "kernels/simd/integer_ending.h"
 
 /* ---- Packing ---- */
 
@@ -136,6 +136,11 @@ typedef struct fetching {
     uintptr_t next, pace;
 } fetching;
 
+INLINE fetching fetching_after(const nns_quad_panel *panel, int vectors, uintptr_t pace)
+{
+    return (fetching){(uintptr_t)(panel->weights + (panel->steps + 1) * vectors * LANES), pace};
+}
+
 INLINE void fetch_some(fetching *f, int steps)
 {
     fetch_line(f->next);
@@ -155,8 +160,10 @@ INLINE void take_step(tile *t, int64_t place, int first, int rows, int vectors)
 
 #if QUADS_SATURATE
 
-INLINE void take_steps(tile *t, const nns_quad_panel *panel, fetching *f, int rows, int vectors)
+INLINE void take_steps(tile *t, const nns_quad_gemm *p, const nns_quad_panel *panel, fetching *f,
+                       int rows, int vectors)
 {
+    (void)p;
     const uint16_t *place = panel->places, *joined = place + panel->joined;
     const uint16_t *end = place + panel->steps;
     for (; place < joined; place += 2) {
@@ -198,24 +205,36 @@ INLINE void take_lanes(tile *t, int64_t place, fetching *f, int ways, int rows, 
 #endif
 
 /* A thin tile spreads its steps over more sums, since each must wait for the one before. */
-INLINE void take_steps(tile *t, const nns_quad_panel *panel, fetching *f, int rows, int vectors)
+INLINE void take_run(tile *t, int64_t place, int64_t end, fetching *f, int ways, int rows,
+                     int vectors)
 {
-    const int ways = rows <= 2 ? 4 / rows : 1;
-    const int64_t steps = panel->steps;
-    int64_t at = 0;
 #ifdef QUADS_MULTIPLY_BY_LANE
-    for (; at + LANES <= steps; at += LANES)
-        take_lanes(t, 4 * at, f, ways, rows, vectors);
+    for (; place + 4 * LANES <= end; place += 4 * LANES)
+        take_lanes(t, place, f, ways, rows, vectors);
 #endif
-    for (; at + ways <= steps; at += ways) {
-        fetch_some(f, ways);
-        take_step(t, 4 * at, 0, rows, vectors);
+    for (; place < end - 4 * (ways - 1); place += 4 * ways) {
+        /* Other tiles have no load to spare. */
+        if (ways == 1 && vectors == 2)
+            fetch_some(f, 1);
+        take_step(t, place, 0, rows, vectors);
         NNS_UNROLL
         for (int i = 1; i < ways; i++)
-            take_step(t, 4 * (at + i), i * rows, rows, vectors);
+            take_step(t, place + 4 * i, i * rows, rows, vectors);
     }
-    for (; ways > 1 && at < steps; at++)
-        take_step(t, 4 * at, 0, rows, vectors);
+    for (; ways > 1 && place < end; place += 4)
+        take_step(t, place, 0, rows, vectors);
+}
+
+INLINE void take_steps(tile *t, const nns_quad_gemm *p, const nns_quad_panel *panel, fetching *f,
+                       int rows, int vectors)
+{
+    (void)panel;
+    const int ways = rows <= 2 ? 4 / rows : 1;
+    int64_t place = 0, runs = p->runs;
+    do {
+        take_run(t, place, place + 4 * p->run_steps, f, ways, rows, vectors);
+        place += p->run_stride;
+    } while (--runs);
     NNS_UNROLL
     for (int i = rows * vectors; i < ways * rows * vectors; i++) {
         const int r = i / vectors, v = i % vectors;
@@ -227,58 +246,171 @@ INLINE void take_steps(tile *t, const nns_quad_panel *panel, fetching *f, int ro
 
 /* One panel's share of the problem. */
 typedef struct descent {
-    nns_quad_panel panel;
-    const char *a;
-    int32_t *out;
-    int64_t rows_left, a_stride, out_stride;
-    int32_t start[2 * LANES]; /* what the left side's zero adds to each sum */
+    ivec start[2]; /* of each sum */
+    ending ending;
+    const nns_quad_gemm *problem;
+    const nns_quad_panel *panel;
+    char *out;
+    int64_t row, rows, out_stride;
     fetching fetching;
 } descent;
 
-/* Runs register tiles of `rows`, while they fit. */
-INLINE void run_tiles(descent *d, int rows, int vectors)
+INLINE void add_offsets(const descent *d, tile *t, int rows, int vectors)
 {
-    for (; d->rows_left >= rows; d->rows_left -= rows) {
-        tile t = {.weights = d->panel.weights + vectors * LANES};
-        EACH_SUM (rows *vectors) {
-            t.a[i / vectors] = d->a + i / vectors * d->a_stride;
-            t.sums[i / vectors][i % vectors] = iv_load(d->start + i % vectors * LANES);
-        }
-        take_steps(&t, &d->panel, &d->fetching, rows, vectors);
-        EACH_SUM (rows *vectors) {
-            iv_store(d->out + i % vectors * LANES, t.sums[i / vectors][i % vectors]);
-            d->out += i % vectors == vectors - 1 ? d->out_stride : 0;
-        }
-        d->a += rows * d->a_stride;
+    EACH_SUM (rows *vectors) {
+        const int r = i / vectors, v = i % vectors;
+        uvec offsets = (uvec)iv_load(d->panel->offsets + v * LANES);
+        t->sums[r][v] = iv_add_wrapping(
+            t->sums[r][v], (ivec)(offsets * (uint32_t)d->problem->row_totals[d->row + r]));
     }
+}
+
+INLINE void end_tile(nns_ending kind, const descent *d, const tile *t, int vectors)
+{
+    NNS_UNROLL
+    for (int r = 0; r < QUAD_GEMM_ROWS; r += 4 / vectors) {
+        ivec four[4];
+        NNS_UNROLL
+        for (int i = 0; i < 4; i++)
+            four[i] = t->sums[nns_min(r + i / vectors, QUAD_GEMM_ROWS - 1)][i % vectors];
+        end_four(&d->ending, four, QUAD_GEMM_ROWS - r, vectors, kind, d->out + r * d->out_stride);
+    }
+}
+
+/* Runs register tiles of `rows`, while they fit. */
+INLINE void run_tiles(descent *d, int rows, int vectors, nns_ending kind)
+{
+    const nns_quad_gemm *p = d->problem;
+    for (; d->row + rows <= d->rows; d->row += rows) {
+        tile t = {.weights = d->panel->weights + vectors * LANES};
+        const char *first = p->a + d->row * p->a_stride;
+        const int32_t *starts = QUADS_SATURATE ? NULL : p->starts;
+        EACH_SUM (rows *vectors) {
+            const int r = i / vectors;
+            t.a[r] = starts ? p->a + starts[d->row + r] : first + r * p->a_stride;
+            t.sums[r][i % vectors] = d->start[i % vectors];
+        }
+        fetching f = d->fetching;
+        take_steps(&t, p, d->panel, &f, rows, vectors);
+        d->fetching.next = f.next;
+        if (d->panel->offsets)
+            add_offsets(d, &t, rows, vectors);
+        if (kind) {
+            FOR_ENDINGS(kind, end_tile, d, &t, vectors);
+        } else {
+            EACH_SUM (rows *vectors)
+                iv_store(d->out + i / vectors * d->out_stride + i % vectors * sizeof(vec),
+                         t.sums[i / vectors][i % vectors]);
+        }
+        d->out += rows * d->out_stride;
+    }
+}
+
+APART void run_wide_tiles(descent *d, nns_ending kind)
+{
+    run_tiles(d, QUAD_GEMM_ROWS, 2, kind);
+}
+
+APART void run_narrow_tiles(descent *d, nns_ending kind)
+{
+    run_tiles(d, QUAD_GEMM_ROWS, 1, kind);
 }
 
 INLINE void run_panel(const nns_quad_gemm *p, int64_t vector, uintptr_t pace, int vectors)
 {
-    descent d = {
-        p->panels[vector / 2],           p->a, p->sums + vector * LANES, p->rows, p->a_stride,
-        .out_stride = p->vectors * LANES};
-    d.fetching =
-        (fetching){(uintptr_t)(d.panel.weights + (d.panel.steps + 1) * vectors * LANES), pace};
+    const nns_rescale *result = p->result;
+    void (*run_whole_tiles)(descent *, nns_ending) =
+        vectors == 2 ? run_wide_tiles : run_narrow_tiles;
+    descent d;
+    const nns_quad_panel *panel = d.panel = &p->panels[vector / 2];
+    d.problem = p;
+    d.row = 0;
+    d.rows = result->rows;
+    d.fetching = fetching_after(panel, vectors, pace);
+    ivec of_zero[2];
     NNS_UNROLL
     for (int v = 0; v < vectors; v++)
-        iv_store(d.start + v * LANES, iv_load(d.panel.weights + v * LANES) * -p->zero);
-    run_tiles(&d, QUAD_GEMM_ROWS, vectors);
+        of_zero[v] = iv_load(panel->weights + v * LANES) * -p->zero;
+    if (nns_quads_end_tiles(result) && d.rows >= QUAD_GEMM_ROWS) {
+        prepare_ending(&d.ending, result, vector, vectors, result->ending);
+        NNS_UNROLL
+        for (int v = 0; v < vectors; v++)
+            d.start[v] = iv_add_wrapping(of_zero[v], d.ending.scales[v].bias);
+        d.out = result->out + vector * LANES * (result->ending == NNS_END_IN_FP32 ? 4 : 1);
+        d.out_stride = d.ending.stride;
+        run_whole_tiles(&d, result->ending);
+    }
+    NNS_UNROLL
+    for (int v = 0; v < vectors; v++)
+        d.start[v] = of_zero[v];
+    d.out = (char *)(result->sums + vector * LANES);
+    d.out_stride = vectors_of(result) * (int64_t)sizeof(vec);
+    if (d.row + QUAD_GEMM_ROWS <= d.rows)
+        run_whole_tiles(&d, NNS_END_IN_SUMS);
     if (QUAD_GEMM_ROWS > 4)
-        run_tiles(&d, 4, vectors);
-    run_tiles(&d, 2, vectors);
-    run_tiles(&d, 1, vectors);
+        run_tiles(&d, 4, vectors, NNS_END_IN_SUMS);
+    run_tiles(&d, 2, vectors, NNS_END_IN_SUMS);
+    run_tiles(&d, 1, vectors, NNS_END_IN_SUMS);
+}
+
+APART void run_panels(const nns_quad_gemm *p)
+{
+    const int64_t step_bytes = 2 * sizeof(vec), vectors = vectors_of(p->result);
+    const int64_t tiles = nns_max(p->result->rows / QUAD_GEMM_ROWS, 1);
+    const uintptr_t pace = p->fetches ? (uintptr_t)nns_divide_up(step_bytes, tiles) : 0;
+    int64_t vector = 0;
+    for (; vector + 2 <= vectors; vector += 2)
+        run_panel(p, vector, pace, 2);
+    if (vector < vectors)
+        run_panel(p, vector, pace, 1);
+}
+
+/* A single row is done so soon that the way to its tile would show. */
+INLINE void run_row(const nns_quad_gemm *p, int64_t vector, int vectors)
+{
+    const nns_quad_panel *panel = &p->panels[vector / 2];
+    tile t = {.a = {p->a}, .weights = panel->weights + vectors * LANES};
+    fetching f = fetching_after(panel, vectors, p->fetches ? 2 * sizeof(vec) : 0);
+    take_steps(&t, p, panel, &f, 1, vectors);
+    NNS_UNROLL
+    for (int v = 0; v < vectors; v++)
+        iv_store(p->result->sums + (vector + v) * LANES,
+                 iv_add_wrapping(t.sums[0][v], iv_load(panel->weights + v * LANES) * -p->zero));
 }
 
 static void quad_gemm(const nns_quad_gemm *p)
 {
-    const int64_t step_bytes = 2 * sizeof(vec), tiles = nns_max(p->rows / QUAD_GEMM_ROWS, 1);
-    const uintptr_t pace = p->fetches ? (uintptr_t)nns_divide_up(step_bytes, tiles) : 0;
+    if (p->result->rows > 1 || p->starts || p->panels->offsets) {
+        run_panels(p);
+        return;
+    }
     int64_t vector = 0;
-    for (; vector + 2 <= p->vectors; vector += 2)
-        run_panel(p, vector, pace, 2);
-    if (vector < p->vectors)
-        run_panel(p, vector, pace, 1);
+    for (; vector + 2 <= vectors_of(p->result); vector += 2)
+        run_row(p, vector, 2);
+    if (vector < vectors_of(p->result))
+        run_row(p, vector, 1);
+}
+
+static void total_rows(const nns_quad_gemm *p, int64_t rows, int64_t depth)
+{
+    const int64_t whole = depth & -(int64_t)sizeof(vec), quads = (depth - whole + 3) / 4;
+    char rest[sizeof(vec)] = {0};
+    memset(rest, 1, (size_t)(depth - whole));
+    const ivec ones = iv_splat_byte(1), last_ones = iv_load(rest);
+    for (int64_t first = 0; first < rows; first += LANES) {
+        ivec totals[LANES];
+        for (int64_t r = 0; r < LANES; r++) {
+            const char *row = p->a + nns_min(first + r, rows - 1) * p->a_stride;
+            ivec total = iv_splat(0);
+            for (int64_t at = 0; at < whole; at += sizeof(vec))
+                total = iv_add_quad_products(total, iv_load(row + at), ones);
+            if (quads)
+                total = iv_add_quad_products(total, iv_load_up_to(row + whole, NNS_INT32, quads),
+                                             last_ones);
+            totals[r] = total;
+        }
+        iv_store(p->row_totals + first, iv_sum_each(totals) - (int32_t)depth * p->zero);
+    }
 }
 
 static int64_t spin_bytes(int64_t rounds, float *sink)
@@ -310,5 +442,6 @@ void ISA_SYMBOL(nns_fill_integer_quads)(nns_kernels *kernels)
     kernels->integers.quads_saturate = QUADS_SATURATE;
     kernels->integers.quad_rows = QUAD_GEMM_ROWS;
     kernels->integers.pack_quads = pack_quads;
+    kernels->integers.total_rows = total_rows;
     kernels->integers.quad_gemm = quad_gemm;
 }

@@ -1,9 +1,8 @@
 /* Turns the sums of integer products into results, a vector of columns at a time. */
-#include "kernels/simd/integers.h"
+#include "kernels/simd/integer_ending.h"
 
 typedef enum method {
     TWICE,
-    TWICE_CLIPPED, /* every negative result is clamped, so its halves may round either way */
     FLOATS,
     PLAIN,
     LONG_FLOATS,
@@ -66,151 +65,128 @@ INLINE void rescale_strip(const nns_rescale *p, strip s, method how, int64_t byt
     }
 }
 
-/* ---- The common case: 8-bit results, four vectors at a time ---- */
-
-/* It takes finite factors, and multipliers below a quarter. */
-INLINE bool takes_bytes(const nns_rescale *p, const int32_t *scales, int vectors, method how)
+INLINE void rescale_strips(const nns_rescale *p, nns_range vectors, method how, int64_t bytes)
 {
-    ivec unfit = iv_splat(0);
-    for (int i = 0; i < vectors; i++, scales += NNS_SCALE_VECTORS * LANES)
-        unfit |= how == FLOATS ? (iv_load(scales + LANES) & INT32_MAX) >= 0x7f800000
-                               : iv_load(scales + 3 * LANES) < 2;
-    return p->output.zero >= INT8_MIN && p->output.zero <= UINT8_MAX && !iv_any(unfit);
-}
-
-typedef struct byte_scales {
-    ivec bias, second, shift;
-} byte_scales;
-
-INLINE byte_scales byte_scales_at(const int32_t *scales, method how)
-{
-    return (byte_scales){
-        iv_load(scales), iv_load(scales + LANES),
-        how == FLOATS ? iv_splat(0) : iv_load(scales + 3 * LANES) - (how == TWICE_CLIPPED ? 2 : 1)};
-}
-
-/* TWICE leaves a last bit, which is rounded off once the results are narrow. */
-INLINE ivec scale_for_bytes(const int32_t *sums, byte_scales s, method how)
-{
-    ivec x = iv_add_wrapping(iv_load(sums), s.bias);
-    if (how == FLOATS)
-        return iv_round(v_of_integers(x) * (vec)s.second);
-    x = iv_high_product(x, s.second, how == TWICE_CLIPPED);
-    return (how == TWICE ? x + (x >> 31) : x) >> s.shift;
-}
-
-/* For at least four rows. The last four overlap those before them. */
-INLINE void rescale_bytes_down(const nns_rescale *p, strip s, method how)
-{
-    const nns_integer_output output = p->output;
-    const byte_scales scales = byte_scales_at(s.scales, how);
-    const int64_t stride = nns_round_up(p->columns, LANES), out_stride = p->out_stride;
-    const int64_t rows = p->rows;
-    for (int64_t next = 0; next < rows; next += 4) {
-        int64_t row = nns_min(next, rows - 4);
-        ivec four[4];
-        NNS_UNROLL
-        for (int i = 0; i < 4; i++)
-            four[i] = scale_for_bytes(s.sums + (row + i) * stride, scales, how);
-        char *out = s.out + row * out_stride, whole[4][LANES];
-        iv_store_byte_rows(s.count < LANES ? whole[0] : out, s.count < LANES ? LANES : out_stride,
-                           four, how != FLOATS, output);
-        for (int i = 0; i < 4 && s.count < LANES; i++)
-            copy_few(out + i * out_stride, whole[i], s.count);
-    }
-}
-
-/* Three or four vectors of columns, whose results are one store in each row. */
-INLINE void rescale_bytes_across(const nns_rescale *p, strip s, method how)
-{
-    const nns_integer_output output = p->output;
-    const int64_t stride = nns_round_up(p->columns, LANES), out_stride = p->out_stride;
-    const int64_t places[] = {0, LANES, 2 * LANES, s.count > 3 * LANES ? 3 * LANES : 0};
-    byte_scales scales[4];
-    NNS_UNROLL
-    for (int i = 0; i < 4; i++)
-        scales[i] = byte_scales_at(s.scales + places[i] * NNS_SCALE_VECTORS, how);
-    for (int64_t rows = p->rows; rows; rows--, s.sums += stride, s.out += out_stride) {
-        ivec four[4];
-        NNS_UNROLL
-        for (int i = 0; i < 4; i++)
-            four[i] = scale_for_bytes(s.sums + places[i], scales[i], how);
-        char whole[4 * LANES];
-        iv_store_byte_rows(s.count < 4 * LANES ? whole : s.out, LANES, four, how != FLOATS, output);
-        if (s.count < 4 * LANES) {
-            memcpy(s.out, whole, 2 * LANES);
-            memcpy(s.out + s.count - 2 * LANES, whole + s.count - 2 * LANES, 2 * LANES);
-        }
-    }
-}
-
-/* Returns how many columns are done. */
-INLINE int64_t rescale_wide_bytes(const nns_rescale *p, method how)
-{
-    int64_t at = 0;
-    for (; at + 2 * LANES < p->columns; at += 4 * LANES) {
-        strip s = {p->sums + at, p->scales + at * NNS_SCALE_VECTORS, p->out + at, 4 * LANES};
-        if (!takes_bytes(p, s.scales, at + 3 * LANES < p->columns ? 4 : 3, how))
-            break;
-        if (at + 4 * LANES <= p->columns) {
-            rescale_bytes_across(p, s, how);
-        } else {
-            s.count = (p->columns - at) & (4 * LANES - 1);
-            rescale_bytes_across(p, s, how);
-        }
-    }
-    return at;
-}
-
-/* ---- Choosing ---- */
-
-INLINE void rescale_any(const nns_rescale *p, strip s, method how, int64_t bytes)
-{
-    if (bytes == 1 && how <= FLOATS && p->rows >= 4 && takes_bytes(p, s.scales, 1, how))
-        rescale_bytes_down(p, s, how);
-    else
-        rescale_strip(p, s, how == TWICE_CLIPPED ? TWICE : how, bytes);
-}
-
-INLINE void rescale_strips(const nns_rescale *p, method how, int64_t bytes)
-{
-    int64_t at = bytes == 1 && how <= FLOATS ? rescale_wide_bytes(p, how) : 0;
-    for (; at < p->columns; at += LANES) {
+    for (int64_t at = vectors.first * LANES; at < vectors.end * LANES; at += LANES) {
         strip s = {p->sums + at, p->scales + at * NNS_SCALE_VECTORS, p->out + at * bytes, LANES};
         if (at + LANES <= p->columns) {
-            rescale_any(p, s, how, bytes);
+            rescale_strip(p, s, how, bytes);
         } else {
             s.count = (p->columns - at) % LANES;
-            rescale_any(p, s, how, bytes);
+            rescale_strip(p, s, how, bytes);
         }
     }
 }
 
-INLINE void rescale_by(const nns_rescale *p, method how)
+INLINE void rescale_by(const nns_rescale *p, nns_range vectors, method how)
 {
     if (bytes_of(p->output.dtype) == 1)
-        rescale_strips(p, how, 1);
+        rescale_strips(p, vectors, how, 1);
     else if (bytes_of(p->output.dtype) == 2)
-        rescale_strips(p, how, 2);
+        rescale_strips(p, vectors, how, 2);
     else
-        rescale_strips(p, how, 4);
+        rescale_strips(p, vectors, how, 4);
+}
+
+APART void rescale_any(const nns_rescale *p, nns_range vectors)
+{
+    if (p->rule == NNS_RESCALE_TWICE)
+        rescale_by(p, vectors, TWICE);
+    else if (p->rule == NNS_RESCALE_SHORT)
+        rescale_by(p, vectors, LONG_SHORT);
+    else if (p->parts)
+        rescale_by(p, vectors, LONG_FLOATS);
+    else if (p->output.dtype != NNS_INT32)
+        rescale_by(p, vectors, FLOATS);
+    else
+        rescale_strips(p, vectors, PLAIN, 4);
+}
+
+/* ---- The common kinds of result, four vectors at a time ---- */
+
+INLINE void end_rows(const ending *e, const int32_t *sums, int64_t stride, int64_t rows,
+                     int vectors, nns_ending kind, char *out)
+{
+    ivec four[4];
+    NNS_UNROLL
+    for (int i = 0; i < 4; i++) {
+        const int64_t r = i / vectors < rows ? i / vectors : 0, v = i % vectors;
+        four[i] = iv_add_wrapping(iv_load(sums + r * stride + v * LANES), e->scales[v].bias);
+    }
+    end_four(e, four, rows, vectors, kind, out);
+}
+
+INLINE void end_down(const nns_rescale *p, int64_t vector, int vectors, nns_ending kind)
+{
+    ending e;
+    prepare_ending(&e, p, vector, vectors, kind);
+    const int64_t stride = vectors_of(p) * LANES, rows = p->rows, together = 4 / vectors;
+    const int32_t *sums = p->sums + vector * LANES;
+    char *out = p->out + vector * LANES * (kind == NNS_END_IN_FP32 ? 4 : 1);
+    int64_t row = 0;
+    for (; row + together <= rows; row += together)
+        end_rows(&e, sums + row * stride, stride, together, vectors, kind, out + row * e.stride);
+    if (row < rows)
+        end_rows(&e, sums + row * stride, stride, rows - row, vectors, kind, out + row * e.stride);
+}
+
+/* Four whole vectors of columns, whose bytes are one store in each row. */
+INLINE void end_across(const nns_rescale *p, int64_t vector, nns_ending kind)
+{
+    const iv_byte_output output = iv_byte_output_of(&p->output, kind != NNS_END_ROUNDED);
+    const int64_t stride = vectors_of(p) * LANES, out_stride = p->out_stride, rows = p->rows;
+    const int32_t *sums = p->sums + vector * LANES;
+    char *out = p->out + vector * LANES;
+    column_scales scales[4];
+    NNS_UNROLL
+    for (int i = 0; i < 4; i++)
+        scales[i] = scales_at(p, vector + i, kind);
+    for (int64_t row = 0; row < rows; row++, sums += stride) {
+        ivec four[4];
+        NNS_UNROLL
+        for (int i = 0; i < 4; i++)
+            four[i] = scale_for_bytes(iv_add_wrapping(iv_load(sums + i * LANES), scales[i].bias),
+                                      &scales[i], kind);
+        iv_store(out + row * out_stride, iv_narrow(four, kind != NNS_END_ROUNDED, &output));
+    }
+}
+
+INLINE void end_columns(nns_ending kind, const nns_rescale *p, nns_range vectors)
+{
+    const int64_t whole = nns_min(vectors.end, p->columns / LANES);
+    int64_t vector = vectors.first;
+    for (; kind != NNS_END_IN_FP32 && vector + 4 <= whole; vector += 4)
+        end_across(p, vector, kind);
+    for (; vector + 2 <= vectors.end; vector += 2)
+        end_down(p, vector, 2, kind);
+    if (vector < vectors.end)
+        end_down(p, vector, 1, kind);
+}
+
+APART void end_vectors(const nns_rescale *p, nns_range vectors)
+{
+    FOR_ENDINGS(p->ending, end_columns, p, vectors);
+}
+
+APART void end_around_outliers(const nns_rescale *p)
+{
+    int64_t first = 0;
+    for (int64_t at = 0; at < vectors_of(p); at++) {
+        if (nns_scales_suit(p->scales + at * NNS_SCALE_VECTORS * LANES, LANES, p->ending))
+            continue;
+        end_vectors(p, (nns_range){first, at});
+        first = at + 1;
+        rescale_any(p, (nns_range){at, first});
+    }
+    end_vectors(p, (nns_range){first, vectors_of(p)});
 }
 
 static void rescale(const nns_rescale *p)
 {
-    if (p->rule == NNS_RESCALE_TWICE && bytes_of(p->output.dtype) == 1 &&
-        p->output.low >= p->output.zero)
-        rescale_strips(p, TWICE_CLIPPED, 1);
-    else if (p->rule == NNS_RESCALE_TWICE)
-        rescale_by(p, TWICE);
-    else if (p->rule == NNS_RESCALE_SHORT)
-        rescale_by(p, LONG_SHORT);
-    else if (p->parts)
-        rescale_by(p, LONG_FLOATS);
-    else if (p->output.dtype != NNS_INT32)
-        rescale_by(p, FLOATS);
+    if (p->has_outliers)
+        end_around_outliers(p);
     else
-        rescale_strips(p, PLAIN, 4);
+        (p->ending ? end_vectors : rescale_any)(p, (nns_range){0, vectors_of(p)});
 }
 
 void ISA_SYMBOL(nns_fill_integer_rescale)(nns_kernels *kernels)

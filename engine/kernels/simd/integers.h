@@ -7,6 +7,12 @@
 typedef int16_t svec __attribute__((vector_size(sizeof(vec))));
 typedef double dvec __attribute__((vector_size(sizeof(vec))));
 
+/* An nns_integer_output of bytes. Counted from its lower bound, narrowing itself clamps to that. */
+typedef struct iv_byte_output {
+    svec offset;    /* from there to the zero; for halves, twice that and one more */
+    ivec span, low; /* in each byte */
+} iv_byte_output;
+
 #if defined(NNS_SIMD_AVX512)
 #include "kernels/simd/integers_avx512.h"
 #elif defined(NNS_SIMD_AVX2)
@@ -34,6 +40,9 @@ INLINE ivec iv_splat_word(const void *from)
     memcpy(&word, from, sizeof word);
     return iv_splat(word);
 }
+
+/* For loops that need every register: amid other code, compilers keep too much else in them. */
+#define APART static __attribute__((noinline))
 
 /* Into the second-level cache. The address may lie past the end of the weights. */
 INLINE void fetch_line(uintptr_t address)
@@ -85,6 +94,15 @@ INLINE svec sv_load_as(const void *from, nns_dtype dtype)
 INLINE svec sv_load_byte_pairs(const void *first, const void *second)
 {
     return sv_pairs(iv_load_bytes(first, false), iv_load_bytes(second, false));
+}
+#endif
+
+#ifndef HAS_BYTE_QUADS
+/* Each lane's quad is a byte from each of `count` places. A fourth of three repeats the first. */
+INLINE ivec iv_load_byte_quads(const char *from, int64_t stride, int count)
+{
+    svec odd = sv_load_byte_pairs(from + stride, from + (count == 4) * 3 * stride);
+    return (ivec)sv_load_byte_pairs(from, from + 2 * stride) | (ivec)((uvec)odd << 8);
 }
 #endif
 
@@ -171,9 +189,33 @@ INLINE void iv_store_up_to(void *to, ivec x, int64_t bytes, int64_t count)
 #endif
 }
 
+/* The output's zero is within 512 of its bounds. */
+INLINE iv_byte_output iv_byte_output_of(const nns_integer_output *output, bool halves)
+{
+    const int32_t above_low = output->zero - output->low;
+    return (iv_byte_output){(svec){0} + (int16_t)(halves ? 2 * above_low + 1 : above_low),
+                            iv_splat_byte(output->high - output->low), iv_splat_byte(output->low)};
+}
+
+#ifndef IV_HAS_PARTS
+/* As iv_store_piece, for only `count` bytes, which are fewer. */
+INLINE void iv_store_piece_part(void *to, ivec bytes, int vectors, int index, int64_t count)
+{
+    char whole[sizeof(vec)];
+    iv_store_piece(whole, bytes, vectors, index);
+    copy_few(to, whole, count & (vectors * LANES - 1));
+}
+#endif
+
 INLINE vec v_of_integers(ivec x)
 {
     return __builtin_convertvector(x, vec);
+}
+
+/* As iv_round_below, for any number. */
+INLINE ivec iv_round(vec x)
+{
+    return iv_round_below(v_min(x, v_splat(0x1p20F)));
 }
 
 /* As nns_shift_rounding, for up to 31 bits. */

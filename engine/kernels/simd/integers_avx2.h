@@ -14,6 +14,23 @@ INLINE ivec iv_add_pair_products(ivec sums, svec a, svec b)
     return sums;
 }
 
+/* Adds (pairs[0] + second) (pairs[1] + first). Twice as many pipes add as multiply. */
+#define HAS_CROSSED_PRODUCTS
+INLINE ivec iv_add_crossed_products(ivec sums, const svec *pairs, svec first, svec second)
+{
+    ivec left, right;
+    __asm__("vpaddw %6, %3, %1\n\tvpaddw %5, %4, %2\n\tvpmaddwd %2, %1, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(left), "=&x"(right)
+            : "x"(pairs[0]), "x"(pairs[1]), "x"(first), "x"(second));
+    return sums;
+}
+
+/* Each odd lane moves to the even one before it, and leaves 0. */
+INLINE ivec iv_odd_lanes_down(ivec x)
+{
+    return (ivec)_mm256_srli_epi64((__m256i)x, 32);
+}
+
 /* Eight sums, the weights and broadcasts of two steps, and two products. */
 #define QUAD_GEMM_ROWS 4
 #define QUAD_LEFT_IS_SIGNED 0
@@ -135,9 +152,9 @@ INLINE bool iv_any(ivec mask)
     return !_mm256_testz_si256((__m256i)mask, (__m256i)mask);
 }
 
-INLINE ivec iv_round(vec x)
+INLINE ivec iv_round_below(vec x)
 {
-    return (ivec)_mm256_cvtps_epi32(_mm256_min_ps(x, _mm256_set1_ps(0x1p20F)));
+    return (ivec)_mm256_cvtps_epi32(x);
 }
 
 INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
@@ -151,32 +168,31 @@ INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
                                     halved ? odd : _mm256_add_epi64(odd, odd), 0xaa);
 }
 
-/* Counted from the lower bound, packing itself clamps to that. */
-INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool halves,
-                               nns_integer_output output)
+/* Packing leaves four bytes of each vector in each half. */
+INLINE ivec iv_narrow(const ivec *four, bool halves, const iv_byte_output *output)
 {
-    int32_t above_low = output.zero - output.low;
-    __m256i offset = _mm256_set1_epi16((int16_t)(halves ? 2 * above_low + 1 : above_low)), pairs[2];
+    __m256i pairs[2];
     NNS_UNROLL
-    for (int i = 0; i < 2; i++) {
+    for (size_t i = 0; i < 2; i++) {
         pairs[i] = _mm256_packs_epi32((__m256i)four[2 * i], (__m256i)four[2 * i + 1]);
-        pairs[i] = _mm256_adds_epi16(pairs[i], offset);
+        pairs[i] = _mm256_adds_epi16(pairs[i], (__m256i)output->offset);
         pairs[i] = halves ? _mm256_srai_epi16(pairs[i], 1) : pairs[i];
     }
-    __m256i bytes = _mm256_min_epu8(_mm256_packus_epi16(pairs[0], pairs[1]),
-                                    _mm256_set1_epi8((char)(output.high - output.low)));
-    bytes = _mm256_add_epi8(bytes, _mm256_set1_epi8((char)output.low));
-    __m128i first = _mm256_castsi256_si128(bytes), second = _mm256_extracti128_si256(bytes, 1);
-    __m128i rows[] = {_mm_unpacklo_epi32(first, second), _mm_unpackhi_epi32(first, second)};
-    NNS_UNROLL
-    for (int i = 0; i < 2; i++) {
-        if (__builtin_constant_p(stride) && stride == LANES) {
-            _mm_storeu_si128((void *)(to + 2 * i * stride), rows[i]);
-            continue;
-        }
-        _mm_storeu_si64(to + 2 * i * stride, rows[i]);
-        _mm_storeu_si64(to + (2 * i + 1) * stride, _mm_unpackhi_epi64(rows[i], rows[i]));
-    }
+    __m256i bytes = _mm256_min_epu8(_mm256_packus_epi16(pairs[0], pairs[1]), (__m256i)output->span);
+    return (ivec)_mm256_permutevar8x32_epi32(_mm256_add_epi8(bytes, (__m256i)output->low),
+                                             _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+INLINE void iv_store_piece(void *to, ivec bytes, int vectors, int index)
+{
+    __m128i half = index * vectors >= 2 ? _mm256_extracti128_si256((__m256i)bytes, 1)
+                                        : _mm256_castsi256_si128((__m256i)bytes);
+    if (vectors == 2)
+        _mm_storeu_si128(to, half);
+    else if (index % 2)
+        _mm_storeh_pi(to, _mm_castsi128_ps(half));
+    else
+        _mm_storeu_si64(to, half);
 }
 
 /*

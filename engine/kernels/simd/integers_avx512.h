@@ -133,9 +133,9 @@ INLINE bool iv_any(ivec mask)
     return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
 }
 
-INLINE ivec iv_round(vec x)
+INLINE ivec iv_round_below(vec x)
 {
-    return (ivec)_mm512_cvtps_epi32(_mm512_min_ps(x, _mm512_set1_ps(0x1p20F)));
+    return (ivec)_mm512_cvtps_epi32(x);
 }
 
 INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
@@ -153,27 +153,86 @@ INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
     return (ivec)_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB);
 }
 
-/* Packing clamps to the lower bound, and leaves four bytes of each row in each quarter. */
-INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool halves,
-                               nns_integer_output output)
+/* Lane j of quarter i changes places with lane i of quarter j. */
+INLINE __m512i transpose_quarters(__m512i x)
 {
-    int32_t above_low = output.zero - output.low;
-    __m512i offset = _mm512_set1_epi16((int16_t)(halves ? 2 * above_low + 1 : above_low)), pairs[2];
+    const ivec places = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return _mm512_permutexvar_epi32((__m512i)places, x);
+}
+
+/* Each quarter takes its own word from both places, and then spreads their bytes. */
+#define HAS_BYTE_PAIRS
+INLINE svec sv_load_byte_pairs(const void *first, const void *second)
+{
+    const ivec words = {0, 16, 0, 0, 1, 17, 0, 0, 2, 18, 0, 0, 3, 19, 0, 0};
+    __m512i both =
+        _mm512_permutex2var_epi32(_mm512_castsi128_si512(_mm_loadu_si128(first)), (__m512i)words,
+                                  _mm512_castsi128_si512(_mm_loadu_si128(second)));
+    const int32_t gaps = (int32_t)0x80008000;
+    return (svec)_mm512_shuffle_epi8(
+        both, _mm512_set4_epi32(gaps | 0x70003, gaps | 0x60002, gaps | 0x50001, gaps | 0x40000));
+}
+
+#define HAS_BYTE_QUADS
+INLINE ivec iv_load_byte_quads(const char *from, int64_t stride, int count)
+{
+    __m512i all = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)from));
+    NNS_UNROLL
+    for (int i = 1; i < count; i++)
+        all = _mm512_mask_broadcast_i32x4(all, (__mmask16)(15 << 4 * i),
+                                          _mm_loadu_si128((const void *)(from + i * stride)));
+    return (ivec)_mm512_shuffle_epi8(
+        transpose_quarters(all), _mm512_set4_epi32(0x0f0b0703, 0x0e0a0602, 0x0d090501, 0x0c080400));
+}
+
+/* Packing leaves four bytes of each vector in each quarter. */
+INLINE ivec iv_narrow(const ivec *four, bool halves, const iv_byte_output *output)
+{
+    __m512i pairs[2];
     NNS_UNROLL
     for (size_t i = 0; i < 2; i++) {
         pairs[i] = _mm512_packs_epi32((__m512i)four[2 * i], (__m512i)four[2 * i + 1]);
-        pairs[i] = _mm512_adds_epi16(pairs[i], offset);
+        pairs[i] = _mm512_adds_epi16(pairs[i], (__m512i)output->offset);
         pairs[i] = halves ? _mm512_srai_epi16(pairs[i], 1) : pairs[i];
     }
-    __m512i bytes = _mm512_min_epu8(_mm512_packus_epi16(pairs[0], pairs[1]),
-                                    _mm512_set1_epi8((char)(output.high - output.low)));
-    bytes = _mm512_add_epi8(bytes, _mm512_set1_epi8((char)output.low));
-    const ivec by_row = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    bytes = _mm512_permutexvar_epi32((__m512i)by_row, bytes);
-    _mm_storeu_si128((void *)to, _mm512_castsi512_si128(bytes));
-    _mm_storeu_si128((void *)(to + stride), _mm512_extracti32x4_epi32(bytes, 1));
-    _mm_storeu_si128((void *)(to + 2 * stride), _mm512_extracti32x4_epi32(bytes, 2));
-    _mm_storeu_si128((void *)(to + 3 * stride), _mm512_extracti32x4_epi32(bytes, 3));
+    __m512i bytes = _mm512_min_epu8(_mm512_packus_epi16(pairs[0], pairs[1]), (__m512i)output->span);
+    return (ivec)transpose_quarters(_mm512_add_epi8(bytes, (__m512i)output->low));
+}
+
+/* The instructions need the index spelled out. */
+INLINE __m128i quarter_of(ivec x, int index)
+{
+    switch (index) {
+    case 0:
+        return _mm512_castsi512_si128((__m512i)x);
+    case 1:
+        return _mm512_extracti32x4_epi32((__m512i)x, 1);
+    case 2:
+        return _mm512_extracti32x4_epi32((__m512i)x, 2);
+    default:
+        return _mm512_extracti32x4_epi32((__m512i)x, 3);
+    }
+}
+
+INLINE __m256i half_of(ivec x, int index)
+{
+    return index ? _mm512_extracti64x4_epi64((__m512i)x, 1) : _mm512_castsi512_si256((__m512i)x);
+}
+
+INLINE void iv_store_piece(void *to, ivec bytes, int vectors, int index)
+{
+    if (vectors == 1)
+        _mm_storeu_si128(to, quarter_of(bytes, index));
+    else
+        _mm256_storeu_si256(to, half_of(bytes, index));
+}
+
+INLINE void iv_store_piece_part(void *to, ivec bytes, int vectors, int index, int64_t count)
+{
+    if (vectors == 1)
+        _mm_mask_storeu_epi8(to, mask_of_first(count), quarter_of(bytes, index));
+    else
+        _mm256_mask_storeu_epi8(to, (1U << (count & 31)) - 1, half_of(bytes, index));
 }
 
 /* For the low byte of each 16 bits. Cascade Lake permutes no single bytes, so entries go in twos.
@@ -208,8 +267,7 @@ INLINE int64_t look_up_byte_vectors(const char *table, bool is_signed, const cha
 
 INLINE dvec dv_of_integers(ivec x, int half)
 {
-    return _mm512_cvtepi32_pd(half ? _mm512_extracti32x8_epi32((__m512i)x, 1)
-                                   : _mm512_castsi512_si256((__m512i)x));
+    return _mm512_cvtepi32_pd(half_of(x, half));
 }
 
 INLINE dvec dv_of_floats(vec x, int half)

@@ -121,8 +121,8 @@ INLINE bool iv_any(ivec mask)
     return any;
 }
 
-/* Halves go to the even neighbour. What is beyond 2^20 stays so. Not for NaN. */
-INLINE ivec iv_round(vec x)
+/* Halves go to the even neighbour. What is beyond 2^20 stays so. Only for numbers below 2^31. */
+INLINE ivec iv_round_below(vec x)
 {
     vec magic = v_splat(0x1.8p23F);
     return (ivec)(v_clamp(x, v_splat(-0x1p20F), v_splat(0x1p20F)) + magic) - (ivec)magic;
@@ -134,20 +134,25 @@ INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
     EACH_LANE(ivec, LANES, (int32_t)(((int64_t)a[i] * b[i] + (1 << 30)) >> (31 + halved)));
 }
 
-/*
- * Stores the 8-bit results of four vectors, `stride` apart. If `halves`, each is first halved,
- * rounding up. The output's zero is within 512 of its bounds.
- */
-INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool halves,
-                               nns_integer_output output)
+/* The 8-bit results of four vectors, in order. If `halves`, each is first halved, rounding up. */
+INLINE ivec iv_narrow(const ivec *four, bool halves, const iv_byte_output *output)
 {
-    const ivec low = (ivec){0} + (output.low - output.zero);
-    const ivec high = (ivec){0} + (output.high - output.zero);
+    const ivec none = {0}, far = none + (1 << 20);
+    ivec bytes;
     NNS_UNROLL
-    for (int i = 0; i < 4; i++) {
-        ivec x = halves ? four[i] - (four[i] >> 1) : four[i];
-        iv_store_bytes(to + i * stride, iv_min(iv_max(x, low), high) + output.zero);
+    for (int64_t i = 0; i < 4; i++) {
+        ivec x = (iv_min(iv_max(four[i], -far), far) + ((ivec)output->offset >> 16)) >> (int)halves;
+        iv_store_bytes((char *)&bytes + i * LANES,
+                       iv_min(iv_max(x, none), output->span & 255) + (output->low & 255));
     }
+    return bytes;
+}
+
+/* Of the bytes that iv_narrow gives, those of one or two of its vectors. */
+INLINE void iv_store_piece(void *to, ivec bytes, int vectors, int index)
+{
+    const size_t size = (size_t)vectors * LANES;
+    memcpy(to, (const char *)&bytes + (size_t)index * size, size);
 }
 
 /* Looks up some leading bytes in a table of 256 that starts at the least, and says how many. */

@@ -157,8 +157,7 @@ INLINE bool iv_any(ivec mask)
     return vmaxvq_u32((uvec)mask) != 0;
 }
 
-/* The conversion saturates, so nothing is clamped before it. */
-INLINE ivec iv_round(vec x)
+INLINE ivec iv_round_below(vec x)
 {
     return vcvtnq_s32_f32(x);
 }
@@ -168,24 +167,25 @@ INLINE ivec iv_high_product(ivec a, ivec b, bool halved)
     return (ivec)vqrdmulhq_s32(a, b) >> (int)halved;
 }
 
-/* Counted from the lower bound, narrowing itself clamps to that. */
-INLINE void iv_store_byte_rows(char *to, int64_t stride, const ivec *four, bool halves,
-                               nns_integer_output output)
+INLINE ivec iv_narrow(const ivec *four, bool halves, const iv_byte_output *output)
 {
-    svec above_low = vdupq_n_s16((int16_t)(output.zero - output.low)), pairs[2];
+    uint8x8_t bytes[2];
     NNS_UNROLL
     for (int64_t i = 0; i < 2; i++) {
-        ivec a = four[2 * i], b = four[2 * i + 1];
-        pairs[i] = halves ? vqrshrn_high_n_s32(vqrshrn_n_s32(a, 1), b, 1)
-                          : vqmovn_high_s32(vqmovn_s32(a), b);
-        pairs[i] = vqaddq_s16(pairs[i], above_low);
+        svec pair =
+            vqaddq_s16(vqmovn_high_s32(vqmovn_s32(four[2 * i]), four[2 * i + 1]), output->offset);
+        bytes[i] = halves ? vqshrun_n_s16(pair, 1) : vqmovun_s16(pair);
     }
-    uint8x16_t bytes = vminq_u8(vqmovun_high_s16(vqmovun_s16(pairs[0]), pairs[1]),
-                                vdupq_n_u8((uint8_t)(output.high - output.low)));
-    ivec rows = (ivec)vaddq_u8(bytes, vdupq_n_u8((uint8_t)output.low));
-    NNS_UNROLL
-    for (int i = 0; i < 4; i++)
-        store_four_bytes(to + i * stride, rows[i]);
+    return (ivec)vaddq_u8(vminq_u8(vcombine_u8(bytes[0], bytes[1]), (uint8x16_t)output->span),
+                          (uint8x16_t)output->low);
+}
+
+INLINE void iv_store_piece(void *to, ivec bytes, int vectors, int index)
+{
+    if (vectors == 1)
+        store_four_bytes(to, bytes[index]);
+    else
+        vst1_u8(to, index ? vget_high_u8((uint8x16_t)bytes) : vget_low_u8((uint8x16_t)bytes));
 }
 
 /* Each look-up reads a quarter of the table, and leaves the bytes whose index is outside that. */
