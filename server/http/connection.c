@@ -1,6 +1,7 @@
 /* One request after another on a connection: reads it, and hands it over. */
 #include "http/internal.h"
 
+#include "http/discard.h"
 #include "util/fail.h"
 #include "util/text.h"
 
@@ -191,6 +192,14 @@ static bool should_reply_at_once(connection *self)
            request->declared_size > self->server->options.max_body_bytes + MOST_DISCARDED_BYTES;
 }
 
+/* Over TLS a new connection costs more than reading the body would. */
+static bool start_discarding(const connection *self)
+{
+    return self->status == HTTP_UNAVAILABLE && !self->certificate &&
+           discard_in_kernel(self->server->events.loop, self->socket, self->request.declared_size,
+                             self->request.deadline_ns);
+}
+
 /* The sooner a body has all its room, the less is copied; but a promise costs a client nothing. */
 static bool may_claim_all(const connection *self)
 {
@@ -289,7 +298,7 @@ static enum MHD_Result read_head(connection *self, const char *method, const cha
     if (options->on_head)
         options->on_head(options->context, request);
     if (self->status || request->refusal_status)
-        return should_reply_at_once(self) ? hand_over(self) : MHD_YES;
+        return should_reply_at_once(self) || start_discarding(self) ? hand_over(self) : MHD_YES;
     roster_make_room_for_body(self);
     return MHD_YES;
 }

@@ -310,6 +310,8 @@ void roster_remove(connection *removed)
 {
     roster *self = &removed->server->roster;
     leave(removed);
+    /* Closing the socket does not do this while a discard holds it open. */
+    epoll_ctl(self->epoll, EPOLL_CTL_DEL, removed->socket, NULL);
     self->client_waits = false;
     if (--self->count == 0)
         uv_timer_stop(&self->sweep);
