@@ -315,7 +315,10 @@ static nns_status serve_version(rescanner *self, const finding *found, versions 
         return fail_no_memory(err);
     served->origin.is_wanted = true;
     all->ready += served->ready;
-    TRY(watch_finding(&served->origin.files, found, err));
+    if (watch_finding(&served->origin.files, found, err) != NNS_OK) {
+        adopt(self, served, &(candidate){.found = found}, err);
+        return err->status;
+    }
 
     if (has_settled(self, &served->origin, all)) {
         bool is_out_of_sight = served->ready && served->origin.seen.is_unreadable;
@@ -378,6 +381,15 @@ static bool is_unwanted(const served_model *served)
     return !served->origin.is_wanted && !served->is_removed;
 }
 
+/* Else a version that the first scan had no memory to find would seem to load for ever. */
+static void give_up_loading(rescanner *self, served_model *served)
+{
+    nns_error outcome;
+    fail_no_memory(&outcome);
+    loop_call(self->loop, update_on_loop,
+              &(change){.served = served, .built = &(candidate){0}, .outcome = &outcome});
+}
+
 static void remove_unwanted(rescanner *self, versions *all)
 {
     served_model *first = repository_first_version(self->options.models, all->name);
@@ -386,6 +398,10 @@ static void remove_unwanted(rescanner *self, versions *all)
     for (served_model *served = first; served; served = served_next_version(served))
         if (is_unwanted(served) && has_settled(self, &served->origin, all))
             mark_unreadable(self, served, is_in_doubt || served->origin.seen.is_unreadable);
+
+    for (served_model *served = first; served; served = served_next_version(served))
+        if (is_unwanted(served) && served->loading && self->scan_status == NNS_NO_MEMORY)
+            give_up_loading(self, served);
 
     bool lacks_successor = all->wanted > 0 && all->good == 0;
     for (served_model *served = first; served; served = served_next_version(served))
