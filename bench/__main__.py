@@ -46,6 +46,7 @@ BY_MODEL: dict[str, Section] = {
 }
 SECTIONS: dict[str, Section] = {
     **BY_MODEL,
+    "capped": latency.capped,
     "first": first_request.report,
     "lengths": new_lengths.report,
     "scaling": scaling.report,
