@@ -72,6 +72,12 @@ static size_t charged(size_t bytes)
     return bytes > LARGEST_UNCHARGED_BODY ? bytes : 0;
 }
 
+/* Not for a step of a sequence: its later requests would miss it. */
+static void allow_abandoning(queued_call *self)
+{
+    self->task.abandoned = self->operation.abandoned = &self->call.request->abandoned;
+}
+
 static void decode_body(task *queued)
 {
     queued_call *self = call_of(queued);
@@ -80,6 +86,8 @@ static void decode_body(task *queued)
     self->status = read_body(self);
     if (self->status != NNS_OK)
         return;
+    if (self->operation.decoded.sequence.id[0] == '\0')
+        allow_abandoning(self);
 
     task_terms *terms = &queued->terms;
     terms->bytes =
@@ -306,13 +314,14 @@ static void enqueue(const call *routed, queued_route route)
     }
 
     const api *routes = routed->api;
-    /* One with state is never abandoned: its sequence's later requests would miss a step. */
     self->turn.names_version = routed->version != NULL;
-    if (route.reads_body && sequence_turn_arrive(&self->turn, routes->sequences, served,
-                                                 &self->task, (int)self->task.terms.max_waiting))
+    bool may_be_in_sequence =
+        route.reads_body && sequence_turn_arrive(&self->turn, routes->sequences, served,
+                                                 &self->task, (int)self->task.terms.max_waiting);
+    if (may_be_in_sequence)
         self->task.terms.max_batch = 0;
-    else
-        self->task.abandoned = self->operation.abandoned = &request->abandoned;
+    if (!may_be_in_sequence || !route.advances_state)
+        allow_abandoning(self);
 
     if (read_query(self) == NNS_OK &&
         scheduler_submit(routes->scheduler, &served->queue, &self->task, &self->err) == NNS_OK)

@@ -10,7 +10,7 @@ import pytest
 import tritonclient.http as triton
 
 from tests.server import stateful
-from tests.server.models import INFER, REQUEST
+from tests.server.models import ENDLESS_ROWS, INFER, REQUEST
 from tests.server.stateful import FATAL, FIRST
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.cli import ROOT, run
@@ -238,6 +238,20 @@ def test_waiting_for_a_turn_takes_no_worker_and_a_timeout_changes_nothing(serve,
     assert heard(daemon.post(HISTORY, loaded(2, 5, start=True))) == [5]
     assert all("deadline of 2 s" in error(finish(connection), 504) for connection in endless)
     assert heard(daemon.post(HISTORY, loaded(1, 3))) == [1, 3]
+
+
+@pytest.mark.parametrize(("route", "sequence"), [("infer", 0), ("profile", 1)])
+def test_a_request_that_is_no_step_ends_when_its_client_leaves(serve, tmp_path, route, sequence):
+    path = tmp_path / "history.tflite"
+    path.write_bytes(stateful.history(products=4000))
+    daemon = serve(path, "--threads=1", "--timeout-seconds=86400")
+    daemon.post(HISTORY, loaded(1, 1, start=True)).expect(200)
+    endless = loaded(sequence, 2, rows=ENDLESS_ROWS)
+    with start_post(daemon, f"{MODEL}/{route}", endless):
+        daemon.get("/v2/health/live")
+        waiting = start_post(daemon, HISTORY, loaded(1, 3))
+        wait_until(lambda: metrics(daemon)[DEPTH] == 1)
+    assert heard(finish(waiting)) == [1, 3]
 
 
 def test_one_sequence_takes_at_most_half_of_the_queue(serve, tmp_path):
