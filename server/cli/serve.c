@@ -92,7 +92,9 @@ static void on_part_stopped(void *context)
 
 static void on_drained(uv_timer_t *drain)
 {
-    http_server_stop(CONTAINER_OF(drain, daemon_state, drain)->api.http);
+    const api *routes = &CONTAINER_OF(drain, daemon_state, drain)->api;
+    scheduler_hurry(routes->scheduler);
+    http_server_stop(routes->http);
 }
 
 /* Readiness fails from now on. */

@@ -32,6 +32,7 @@ typedef struct tensor_set {
 typedef struct trial {
     nns_engine *engine;
     nns_model *model;
+    const atomic_bool *cancelled;
     tensor_set pair; /* the inputs of both items */
     tensor_set alone[2], together;
 
@@ -92,9 +93,10 @@ static nns_status copy_set(const trial *self, tensor_set *set, const nns_named_t
     return NNS_OK;
 }
 
-static bool is_late(void *context)
+static bool should_stop(void *context)
 {
-    return nns_now_ns() >= ((const trial *)context)->deadline_ns;
+    const trial *self = context;
+    return atomic_load(self->cancelled) || nns_now_ns() >= self->deadline_ns;
 }
 
 static void run_on_worker(void *context, nns_worker *worker)
@@ -103,7 +105,7 @@ static void run_on_worker(void *context, nns_worker *worker)
     self->deadline_ns = nns_now_ns() + LONGEST_RUN_NS;
     nns_request request = {.inputs = self->inputs,
                            .input_count = self->pair.count,
-                           .cancelled = is_late,
+                           .cancelled = should_stop,
                            .context = self};
     nns_result result;
     self->status = nns_model_run(self->model, worker, &request, &result, self->err);
@@ -255,7 +257,8 @@ static nns_status check_layers(const nns_layer_summary *layers, size_t count, nn
     return NNS_OK;
 }
 
-nns_status batch_trial_run(nns_engine *engine, nns_model *model, nns_error *err)
+nns_status batch_trial_run(nns_engine *engine, nns_model *model, const atomic_bool *cancelled,
+                           nns_error *err)
 {
     const nns_model_info *info = nns_model_describe(model);
     TRY(check_declarations(info, err));
@@ -267,7 +270,7 @@ nns_status batch_trial_run(nns_engine *engine, nns_model *model, nns_error *err)
 
     nns_named_tensor *inputs;
     TRY(nns_model_make_inputs(model, NULL, 0, &inputs, err));
-    trial self = {.engine = engine, .model = model, .err = err};
+    trial self = {.engine = engine, .model = model, .cancelled = cancelled, .err = err};
     status = try_pairs(&self, inputs, info->input_count);
     nns_free(inputs);
     free_set(&self.pair);

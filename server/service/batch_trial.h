@@ -3,8 +3,10 @@
 #define SERVER_SERVICE_BATCH_TRIAL_H
 
 #include <nnservd.h>
+#include <stdatomic.h>
 
 /* Fails with the reason if they may not. Not for use from a job. */
-nns_status batch_trial_run(nns_engine *engine, nns_model *model, nns_error *err);
+nns_status batch_trial_run(nns_engine *engine, nns_model *model, const atomic_bool *cancelled,
+                           nns_error *err);
 
 #endif

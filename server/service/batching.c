@@ -1,8 +1,5 @@
 #include "service/batching.h"
 
-#include "service/batch_trial.h"
-#include "util/log.h"
-
 #define NS_PER_MICROSECOND UINT64_C(1000)
 
 static const model_section *section_of(const char *name, const settings *chosen)
@@ -21,8 +18,7 @@ int max_queue_of(const char *name, const settings *chosen, const model_config *c
     return config->max_queue > 0 ? config->max_queue : chosen->max_queue;
 }
 
-nns_status batching_prepare(batching *self, nns_engine *engine, nns_model *model, const char *name,
-                            const settings *chosen, const model_config *config, nns_error *err)
+batching batching_of(const char *name, const settings *chosen, const model_config *config)
 {
     const model_section *section = section_of(name, chosen);
     batching wanted = {chosen->max_batch, (uint64_t)chosen->batch_delay_us * NS_PER_MICROSECOND};
@@ -32,17 +28,5 @@ nns_status batching_prepare(batching *self, nns_engine *engine, nns_model *model
         wanted.max_batch = section->max_batch;
     if (section->batch_delay_us != SETTING_UNSET)
         wanted.delay_ns = (uint64_t)section->batch_delay_us * NS_PER_MICROSECOND;
-
-    *self = (batching){0};
-    if (wanted.max_batch <= 1)
-        return NNS_OK;
-    nns_status status = batch_trial_run(engine, model, err);
-    if (status == NNS_NO_MEMORY && err->refused_bytes == 0)
-        return nns_fail_within(err, "trying a batch");
-    if (status == NNS_OK)
-        *self = wanted;
-    else
-        log_warning("model '%s': batching is refused, so requests run one by one: %s", name,
-                    err->message);
-    return NNS_OK;
+    return wanted.max_batch > 1 ? wanted : (batching){0};
 }

@@ -11,12 +11,8 @@ typedef struct batching {
     uint64_t delay_ns;
 } batching;
 
-/*
- * While the model loads, outside the loop and the pool. A model that cannot be batched is logged,
- * and serves without, also if the budget has no room for the trial. Only malloc's failure fails it.
- */
-nns_status batching_prepare(batching *self, nns_engine *engine, nns_model *model, const char *name,
-                            const settings *chosen, const model_config *config, nns_error *err);
+/* What is asked for. The model has yet to pass its trial. */
+batching batching_of(const char *name, const settings *chosen, const model_config *config);
 
 int max_queue_of(const char *name, const settings *chosen, const model_config *config);
 

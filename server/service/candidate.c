@@ -1,5 +1,6 @@
 #include "service/candidate.h"
 
+#include "service/batch_trial.h"
 #include "service/warm_up.h"
 #include "util/fail.h"
 #include "util/log.h"
@@ -37,6 +38,24 @@ static nns_status read_files(candidate *self, nns_error *err)
     return status;
 }
 
+/* A model that fails the trial serves unbatched, also if the budget has no room for the trial. */
+static nns_status settle_batching(candidate *self, nns_error *err)
+{
+    batching wanted = batching_of(self->found->name, self->settings, &self->config);
+    if (wanted.max_batch == 0)
+        return NNS_OK;
+    nns_status status = batch_trial_run(self->engine, self->model, self->cancelled, err);
+    TRY(check_cancelled(self, err));
+    if (status == NNS_NO_MEMORY && err->refused_bytes == 0)
+        return nns_fail_within(err, "trying a batch");
+    if (status == NNS_OK)
+        self->batching = wanted;
+    else
+        log_warning("model '%s': batching is refused, so requests run one by one: %s",
+                    self->found->name, err->message);
+    return NNS_OK;
+}
+
 static nns_status prepare(candidate *self, nns_error *err)
 {
     nns_status status = read_files(self, err);
@@ -47,8 +66,7 @@ static nns_status prepare(candidate *self, nns_error *err)
     TRY(nns_model_check_runnable(self->model, err));
     TRY(model_config_fit(&self->config, self->found->name, self->found->version,
                          nns_model_describe(self->model), err));
-    return batching_prepare(&self->batching, self->engine, self->model, self->found->name,
-                            self->settings, &self->config, err);
+    return settle_batching(self, err);
 }
 
 nns_status candidate_build(candidate *self, nns_error *err)

@@ -36,6 +36,7 @@ struct scheduler {
 
     pthread_mutex_t lock; /* over what follows, and over every task_queue */
     alarm_clock delay_end;
+    bool is_hurried;
     LIST_HEAD(, task_queue) backlogged;
     SLIST_HEAD(, runner) idle;
     struct task_list finished;
@@ -234,7 +235,7 @@ static bool linger(scheduler *self, runner *slot, uint64_t now_ns)
     task_batch *batch = &slot->batch;
     const task_terms *terms = &TAILQ_FIRST(&batch->members)->terms;
     uint64_t due_ns = task_batch_due(batch);
-    if (batch->is_full || due_ns <= now_ns ||
+    if (batch->is_full || due_ns <= now_ns || self->is_hurried ||
         slot->queue->depth + batch->count >= limit_of(self, slot->queue, terms, now_ns))
         return false;
     for (task *member; (member = TAILQ_FIRST(&batch->members));) {
@@ -448,6 +449,16 @@ void scheduler_resume(scheduler *self, task *resumed)
     pthread_mutex_unlock(&self->lock);
     if (slot)
         nns_engine_submit(self->engine, &slot->job);
+}
+
+void scheduler_hurry(scheduler *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->is_hurried = true;
+    for (task_queue *queue = LIST_FIRST(&self->backlogged); queue; queue = LIST_NEXT(queue, link))
+        task_queue_end_lingering(queue);
+    employ_idle(self, nns_now_ns());
+    pthread_mutex_unlock(&self->lock);
 }
 
 size_t scheduler_depth(scheduler *self, const task_queue *queue)

@@ -24,6 +24,9 @@ nns_status scheduler_submit(scheduler *self, task_queue *queue, task *submitted,
 /* From any thread, once for a task, at any time between its first run and its `done`. */
 void scheduler_resume(scheduler *self, task *resumed);
 
+/* From now on no batch waits to fill. */
+void scheduler_hurry(scheduler *self);
+
 size_t scheduler_depth(scheduler *self, const task_queue *queue);
 
 /* Every task must be done. The loop frees the scheduler on its next turn. */

@@ -74,6 +74,12 @@ uint64_t task_queue_next_alarm(const task_queue *self, uint64_t now_ns)
     return alarm_ns;
 }
 
+void task_queue_end_lingering(task_queue *self)
+{
+    for (task *next = TAILQ_FIRST(&self->waiting); next; next = TAILQ_NEXT(next, link))
+        next->lingers_until_ns = 0;
+}
+
 static void add_member(task_batch *self, task *added)
 {
     TAILQ_INSERT_TAIL(&self->members, added, link);

@@ -80,6 +80,8 @@ task *task_queue_first(const task_queue *self, uint64_t now_ns);
 /* The earliest time after `now_ns` at which a task stops lingering, or UINT64_MAX. */
 uint64_t task_queue_next_alarm(const task_queue *self, uint64_t now_ns);
 
+void task_queue_end_lingering(task_queue *self);
+
 void task_batch_start(task_batch *self, task *first);
 
 /* Takes in a task that is in no queue, if it can share the run and there is room. */

@@ -1,6 +1,9 @@
 """Dynamic batching. A delay of a minute makes the batches certain: each runs once it is full."""
 
+import json
+import os
 import select
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from onnx.reference import ReferenceEvaluator
 
 from tests.onnx.texts import parse, save
 from tests.server import models, stateful
-from tests.server.wire import error, finish, metrics, start_post, wait_until
+from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.daemon import Daemon
 from tests.support.protocol import json_request
 
@@ -27,6 +30,14 @@ CUT = parse("""
 cut (float[N, 1] x) => (float[M, 1] y) <int64[1] zero = {0}, int64[1] three = {3}> {
     y = Slice(x, zero, three)
 }""")
+
+# 8 TFLOP for each item.
+ENDLESS = parse(
+    "endless (float[N, 1024, 1] x) => (float[N, 1024, 1024] p4000) {"
+    "row = Transpose<perm = [0, 2, 1]>(x) p0 = MatMul(x, row) "
+    + " ".join(f"p{i + 1} = MatMul(p{i}, p{i})" for i in range(4000))
+    + "}"
+)
 
 UNFIT = {
     "mixes": ("(float[N, 3] x) => (float[N, 3] y) {y = Softmax<axis = 0>(x)}", "differs"),
@@ -48,6 +59,7 @@ UNFIT = {
     ),
 }
 LONG_NAME = "n" * 60
+HALF_OF_THE_DELAY = 30
 
 
 @pytest.fixture(scope="module")
@@ -223,3 +235,30 @@ def test_without_a_delay_those_that_wait_are_merged(serve, slow, tmp_path):
     for seed, connection in enumerate(connections):
         assert_right(connection, tokens(seed))
     assert runs.counted() == (2, 6)
+
+
+def test_a_stop_does_not_wait_for_a_batch_to_fill(serve, tmp_path):
+    delay = ("--max-batch=4", "--batch-delay-us=60000000", "--timeout-seconds=600")
+    daemon = serve(save(TABLE, tmp_path / "table"), *delay)
+    waiting, late = start(daemon, "table", tokens(0)), connect(daemon)
+    body = json.dumps(json_request(tokens(1, length=5))).encode()
+    late.sendall(post_head("/v2/models/table/infer", len(body)))
+    Runs(daemon, "table").await_waiting(1)
+    daemon.process.terminate()
+    assert select.select([waiting], [], [], HALF_OF_THE_DELAY)[0]
+    assert_right(waiting, tokens(0))
+    late.sendall(body)
+    assert select.select([late], [], [], HALF_OF_THE_DELAY)[0]
+    assert_right(late, tokens(1, length=5))
+
+
+def test_a_stop_ends_the_trial_of_a_batch(serve, tmp_path):
+    daemon = serve("--models", save(TABLE, tmp_path / "table").parent, "--max-batch=4")
+    save(ENDLESS, tmp_path / "endless")
+    loading = start_post(daemon, "/v2/repository/models/endless/load", {})
+    descriptors = Path(f"/proc/{daemon.process.pid}/fd")
+    wait_until(lambda: any("endless" in os.path.realpath(fd) for fd in descriptors.iterdir()))
+    daemon.process.terminate()
+    assert "stopping" in error(finish(loading), 503)
+    daemon.stop()
+    assert "batching is refused" not in daemon.log
