@@ -132,6 +132,7 @@ typedef struct nns_tensor_info {
     nns_dtype dtype;
     nns_shape shape;
     const nns_quantization *quantization; /* or NULL */
+    bool is_file; /* a model input that is decoded as an image: a UINT8 vector of its file */
 } nns_tensor_info;
 
 /* ---- Engine ---- */

@@ -44,7 +44,8 @@ static nns_tensor_info info_of(const nns_tensor_info *declared, const nns_tensor
 {
     nns_tensor_info info = *declared;
     if (info.name && found && found->dtype != NNS_DTYPE_UNKNOWN)
-        return (nns_tensor_info){info.name, found->dtype, found->shape, info.quantization};
+        return (nns_tensor_info){info.name, found->dtype, found->shape, info.quantization,
+                                 info.is_file};
     info.shape.rank = info.name ? NNS_RANK_UNKNOWN : NNS_RANK_OMITTED;
     return info;
 }

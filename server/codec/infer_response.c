@@ -27,7 +27,7 @@ static nns_status write_output(const nns_named_tensor *output, bool binary, buff
     size_t count, bytes;
     TRY(nns_shape_size(&tensor->shape, tensor->dtype, &count, &bytes, err));
 
-    nns_tensor_info info = {output->name, tensor->dtype, tensor->shape, NULL};
+    nns_tensor_info info = {output->name, tensor->dtype, .shape = tensor->shape};
     json_t *description = json_of_tensor_info(&info);
     if (binary) {
         json_t *parameters = json_pack("{sI}", "binary_data_size", (json_int_t)bytes);

@@ -10,7 +10,7 @@ static nns_import import;
 
 static nns_tensor_info vector(const char *name)
 {
-    return (nns_tensor_info){name, NNS_FP32, {1, {4}}, NULL};
+    return (nns_tensor_info){name, NNS_FP32, .shape = {1, {4}}};
 }
 
 static nns_value *start_with_input_x(void)

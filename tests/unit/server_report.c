@@ -46,10 +46,10 @@ START_TEST(a_table_lines_up_wide_characters_and_wraps_at_spaces)
 }
 
 static const nns_tensor_info operands[] = {
-    {"x", NNS_FP32, {2, {1, 3}}, NULL},
-    {NULL, NNS_DTYPE_UNKNOWN, {.rank = NNS_RANK_OMITTED}, NULL},
-    {"scalar", NNS_FP32, {.rank = 0}, NULL},
-    {"y", NNS_FP32, {.rank = NNS_RANK_UNKNOWN}, NULL},
+    {"x", NNS_FP32, .shape = {2, {1, 3}}},
+    {NULL, NNS_DTYPE_UNKNOWN, .shape = {.rank = NNS_RANK_OMITTED}},
+    {"scalar", NNS_FP32, .shape = {.rank = 0}},
+    {"y", NNS_FP32, .shape = {.rank = NNS_RANK_UNKNOWN}},
 };
 static const nns_layer_summary inner = {.name = "inner", .type = "relu"};
 static const nns_layer_summary outer = {

@@ -182,8 +182,8 @@ static void add_listed_weight(nns_builder *b, const nns_attribute *numbers, cons
 {
     bool is_real = numbers->kind == NNS_ATTRIBUTE_FLOAT32;
     int64_t count = (int64_t)numbers->count;
-    nns_tensor_info stored = {
-        name, is_real ? NNS_FP32 : NNS_INT64, {numbers->is_list, {count}}, NULL};
+    nns_tensor_info stored = {name, is_real ? NNS_FP32 : NNS_INT64,
+                              .shape = {numbers->is_list, {count}}};
     nns_value *weight = nns_builder_add_weight(b, &stored);
     if (weight && is_real)
         nns_tensor_write_reals(&weight->constant, 0, 1, count, numbers->reals);

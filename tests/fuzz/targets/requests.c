@@ -108,8 +108,8 @@ static void check_answer(const infer_request *request)
 
 static void decode(uint8_t choices, const buffer *body, fuzz_bytes json)
 {
-    nns_tensor_info declared = {
-        "x", NNS_BOOL + (choices >> TYPE_SHIFT) % NNS_FP64, {2, {-1, 3}}, NULL};
+    nns_tensor_info declared = {"x", NNS_BOOL + (choices >> TYPE_SHIFT) % NNS_FP64,
+                                .shape = {2, {-1, 3}}};
     nns_model_info model = {
         .inputs = &declared, .input_count = 1, .variable_count = choices & HAS_STATE};
     char json_size[24];

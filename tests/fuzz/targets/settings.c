@@ -63,8 +63,8 @@ static void answer(const model_config *config, const nns_model_info *model, fuzz
 /* A config.pbtxt, and after a border a request whose shapes it may change. */
 static void read_model_config(fuzz_bytes text)
 {
-    static const nns_tensor_info ENDS[] = {{"x", NNS_FP32, {3, {-1, 2, 3}}, NULL},
-                                           {"n", NNS_INT64, {1, {-1}}, NULL},
+    static const nns_tensor_info ENDS[] = {{"x", NNS_FP32, .shape = {3, {-1, 2, 3}}},
+                                           {"n", NNS_INT64, .shape = {1, {-1}}},
                                            {"any", NNS_BOOL, {NNS_RANK_UNKNOWN, {0}}, NULL}};
     size_t count = 1 + fuzz_take_byte(&text) % COUNT_OF(ENDS);
     nns_model_info model = {"onnx", ENDS, count, ENDS, .output_count = count};
