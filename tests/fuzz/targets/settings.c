@@ -65,7 +65,7 @@ static void read_model_config(fuzz_bytes text)
 {
     static const nns_tensor_info ENDS[] = {{"x", NNS_FP32, .shape = {3, {-1, 2, 3}}},
                                            {"n", NNS_INT64, .shape = {1, {-1}}},
-                                           {"any", NNS_BOOL, {NNS_RANK_UNKNOWN, {0}}, NULL}};
+                                           {"any", NNS_BOOL, .shape = {NNS_RANK_UNKNOWN, {0}}}};
     size_t count = 1 + fuzz_take_byte(&text) % COUNT_OF(ENDS);
     nns_model_info model = {"onnx", ENDS, count, ENDS, .output_count = count};
     fuzz_bytes file = fuzz_take_part(&text);
