@@ -11,7 +11,7 @@ PROJECT_CFLAGS = -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=off -fno-math-err
     $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 ENGINE_INCLUDES = -Iengine/include -Iengine
 SERVER_INCLUDES = -Iengine/include -Iserver
-ENGINE_LIBS = -lprotobuf-nanopb -ljansson -lopenblas -lm
+ENGINE_LIBS = -lprotobuf-nanopb -ljansson -ljpeg -lpng -lopenblas -lm
 SERVER_LIBS = -lmicrohttpd -lgnutls -luv -ljansson -linih -lsystemd -lz
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)

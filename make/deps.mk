@@ -12,7 +12,8 @@ SERVING_VENV_READY = $(SERVING_VENV)/.installed
 # Their code is part of the program, so their notices go into the package and the image.
 COMPILED_IN_PACKAGES = libnanopb-dev libxxhash-dev
 BUILD_PACKAGES = libc6-dev libmicrohttpd-dev libuv1-dev libjansson-dev libopenblas-pthread-dev \
-    libinih-dev libsystemd-dev libgnutls28-dev zlib1g-dev $(COMPILED_IN_PACKAGES)
+    libinih-dev libsystemd-dev libgnutls28-dev zlib1g-dev libjpeg62-turbo-dev libpng-dev \
+    $(COMPILED_IN_PACKAGES)
 UNIT_PACKAGES = check pkg-config libonnx-testdata
 PYTHON_PACKAGES = python3-venv ca-certificates libgomp1
 # Besides the tools, the libraries of nginx and perf_analyzer, which are only unpacked.

@@ -42,6 +42,7 @@ LIBFUZZER_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/libfuzzer/
 EDGES = -fsanitize-coverage=inline-8bit-counters,pc-table
 $(BUILD)/engine/%.o: FEEDBACK = $(EDGES)
 $(BUILD)/engine/formats/%.o: FEEDBACK = $(EDGES),trace-cmp
+$(BUILD)/engine/images/%.o: FEEDBACK = $(EDGES),trace-cmp
 $(BUILD)/server/%.o: FEEDBACK = $(EDGES),trace-cmp
 $(BUILD)/engine/kernels/simd/%.o: FEEDBACK =
 COMPILE += $(FEEDBACK) -Wno-missing-field-initializers

@@ -2,6 +2,7 @@
 #ifndef NNS_IR_OPERATOR_H
 #define NNS_IR_OPERATOR_H
 
+#include "base/interrupt.h"
 #include "base/names.h"
 #include "ir/tensor.h"
 
@@ -12,20 +13,6 @@ struct nns_node;
 struct nns_preparation;
 struct nns_selection;
 
-/* How a run learns that its answer is no longer wanted. */
-typedef struct nns_interrupt {
-    bool (*cancelled)(void *context); /* optional */
-    void *context;
-} nns_interrupt;
-
-/* NNS_CANCELLED once the callback asks to stop. NULL never does. */
-static inline nns_status nns_interrupt_check(const nns_interrupt *interrupt, nns_error *err)
-{
-    if (interrupt && interrupt->cancelled && interrupt->cancelled(interrupt->context))
-        return nns_fail(err, NNS_CANCELLED, "the run was stopped");
-    return NNS_OK;
-}
-
 /* What the rules of an operator see. */
 typedef struct nns_call {
     const void *attributes;
@@ -34,6 +21,7 @@ typedef struct nns_call {
     nns_tensor *const *outputs;
     int output_count;
     const nns_interrupt *interrupt; /* for a reference kernel whose work outgrows its operands */
+    nns_budget *budget;             /* for one that needs memory beside them */
 } nns_call;
 
 typedef struct nns_cost {
@@ -51,7 +39,7 @@ typedef struct nns_op_type {
     int outputs;                /* a count, or NNS_MANY */
     unsigned value_inputs;      /* NNS_INPUT bits: those whose elements the shape rule reads */
     bool reads_only_shapes;     /* so its result is known once its inputs' shapes are */
-    /* It pads its results to a bound, and gives a count by which a slice then cuts them. */
+    /* It counts what its inputs hold, and a later operator takes its size from that count. */
     bool counts_results;
 
     /* Checks attributes, types and shapes, and gives each output its type and shape. */
@@ -60,6 +48,7 @@ typedef struct nns_op_type {
     nns_cost (*cost)(const nns_call *call);
     /* Plain loops over dense tensors, for every type. It defines the answer. */
     nns_status (*reference)(const nns_call *call, nns_error *err);
+    const char *library; /* that does the work of `reference`, which is then not slow; or NULL */
 
     /* In place of the three above: the input that is the result, given input 0, or NNS_NONE. */
     int (*passes)(bool condition);

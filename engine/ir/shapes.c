@@ -81,8 +81,9 @@ nns_status nns_shapes_infer(nns_shapes *shapes, size_t node, nns_error *err)
         operands[i] = n->inputs[i] == NNS_NONE ? NULL : &shapes->tensors[n->inputs[i]];
     for (int i = 0; i < n->output_count; i++)
         outputs[i] = &shapes->tensors[n->outputs[i]];
-    shapes->calls[node] = (nns_call){n->attributes, (const nns_tensor *const *)operands,
-                                     n->input_count, outputs, .output_count = n->output_count};
+    shapes->calls[node] = (nns_call){
+        n->attributes, (const nns_tensor *const *)operands, n->input_count,
+        outputs,       .output_count = n->output_count,     .budget = shapes->scratch->budget};
 
     if ((n->type->passes ? choose_passed(n, operands, err)
                          : apply_rule(n, &shapes->calls[node], err)) == NNS_OK)

@@ -193,6 +193,8 @@ typedef struct nns_lstm_row {
 typedef void nns_map_function(void *out, const void *a, const void *b, const void *c,
                               int64_t count);
 
+struct nns_resample_pass;
+
 typedef struct nns_kernels {
     nns_isa isa;
     int lanes;
@@ -243,6 +245,10 @@ typedef struct nns_kernels {
     void (*transpose)(const nns_rows *rows);
     /* The same, for at least 16 rows of at least 2. */
     void (*narrow_transpose)(const nns_narrow_rows *rows);
+
+    /* See kernels/resample.h. One takes up to `lanes` rows, and the other makes one. */
+    void (*resample_across)(const struct nns_resample_pass *pass, int64_t first_row, void *scratch);
+    void (*resample_down)(const struct nns_resample_pass *pass, int64_t row);
 
     nns_integer_kernels integers;
 

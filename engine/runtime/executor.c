@@ -46,7 +46,8 @@ static nns_status run_reference(const run *r, const nns_step *step, void **data,
     const nns_node *node = step->node;
     nns_call call = {node->attributes,   (const nns_tensor *const *)operands,
                      node->input_count,  operands + node->input_count,
-                     node->output_count, &r->runner->execution->interrupt};
+                     node->output_count, &r->runner->execution->interrupt,
+                     r->region->budget};
     return nns_node_run_reference(node, &call, err);
 }
 

@@ -180,12 +180,14 @@ nns_status nns_select_reference(nns_selection *s, nns_error *err)
                            : nns_select_output(s, output, layout, &views[i], err));
         tensors[i] = (nns_tensor){tensor->dtype, tensor->shape, NULL};
     }
+    const nns_op_type *type = s->node->type;
     nns_step step = {
         .kind = NNS_STEP_REFERENCE,
         .operand_count = count,
         .node = s->node,
         .tensors = tensors,
-        .facts = {.name = s->node->type->name, .implementation = "reference"},
+        .facts = {.name = type->name,
+                  .implementation = type->library ? type->library : "reference"},
     };
     NNS_TRY(describe(s, &step.facts, err));
     return add_step(s->planner, step, views, 0, err);

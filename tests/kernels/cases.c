@@ -495,6 +495,8 @@ const kernel_case kernel_cases[] = {
     {"quantized softmax", ":int_softmax", integer_softmax, 100, 0},
     {"quantized reduction", ":int_reduce", integer_reduction, 200, 0},
     {"quantized resize", ":int_resize", integer_resize, 100, 0},
+    {"image resize", ":u8_resample", resize_image, 200, 0},
+    {"image normalize", ":u8_table", normalize_image, 30, 0},
     {"whole net", ":f32_", random_net, 1500, 1e-4},
     {0},
 };

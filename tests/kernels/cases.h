@@ -60,6 +60,9 @@ const value *random_integer_images(sketch *s, nns_dtype dtype, int64_t channels)
 /* In integer_rows.c. */
 case_builder lookup, integer_pool, integer_softmax, integer_reduction, integer_resize;
 
+/* In pixels.c. */
+case_builder resize_image, normalize_image;
+
 /* Whole nets, for what the planner does between kernels: views, joins, fusion and reuse. */
 case_builder random_net;
 

@@ -26,7 +26,7 @@ static void assert_stops(const nns_op_type *type, const void *attributes)
     nns_tensor results[MOST_OUTPUTS] = {0}, *outputs[MOST_OUTPUTS];
     for (int i = 0; i < MOST_OUTPUTS; i++)
         outputs[i] = &results[i];
-    nns_call call = {attributes, inputs, type->max_inputs, outputs, type->outputs, NULL};
+    nns_call call = {attributes, inputs, type->max_inputs, outputs, .output_count = type->outputs};
     nns_error err;
     nns_region region = {0};
     ASSERT_OK(type->shape(&call, &err));

@@ -65,5 +65,6 @@ void ISA_SYMBOL(nns_fill)(nns_kernels *kernels)
     ISA_SYMBOL(nns_fill_integer_lookup)(kernels);
     ISA_SYMBOL(nns_fill_integer_pool)(kernels);
     ISA_SYMBOL(nns_fill_narrow_transpose)(kernels);
+    ISA_SYMBOL(nns_fill_resample)(kernels);
     ISA_SYMBOL(nns_fill_map)(kernels);
 }

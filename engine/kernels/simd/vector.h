@@ -63,6 +63,7 @@ void ISA_SYMBOL(nns_fill_integer_resize)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_integer_lookup)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_integer_pool)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_narrow_transpose)(nns_kernels *kernels);
+void ISA_SYMBOL(nns_fill_resample)(nns_kernels *kernels);
 void ISA_SYMBOL(nns_fill_map)(nns_kernels *kernels);
 
 INLINE vec v_zero(void)
