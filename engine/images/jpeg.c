@@ -171,8 +171,8 @@ static nns_status read_header(nns_image_file file, nns_image_header *header, nns
 
 static nns_status decode(const nns_decoding *decoding, const nns_canvas *canvas, nns_error *err)
 {
-    reader r = {
-        .err = err, .header = &(nns_image_header){0}, .decoding = decoding, .canvas = canvas};
+    nns_image_header again = {0};
+    reader r = {.err = err, .header = &again, .decoding = decoding, .canvas = canvas};
     nns_status status = read_file(&r, decoding->file);
     nns_budget_refund(decoding->budget, r.charged);
     return status;

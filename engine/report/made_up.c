@@ -1,6 +1,8 @@
 /* Inputs for warming up, profiling and timing a model when the caller has none. */
 #include "report/trial.h"
 
+#include <string.h>
+
 #define CHUNK 256
 
 static size_t padded(size_t bytes)
@@ -40,7 +42,10 @@ static nns_status add_data(nns_model *model, const nns_named_tensor *bare,
         made[i] = bare[i];
         made[i].tensor.data = (char *)made + offset;
         offset += padded(nns_tensor_bytes(&bare[i].tensor));
-        fill(&made[i].tensor, &state);
+        if (bare[i].tensor.data)
+            memcpy(made[i].tensor.data, bare[i].tensor.data, nns_tensor_bytes(&bare[i].tensor));
+        else
+            fill(&made[i].tensor, &state);
     }
     *inputs = made;
     return NNS_OK;

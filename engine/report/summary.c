@@ -30,6 +30,9 @@ static nns_status survey(summarizer *s, const nns_named_shape *shapes, size_t sh
     bool *assumed;
     NNS_TRY(nns_trial_inputs(s->survey.model, shapes, shape_count, &s->scratch, &inputs, &assumed,
                              err));
+    for (size_t i = 0; i < count && s->survey.seen; i++)
+        if (s->import->inputs[i].is_file) /* the one that ran, in place of the sample */
+            inputs[i].tensor = s->survey.seen->values[s->survey.model->described.inputs[i]].tensor;
     nns_name_list names = {0};
     for (size_t i = 0; i < count; i++)
         if (assumed[i])

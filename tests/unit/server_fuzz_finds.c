@@ -10,7 +10,8 @@
 #define LARGEST_FIND_BYTES 32768
 
 static const fuzz_target *const TARGETS[] = {
-    &fuzz_paddle, &fuzz_onnx, &fuzz_tflite, &fuzz_requantize, &fuzz_requests, &fuzz_settings, NULL};
+    &fuzz_paddle,   &fuzz_onnx,     &fuzz_tflite, &fuzz_requantize,
+    &fuzz_requests, &fuzz_settings, &fuzz_images, NULL};
 
 static glob_t finds;
 

@@ -23,7 +23,7 @@ typedef struct fuzz_target {
 } fuzz_target;
 
 extern const fuzz_target fuzz_paddle, fuzz_onnx, fuzz_tflite, fuzz_requantize, fuzz_requests,
-    fuzz_settings;
+    fuzz_settings, fuzz_images;
 
 _Noreturn void fuzz_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
