@@ -218,9 +218,9 @@ static nns_status describe_operand(nns_builder *b, const nns_tensor_info *declar
     return nns_layer_copy_operand(b->region, declared, value ? value->name : NULL, operand, b->err);
 }
 
-/* Gives the layer its inputs, and lists the values among them in `read`. */
-static nns_status read_inputs(nns_builder *b, const nns_info_list *inputs, nns_layer *layer,
-                              nns_value_list *read)
+/* Describes what the names hold, and lists the values among them in `read`. */
+static nns_status read_operands(nns_builder *b, const nns_info_list *inputs,
+                                const nns_layer_operand **described, nns_value_list *read)
 {
     nns_layer_operand *operands = NNS_NEW(b->region, nns_layer_operand, inputs->count, b->err);
     NNS_NEED(operands, b->err);
@@ -233,8 +233,7 @@ static nns_status read_inputs(nns_builder *b, const nns_info_list *inputs, nns_l
             NNS_TRY(NNS_APPEND(&b->scratch, read, b->err, value));
         }
     }
-    layer->inputs = operands;
-    layer->input_count = inputs->count;
+    *described = operands;
     return NNS_OK;
 }
 
@@ -292,7 +291,8 @@ static nns_status add_layer(nns_builder *b, const nns_layer_draft *draft)
     NNS_TRY(nns_layer_copy_draft(b->region, draft, layer, b->err));
     NNS_TRY(name_layer(b, draft, layer));
     nns_value_list read = {0};
-    NNS_TRY(read_inputs(b, &draft->inputs, layer, &read));
+    NNS_TRY(read_operands(b, &draft->inputs, &layer->inputs, &read));
+    layer->input_count = draft->inputs.count;
 
     size_t count = draft->outputs.count;
     nns_value *const *results = draft->results;
@@ -316,6 +316,35 @@ void nns_builder_add_layer(nns_builder *b, const nns_layer_draft *draft)
     if (!nns_builder_failed(b))
         add_layer(b, draft);
     b->scope->emitted.count = 0;
+}
+
+nns_layer *nns_builder_begin_group(nns_builder *b)
+{
+    if (nns_builder_failed(b) || place_next_layer(b) != NNS_OK)
+        return NULL;
+    b->scope->parent = b->scope->next_layer;
+    b->scope->next_layer = NULL;
+    return b->scope->parent;
+}
+
+static nns_status end_group(nns_builder *b, nns_layer *group, const nns_layer_draft *draft)
+{
+    b->scope->parent = (nns_layer *)group->parent;
+    NNS_TRY(nns_layer_copy_draft(b->region, draft, group, b->err));
+    NNS_TRY(name_layer(b, draft, group));
+    group->is_group = true;
+    group->unsupported = false;
+    group->input_count = draft->inputs.count;
+    group->output_count = draft->outputs.count;
+    nns_value_list read = {0};
+    NNS_TRY(read_operands(b, &draft->inputs, &group->inputs, &read));
+    return read_operands(b, &draft->outputs, &group->outputs, &read);
+}
+
+void nns_builder_end_group(nns_builder *b, nns_layer *group, const nns_layer_draft *draft)
+{
+    if (!nns_builder_failed(b))
+        end_group(b, group, draft);
 }
 
 void nns_builder_enter(nns_builder *b)

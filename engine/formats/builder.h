@@ -116,6 +116,13 @@ nns_value **nns_builder_emit(nns_builder *b, const nns_op_type *type, const void
 void nns_builder_add_layer(nns_builder *b, const nns_layer_draft *draft);
 
 /*
+ * The layers that are added between these two lie within one more, and share the names outside it.
+ * Its draft has no results: its operands are what their names hold at its end.
+ */
+nns_layer *nns_builder_begin_group(nns_builder *b);
+void nns_builder_end_group(nns_builder *b, nns_layer *group, const nns_layer_draft *draft);
+
+/*
  * Branches and loops. While a layer is being emitted, each of its bodies is built between `enter`
  * and `leave`, with layers of its own. A body sees the names outside it; what it binds ends with
  * it.

@@ -1,4 +1,5 @@
 /* Tells a file's format from its first bytes. */
+#include "formats/compose/compose.h"
 #include "formats/formats.h"
 #include "formats/onnx/onnx.h"
 #include "formats/paddle/paddle.h"
@@ -48,9 +49,17 @@ static nns_status recognize(nns_file *file, const signature **found, nns_error *
     return nns_fail(err, NNS_BAD_MODEL, "the file is %s", size ? "in no known format" : "empty");
 }
 
-nns_status nns_format_import(nns_region *region, nns_files *files, const char *program,
-                             nns_import *import, nns_error *err)
+/* Its name tells a network, whatever an editor has put first; but Paddle's JSON may have it too. */
+static bool is_network(const nns_files *files, const char *program)
 {
+    return strcmp(program, NNS_NETWORK_FILE) == 0 && !nns_files_contain(files, "net.pdiparams");
+}
+
+nns_status nns_format_import(nns_region *region, nns_files *files, const char *program,
+                             nns_part_source *parts, nns_import *import, nns_error *err)
+{
+    if (is_network(files, program))
+        return nns_compose_import(region, files, parts, import, err);
     nns_file file;
     NNS_TRY(nns_file_open(files, program, &file, err));
     const signature *format = NULL;

@@ -6,12 +6,14 @@
 #include <fnmatch.h>
 #include <stdalign.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const PROGRAM_PATTERNS[] = {
-    "*.pdmodel", "*.onnx", "*.tflite", "__model__", "model", "__model__.json", "inference.json"};
+static const char *const PROGRAM_PATTERNS[] = {"*.pdmodel",      "*.onnx",        "*.tflite",
+                                               "__model__",      "model",         "__model__.json",
+                                               "inference.json", NNS_NETWORK_FILE};
 static const char *const PREFIX_ENDINGS[] = {".pdmodel", ".json"};
 
 /* What a folder holds. */
@@ -51,8 +53,9 @@ static bool is_named_like_program(int folder, const char *path)
     return is_file(folder, parameters);
 }
 
-static void add_entry(listing *found, int folder, const char *name)
+static void add_entry(void *context, int folder, const char *name)
 {
+    listing *found = context;
     found->has_training_state |= is_named(name, "*.pdparams");
     if (is_named_like_program(folder, name) && is_file(folder, name)) {
         size_t used = strlen(found->programs);
@@ -62,9 +65,9 @@ static void add_entry(listing *found, int folder, const char *name)
 }
 
 /* Not with opendir, which allocates: a lack of memory would make a model seem to be gone. */
-static bool list_folder(const char *path, listing *found)
+static bool visit_folder(const char *path,
+                         void (*visit)(void *context, int folder, const char *name), void *context)
 {
-    *found = (listing){0};
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return false;
@@ -72,12 +75,18 @@ static bool list_folder(const char *path, listing *found)
     for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
         for (const char *at = entries; at < entries + size;) {
             const struct dirent64 *entry = (const struct dirent64 *)at;
-            add_entry(found, folder, entry->d_name);
+            visit(context, folder, entry->d_name);
             at += entry->d_reclen;
         }
     }
     close(folder);
     return true;
+}
+
+static bool list_folder(const char *path, listing *found)
+{
+    *found = (listing){0};
+    return visit_folder(path, add_entry, found);
 }
 
 bool nns_model_is_at(const char *path)
@@ -98,10 +107,11 @@ static nns_status find_in_folder(nns_region *region, const char *path, const cha
         return nns_fail(err, NNS_BAD_MODEL, "the folder holds %d models; name one of them: %s",
                         found.program_count, found.programs);
     if (found.program_count == 0)
-        return nns_fail(err, NNS_NOT_FOUND, "the folder holds no model: %s",
-                        found.has_training_state
-                            ? "a .pdparams file is training state; export with paddle.jit.save"
-                            : "expected a .onnx, .tflite or .pdmodel file, __model__ or model");
+        return nns_fail(
+            err, NNS_NOT_FOUND, "the folder holds no model: %s",
+            found.has_training_state
+                ? "a .pdparams file is training state; export with paddle.jit.save"
+                : "expected a .onnx, .tflite or .pdmodel file, __model__, model or net.json");
     *file = nns_region_format(region, err, "%s/%s", path, found.programs);
     NNS_NEED(*file, err);
     return NNS_OK;
@@ -135,4 +145,69 @@ nns_status nns_format_locate(nns_region *region, const char *path, const char **
     *program = nns_region_string(region, name, err);
     NNS_NEED(*program, err);
     return NNS_OK;
+}
+
+/* ---- The parts of a network ---- */
+
+typedef struct search {
+    nns_nearest nearest;
+    char entry[NAME_MAX + 1]; /* that has the name, or "" */
+} search;
+
+static void match_entry(void *context, int folder, const char *entry)
+{
+    search *s = context;
+    bool is_model_file = is_file(folder, entry);
+    if (entry[0] == '.' || (is_model_file && !is_named_like_program(folder, entry)))
+        return;
+    const char *ending = is_model_file ? strrchr(entry, '.') : NULL;
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.*s", ending ? (int)(ending - entry) : NAME_MAX, entry);
+    if (strcmp(name, s->nearest.mistaken) != 0)
+        nns_nearest_offer(&s->nearest, name);
+    else if (!s->entry[0] || strcmp(entry, s->entry) < 0)
+        snprintf(s->entry, sizeof s->entry, "%s", entry);
+}
+
+static long version_named(const char *name)
+{
+    return name[0] && !name[strspn(name, "0123456789")] ? strtol(name, NULL, 10) : -1;
+}
+
+static void find_latest(void *context, int folder, const char *entry)
+{
+    char *latest = context;
+    if (version_named(entry) > version_named(latest) && !is_file(folder, entry))
+        snprintf(latest, NAME_MAX + 1, "%s", entry);
+}
+
+/* Triton's layout has one more level, which is a version's number. */
+static const char *latest_version(nns_region *region, const char *path, nns_error *err)
+{
+    char latest[NAME_MAX + 1] = "";
+    if (is_folder(path) && !nns_model_is_at(path))
+        visit_folder(path, find_latest, latest);
+    return latest[0] ? nns_region_format(region, err, "%s/%s", path, latest) : path;
+}
+
+nns_status nns_format_locate_part(nns_region *region, const char *network, const char *name,
+                                  const char **path, nns_error *err)
+{
+    const char *own, *program;
+    NNS_TRY(nns_format_locate(region, network, &own, &program, err));
+    char resolved[PATH_MAX];
+    bool is_version = realpath(own, resolved) && version_named(basename(resolved)) >= 0;
+    const char *const places[] = {is_version ? "/../.." : "/..", ""};
+    search s = {.nearest.mistaken = name};
+    for (size_t i = 0; i < NNS_COUNT(places); i++) {
+        const char *folder = nns_region_format(region, err, "%s%s", own, places[i]);
+        NNS_NEED(folder, err);
+        if (visit_folder(folder, match_entry, &s) && s.entry[0]) {
+            NNS_NEED(*path = nns_region_format(region, err, "%s/%s", folder, s.entry), err);
+            NNS_NEED(*path = latest_version(region, *path, err), err);
+            return NNS_OK;
+        }
+    }
+    return nns_fail(err, NNS_NOT_FOUND, "no model named '%s' lies beside the network's folder%s",
+                    name, s.nearest.hint);
 }

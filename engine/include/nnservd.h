@@ -50,6 +50,15 @@ nns_status nns_fail(nns_error *err, nns_status status, const char *format, ...)
 nns_status nns_fail_within(nns_error *err, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Finds what a mistaken name was meant to be. Start with {.mistaken = name}, and offer each. */
+typedef struct nns_nearest {
+    const char *mistaken;
+    char hint[160]; /* "; did you mean 'NAME'?", to end a message with; "" if none is near */
+    size_t distance;
+} nns_nearest;
+
+void nns_nearest_offer(nns_nearest *nearest, const char *name);
+
 /* ---- Tensors ---- */
 
 typedef enum nns_dtype {
@@ -207,8 +216,14 @@ typedef struct nns_unsupported {
     int64_t opset;
 } nns_unsupported;
 
+/* A model that a composed network names, and holds a reference to. */
+typedef struct nns_part {
+    const char *name;
+    nns_model *model;
+} nns_part;
+
 typedef struct nns_model_info {
-    const char *format; /* "paddle", "onnx" or "tflite" */
+    const char *format; /* "paddle", "onnx", "tflite", or "network" for a net.json */
     const nns_tensor_info *inputs;
     size_t input_count;
     const nns_tensor_info *outputs;
@@ -216,6 +231,8 @@ typedef struct nns_model_info {
     const nns_unsupported *unsupported;
     size_t unsupported_count;
     size_t variable_count; /* tensors that one run leaves for the next: see nns_state */
+    const nns_part *parts; /* each once, and without their own */
+    size_t part_count;
 } nns_model_info;
 
 /* Whether `path` is named like a model file, or is a folder that holds one. Reads no file. */
@@ -224,12 +241,13 @@ bool nns_model_is_at(const char *path);
 /*
  * `path` is a model file, a Paddle prefix, or a folder that holds one model. A model with operators
  * that the engine lacks still loads, for its summary. Messages name files without their folder.
+ * The parts of a net.json are loaded from beside its folder.
  */
 nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **model, nns_error *err);
 nns_model *nns_model_retain(nns_model *model);
 void nns_model_release(nns_model *model);
 
-/* Whether anything holds it beside one reference: another caller, or a state. */
+/* Whether anything holds it beside one reference: another caller, a network or a state. */
 bool nns_model_is_shared(const nns_model *model);
 
 /*
@@ -240,13 +258,27 @@ typedef nns_status nns_file_note(void *context, const char *path, nns_error *err
 nns_status nns_model_load_noting(nns_engine *engine, const char *path, nns_file_note *note,
                                  void *context, nns_model **model, nns_error *err);
 
+/* Gives a network a reference to the model that it calls `name`, which is of the same engine. */
+typedef nns_status nns_part_finder(void *context, const char *name, nns_model **part,
+                                   nns_error *err);
+
+/* Each is optional. */
+typedef struct nns_load_options {
+    nns_file_note *note;
+    nns_part_finder *find_part; /* so that a network shares the models that are loaded already */
+    void *context;
+} nns_load_options;
+
+nns_status nns_model_load_with(nns_engine *engine, const char *path,
+                               const nns_load_options *options, nns_model **model, nns_error *err);
+
 /* Declared names and shapes, valid as long as the model. */
 const nns_model_info *nns_model_describe(const nns_model *model);
 
 /* NNS_UNSUPPORTED, with every missing operator in the message, if the model cannot run. */
 nns_status nns_model_check_runnable(const nns_model *model, nns_error *err);
 
-/* Weights, plans and descriptions. */
+/* Weights, plans and descriptions. A network's parts count their own. */
 size_t nns_model_memory_bytes(const nns_model *model);
 
 /* ---- Running ---- */

@@ -1,6 +1,7 @@
 /* Builds a graph from a net: nested nets and branches are laid flat, and a loop gets a graph. */
 #include "ir/control.h"
 #include "ir/graph.h"
+#include "ir/submodel.h"
 
 #include <string.h>
 
@@ -167,7 +168,7 @@ static void mark_steering(nns_graph *graph)
         const nns_op_type *type = node->type;
         bool result_steers = false;
         bool ends_steering =
-            type->reads_only_shapes || type->counts_results || type == &nns_op_loop;
+            type->reads_only_shapes || type->counts_results || nns_node_has_body(node);
         for (int i = 0; i < node->output_count && !ends_steering; i++)
             result_steers |= values[node->outputs[i]].steers_shapes;
         for (int i = 0; i < node->input_count; i++) {
@@ -274,6 +275,8 @@ static nns_status add_op(scope *s, const nns_op *op, const nns_layer *layer, nns
         return add_nested(s, nns_op_as_net(op), layer, err);
     if (op->type == &nns_op_if)
         return add_if(s, op, layer, err);
+    if (op->type == &nns_op_submodel)
+        NNS_TRY(NNS_APPEND(&s->graph->region, &s->graph->submodels, err, op->attributes));
     return op->type == &nns_op_loop ? add_loop(s, op, layer, err) : add_plain(s, op, layer, err);
 }
 

@@ -1,5 +1,8 @@
 #include "ir/graph.h"
 
+#include "ir/control.h"
+#include "ir/submodel.h"
+
 nns_status nns_graph_add_value(nns_graph *graph, const char *name, int *value, nns_error *err)
 {
     *value = (int)graph->values.count;
@@ -81,6 +84,18 @@ nns_status nns_layers_add(nns_layer_list *layers, const nns_node *node, nns_regi
         if (!layers->count || layers->items[layers->count - 1] != node->layers.items[i])
             NNS_TRY(NNS_APPEND(region, layers, err, node->layers.items[i]));
     return NNS_OK;
+}
+
+bool nns_node_has_body(const nns_node *node)
+{
+    return node->type == &nns_op_loop || node->type == &nns_op_submodel;
+}
+
+size_t nns_node_body(const nns_graph *graph, const nns_node *node)
+{
+    if (node->type == &nns_op_loop)
+        return ((const nns_loop_node *)node->attributes)->body;
+    return graph->bodies.count + ((const nns_submodel *)node->attributes)->site;
 }
 
 nns_status nns_fail_in_node(const nns_node *node, nns_error *err)

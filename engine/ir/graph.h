@@ -53,8 +53,9 @@ typedef struct nns_graph {
     int *inputs, *outputs;
     int input_count, output_count;
     nns_names names; /* of the top-level net, and of nested ones where it lacks them */
-    NNS_LIST(nns_branch) branches;       /* each after those within it */
-    NNS_LIST(struct nns_graph *) bodies; /* of its loops */
+    NNS_LIST(nns_branch) branches;                   /* each after those within it */
+    NNS_LIST(struct nns_graph *) bodies;             /* of its loops */
+    NNS_LIST(const struct nns_submodel *) submodels; /* by site */
 } nns_graph;
 
 /* The graph borrows the net's names, attributes and layers. Free it even if this fails. */
@@ -81,6 +82,12 @@ int *nns_graph_count_uses(const nns_graph *graph, nns_region *region, nns_error 
 /* Appends the node's layers, without repeating the list's last. */
 nns_status nns_layers_add(nns_layer_list *layers, const nns_node *node, nns_region *region,
                           nns_error *err);
+
+/* Whether it is a loop or a submodel, which runs a graph of its own between two segments. */
+bool nns_node_has_body(const nns_node *node);
+
+/* The place of that graph: the loops' come first, and then the submodels'. */
+size_t nns_node_body(const nns_graph *graph, const nns_node *node);
 
 /* Adds the node's layer to the message in `err`. */
 nns_status nns_fail_in_node(const nns_node *node, nns_error *err);

@@ -16,14 +16,16 @@ typedef struct nns_layer {
     const char *domain; /* with `opset`, where the format versions its operators; else NULL */
     int64_t opset;
     int index; /* in the model's one table, where a layer comes before those nested in it */
-    const struct nns_layer *parent; /* the branch or loop that holds it, or NULL */
+    const struct nns_layer *parent; /* the branch, loop or network that holds it, or NULL */
+    const struct nns_import *part;  /* of a step that runs a model, whose layers follow this one */
     const nns_attribute *attributes;
     size_t attribute_count;
     const nns_layer_operand *inputs;
     size_t input_count;
     const nns_layer_operand *outputs;
     size_t output_count;
-    bool unsupported;               /* then a placeholder stands for it in the net */
+    bool is_group;    /* it only holds other layers, whose names are the enclosing net's */
+    bool unsupported; /* then a placeholder stands for it in the net */
     const char *unsupported_reason; /* NULL if the whole type is unknown */
 } nns_layer;
 

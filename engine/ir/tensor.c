@@ -124,6 +124,16 @@ bool nns_shape_is_concrete(const nns_shape *shape)
     return shape->rank >= 0;
 }
 
+bool nns_shape_fits(const nns_shape *declared, const nns_shape *shape, bool dims_are_hints)
+{
+    if (declared->rank < 0)
+        return true;
+    for (int i = 0; i < declared->rank && i < shape->rank && !dims_are_hints; i++)
+        if (declared->dims[i] >= 0 && declared->dims[i] != shape->dims[i])
+            return false;
+    return declared->rank == shape->rank;
+}
+
 void nns_shape_strides(const nns_shape *shape, int64_t *strides)
 {
     int64_t stride = 1;

@@ -15,6 +15,9 @@ bool nns_shape_equal(const nns_shape *a, const nns_shape *b);
 /* Whether the rank and every dimension are known. */
 bool nns_shape_is_concrete(const nns_shape *shape);
 
+/* Whether `shape` has the declared rank, and the fixed dimensions unless those are only hints. */
+bool nns_shape_fits(const nns_shape *declared, const nns_shape *shape, bool dims_are_hints);
+
 /* Row-major strides, in elements. */
 void nns_shape_strides(const nns_shape *shape, int64_t *strides);
 

@@ -83,12 +83,10 @@ static nns_status adopt(const nns_import *import, const char **paths, nns_region
     return NNS_OK;
 }
 
-nns_status nns_find_modules(const nns_import *import, nns_region *region, const char ***paths,
-                            nns_error *err)
+static nns_status find_own(const nns_import *import, nns_region *region, const char **found,
+                           nns_error *err)
 {
     size_t count = import->layer_count, stated = 0;
-    const char **found = *paths = NNS_NEW(region, const char *, count, err);
-    NNS_NEED(found, err);
     for (size_t i = 0; i < count; i++) {
         stretch path = stated_path(import->layers[i]);
         if (path.start)
@@ -105,4 +103,26 @@ nns_status nns_find_modules(const nns_import *import, nns_region *region, const 
     for (size_t i = 0; i < count; i++)
         found[i] = found[i] && found[i][0] ? found[i] : NULL;
     return NNS_OK;
+}
+
+/* A network's steps lie in no module, and each part has those that it has alone. */
+static nns_status find_all(const nns_import *import, nns_region *region, const char **found,
+                           nns_error *err)
+{
+    if (!import->depth)
+        return find_own(import, region, found, err);
+    for (size_t i = 0; i < import->layer_count; i++) {
+        const nns_import *part = import->layers[i]->part;
+        if (part)
+            NNS_TRY(find_all(part, region, found + i + 1, err));
+        i += part ? part->layer_count : 0;
+    }
+    return NNS_OK;
+}
+
+nns_status nns_find_modules(const nns_import *import, nns_region *region, const char ***paths,
+                            nns_error *err)
+{
+    NNS_NEED(*paths = NNS_NEW(region, const char *, import->layer_count, err), err);
+    return find_all(import, region, *paths, err);
 }

@@ -57,9 +57,16 @@ static const nns_node *loop_before(const nns_plan *plan, const nns_plan *previou
     const nns_node *node = NULL;
     if (plan->key.first_node)
         node = &plan->graph->nodes.items[plan->key.first_node - 1];
-    else if (previous && previous->before_loop)
+    else if (previous && previous->before_body)
         node = &previous->graph->nodes.items[previous->next_node];
     return node && node->type == &nns_op_loop ? node : NULL;
+}
+
+/* Between two parts of a network there is often nothing to run, and one handover is enough. */
+static bool only_hands_over(const nns_plan *plan)
+{
+    return plan->graph->submodels.count && !plan->steps.count &&
+           (!plan->last || plan->key.first_node);
 }
 
 static nns_status find_segment(profiler *p, nns_plan *plan, nns_error *err)
@@ -72,7 +79,8 @@ static nns_status find_segment(profiler *p, nns_plan *plan, nns_error *err)
             return NNS_OK;
     const nns_plan *previous = count ? timings->segments.items[p->segment].plan : NULL;
     p->segment = count;
-    nns_timed_plan segment = {plan, p->ended_ns != 0, .loop = loop_before(plan, previous)};
+    nns_timed_plan segment = {plan, p->ended_ns && !only_hands_over(plan),
+                              .loop = loop_before(plan, previous)};
     return nns_timings_add(timings, segment, p->most_runs, err);
 }
 
@@ -118,7 +126,8 @@ static void end_segment(nns_observer *observer, nns_plan *plan)
     }
     if (!p->timings.runs)
         nns_timings_count(segment, plan, 1);
-    p->ended_ns = nns_now_ns();
+    if (!only_hands_over(plan))
+        p->ended_ns = nns_now_ns();
 }
 
 static size_t count_nodes(const nns_program *program)
@@ -129,13 +138,20 @@ static size_t count_nodes(const nns_program *program)
     return count;
 }
 
+static bool has_loop(const nns_program *program)
+{
+    bool found = program->graph.bodies.count > 0;
+    for (size_t i = 0; i < program->body_count; i++)
+        found |= has_loop(&program->bodies[i]);
+    return found;
+}
+
 static nns_status make_room(profiler *p, const nns_engine *engine, const nns_program *program,
                             int runs, nns_error *err)
 {
     int64_t nodes = (int64_t)count_nodes(program);
     p->most_runs = (size_t)nns_clamp(MOST_TIMES / nodes, 1, runs);
-    int64_t spans =
-        program->body_count ? MOST_SPANS : SPANS_PER_NODE_AND_CPU * nodes * engine->cpus;
+    int64_t spans = has_loop(program) ? MOST_SPANS : SPANS_PER_NODE_AND_CPU * nodes * engine->cpus;
     return nns_span_log_init(&p->timings.log, (size_t)nns_min(spans, MOST_SPANS),
                              engine->settings.threads, &p->timings.region, err);
 }
@@ -219,7 +235,7 @@ static nns_status add_live(nns_timings *timings, nns_plan *plan, uint64_t calls,
 
 /*
  * Times of different shapes do not mix, so the live profile is that of the commonest. A loop's body
- * counts as often as it has run for each of the `requests`, which is 0 for the model itself.
+ * counts as often as it has run for each of the `requests`, which is 0 for a model or a part.
  */
 static nns_status gather_live(nns_timings *timings, nns_program *program, uint64_t requests,
                               nns_error *err)
@@ -233,12 +249,13 @@ static nns_status gather_live(nns_timings *timings, nns_program *program, uint64
         requests = requests ? requests : runs;
         nns_status status =
             add_live(timings, plan, is_body && runs > requests ? runs / requests : 1, err);
-        if (status == NNS_OK && plan->before_loop) {
-            const nns_loop_node *loop = plan->graph->nodes.items[plan->next_node].attributes;
-            status = gather_live(timings, &program->bodies[loop->body], requests, err);
+        if (status == NNS_OK && plan->before_body) {
+            const nns_node *node = &plan->graph->nodes.items[plan->next_node];
+            status = gather_live(timings, &program->bodies[nns_node_body(plan->graph, node)],
+                                 node->type == &nns_op_loop ? requests : 0, err);
         }
         bool last = plan->last;
-        first_node = plan->next_node + plan->before_loop;
+        first_node = plan->next_node + plan->before_body;
         nns_plan_release(plan);
         if (status != NNS_OK || last)
             return status;

@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/shapes.h"
+#include "ir/submodel.h"
 #include "ops/rules.h"
 #include "runtime/state.h"
 
@@ -11,7 +12,7 @@ typedef enum side {
     SIDE_OTHERWISE,
 } side;
 
-/* The survey of one graph: the model's, or a loop's body. */
+/* The survey of one graph: the model's, a loop's body, or a part's. */
 typedef struct walk {
     nns_survey *survey;
     const nns_graph *graph;
@@ -21,6 +22,9 @@ typedef struct walk {
     bool *awaits_data;      /* by value: it lacks a shape only until a request is run */
     int64_t *macs;          /* by node */
     const nns_layer *outer; /* the loop's layer, whose own figure is not this walk's to set */
+    nns_surveyed_layer *layers; /* by the index of the graph's own layers */
+    const char *suffix;         /* that a network adds to the names in this part of it, or NULL */
+    bool dims_are_hints;
 } walk;
 
 static nns_status walk_graph(walk *w, int64_t *total, nns_error *err);
@@ -49,8 +53,8 @@ static nns_status add_note(const walk *w, const nns_node *node, nns_error *err)
     const char *note = nns_region_string(survey->notes, err->message, err);
     NNS_NEED(note, err);
     const nns_layer *layer = layer_of(node);
-    if (layer && !survey->layers[layer->index].note)
-        survey->layers[layer->index].note = note;
+    if (layer && !w->layers[layer->index].note)
+        w->layers[layer->index].note = note;
     return NNS_OK;
 }
 
@@ -123,7 +127,12 @@ static nns_status walk_loop(walk *w, size_t n, nns_error *err)
     const nns_node *node = &w->graph->nodes.items[n];
     const nns_loop_node *loop = node->attributes;
     nns_tensor *tensors = w->shapes.tensors;
-    walk body = {w->survey, w->graph->bodies.items[loop->body], .outer = layer_of(node)};
+    walk body = {w->survey,
+                 w->graph->bodies.items[loop->body],
+                 .outer = layer_of(node),
+                 .layers = w->layers,
+                 .suffix = w->suffix,
+                 .dims_are_hints = w->dims_are_hints};
     if (w->seen && w->seen->bodies[loop->body].runs)
         body.seen = &w->seen->bodies[loop->body];
     NNS_TRY(start(&body, err));
@@ -166,6 +175,54 @@ static nns_status walk_loop(walk *w, size_t n, nns_error *err)
     return add_note(w, node, err);
 }
 
+/* An input that the part refuses is unknown in it, so that its weights are still counted. */
+static nns_status enter_part(walk *w, const nns_node *node, walk *part, nns_error *err)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        int from = node->inputs[i], to = part->graph->inputs[i];
+        const nns_tensor *tensor = &w->shapes.tensors[from];
+        part->doubtful[to] = w->doubtful[from];
+        part->awaits_data[to] = w->awaits_data[from];
+        if (tensor->dtype == NNS_DTYPE_UNKNOWN)
+            continue;
+        if (nns_submodel_check(node->attributes, i, tensor, err) == NNS_OK) {
+            part->shapes.tensors[to] = *tensor;
+            continue;
+        }
+        nns_status status = nns_fail_in_node(node, err);
+        if (w->survey->strict && !w->doubtful[from])
+            return status;
+        w->survey->was_refused = true;
+        NNS_TRY(add_note(w, node, err));
+        w->survey->note = w->survey->note ? w->survey->note : w->layers[layer_of(node)->index].note;
+    }
+    return NNS_OK;
+}
+
+static nns_status walk_part(walk *w, size_t n, nns_error *err)
+{
+    const nns_node *node = &w->graph->nodes.items[n];
+    const nns_submodel *submodel = node->attributes;
+    const nns_seen_graph *seen = w->seen ? &w->seen->bodies[nns_node_body(w->graph, node)] : NULL;
+    walk part = {w->survey, submodel->graph, seen && seen->runs ? seen : NULL,
+                 .layers = w->layers + submodel->first_layer,
+                 .dims_are_hints = submodel->dims_are_hints};
+    part.suffix = nns_region_format(w->survey->scratch, err, NNS_SUBMODEL_SUFFIX "%s",
+                                    submodel->site, w->suffix ? w->suffix : "");
+    NNS_NEED(part.suffix, err);
+    NNS_TRY(start(&part, err));
+    NNS_TRY(enter_part(w, node, &part, err));
+    if (walk_graph(&part, &w->macs[n], err) != NNS_OK)
+        return nns_fail_in_node(node, err);
+    for (int i = 0; i < node->output_count; i++) {
+        int from = part.graph->outputs[i], to = node->outputs[i];
+        w->shapes.tensors[to] = part.shapes.tensors[from];
+        w->doubtful[to] |= part.doubtful[from];
+        w->awaits_data[to] = part.awaits_data[from];
+    }
+    return NNS_OK;
+}
+
 /* NNS_UNSUPPORTED, with the reason, wherever shapes alone cannot tell the result. */
 static nns_status infer(walk *w, size_t n, nns_error *err)
 {
@@ -174,6 +231,8 @@ static nns_status infer(walk *w, size_t n, nns_error *err)
         return pass(w, node, err);
     if (node->type == &nns_op_loop)
         return walk_loop(w, n, err);
+    if (node->type == &nns_op_submodel)
+        return walk_part(w, n, err);
     if (node->type == &nns_op_placeholder) {
         const char *reason = layer_of(node) ? layer_of(node)->unsupported_reason : NULL;
         nns_fail(err, NNS_UNSUPPORTED, "%s", reason ? reason : "the engine lacks this operator");
@@ -230,7 +289,7 @@ static bool awaits_data(walk *w, size_t n)
 
 static bool never_has_macs(const nns_op_type *type)
 {
-    return type != &nns_op_loop &&
+    return type != &nns_op_loop && type != &nns_op_submodel &&
            (!type->cost || type->cost == nns_cost_of_input || type->cost == nns_cost_of_output);
 }
 
@@ -255,22 +314,21 @@ static nns_status visit(walk *w, size_t n, nns_error *err)
     if (node->output_count && w->shapes.tensors[node->outputs[0]].dtype != NNS_DTYPE_UNKNOWN)
         return NNS_OK;
     /* A hint may not fit the caller's shapes, so it only stands in for what no rule can tell. */
-    if (layer_of(node) &&
-        (doubtful || !w->survey->strict || !w->survey->model->reading.import.dims_are_hints))
+    if (layer_of(node) && (doubtful || !w->survey->strict || !w->dims_are_hints))
         take_declared(w, layer_of(node));
     /* So a detector keeps its total, although the count of its boxes is open. */
     bool is_free = awaits_data(w, n) && never_has_macs(node->type);
     w->macs[n] = is_free || node->type->passes ? 0 : NNS_COST_UNKNOWN;
     NNS_TRY(add_note(w, node, err));
     if (is_free && layer_of(node) && !w->survey->first_open)
-        w->survey->first_open = w->survey->layers[layer_of(node)->index].note;
+        w->survey->first_open = w->layers[layer_of(node)->index].note;
     return NNS_OK;
 }
 
 /* Adds a node's cost to its layer and to those around it, as far out as `limit`. */
 static void charge(const walk *w, size_t n, const nns_layer *limit)
 {
-    nns_surveyed_layer *layers = w->survey->layers;
+    nns_surveyed_layer *layers = w->layers;
     for (const nns_layer *layer = layer_of(&w->graph->nodes.items[n]);
          layer && layer != limit && layer != w->outer; layer = layer->parent)
         layers[layer->index].macs = nns_add_cost(layers[layer->index].macs, w->macs[n]);
@@ -307,7 +365,7 @@ static int64_t add_up(walk *w)
         if (w->macs[n] == NNS_COST_UNKNOWN && layer && !w->outer && !w->survey->note)
             w->survey->note = awaits_data(w, n) && w->survey->first_open
                                   ? w->survey->first_open
-                                  : w->survey->layers[layer->index].note;
+                                  : w->layers[layer->index].note;
         charge(w, n, NULL);
     }
     return sum_nodes(w, 0, w->graph->nodes.count);
@@ -339,6 +397,26 @@ static bool is_parameter(const nns_value *value, bool is_data)
     return value->is_parameter && (!is_index || !value->steers_shapes || is_data);
 }
 
+static nns_status publish_value(const walk *w, const nns_value *value,
+                                const nns_surveyed_value *found, nns_error *err)
+{
+    nns_survey *survey = w->survey;
+    const char *name = value->name;
+    if (w->suffix)
+        NNS_NEED(name = nns_region_format(survey->scratch, err, "%s%s", name, w->suffix), err);
+    int index = (int)survey->values.count;
+    if (w->suffix && found->is_parameter) {
+        const char *address = nns_region_format(survey->scratch, err, "%p", (const void *)value);
+        NNS_NEED(address, err);
+        int earlier = nns_names_get(&survey->weights, address);
+        if (earlier != NNS_NONE)
+            return nns_names_set(&survey->names, survey->scratch, name, earlier, err);
+        NNS_TRY(nns_names_set(&survey->weights, survey->scratch, address, index, err));
+    }
+    NNS_TRY(nns_names_set(&survey->names, survey->scratch, name, index, err));
+    return NNS_APPEND(survey->scratch, &survey->values, err, *found);
+}
+
 static nns_status publish(const walk *w, nns_error *err)
 {
     nns_survey *survey = w->survey;
@@ -351,9 +429,7 @@ static nns_status publish(const walk *w, nns_error *err)
         nns_seen_value seen = w->seen ? w->seen->values[i] : (nns_seen_value){0};
         nns_surveyed_value found = {w->shapes.tensors[i], seen.stats, seen.onset,
                                     is_parameter(value, is_data[i]), value->depends_on_input};
-        NNS_TRY(nns_names_set(&survey->names, survey->scratch, value->name,
-                              (int)survey->values.count, err));
-        NNS_TRY(NNS_APPEND(survey->scratch, &survey->values, err, found));
+        NNS_TRY(publish_value(w, value, &found, err));
     }
     return NNS_OK;
 }
@@ -372,7 +448,8 @@ nns_status nns_survey_run(nns_survey *survey, const nns_named_tensor *inputs, nn
     survey->layers =
         NNS_NEW(survey->scratch, nns_surveyed_layer, model->reading.import.layer_count, err);
     NNS_NEED(survey->layers, err);
-    walk w = {survey, &model->described, .seen = survey->seen};
+    walk w = {survey, &model->described, .seen = survey->seen, .layers = survey->layers,
+              .dims_are_hints = model->reading.import.dims_are_hints};
     NNS_TRY(start(&w, err));
     for (size_t i = 0; i < model->info.input_count; i++)
         w.shapes.tensors[w.graph->inputs[i]] = inputs[i].tensor;

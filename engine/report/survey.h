@@ -1,4 +1,5 @@
-/* Applies the shape rules to a model's graph as the file has it, through branches and loops. */
+/* Applies the shape rules to a model's graph as the file has it, through branches, loops and parts.
+ */
 #ifndef NNS_REPORT_SURVEY_H
 #define NNS_REPORT_SURVEY_H
 
@@ -31,7 +32,8 @@ typedef struct nns_survey {
     const char *first_open; /* the first note of a shape that only a request's values can give */
     bool was_refused;       /* by some shape rule, so other input shapes might do better */
     NNS_LIST(nns_surveyed_value) values;
-    nns_names names; /* the nets' names, to `values` */
+    nns_names names;   /* the nets' names, to `values` */
+    nns_names weights; /* likewise, by their address: those of a part, which may run twice */
 } nns_survey;
 
 static inline int64_t nns_add_cost(int64_t a, int64_t b)

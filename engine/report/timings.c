@@ -1,5 +1,6 @@
 #include "report/timings.h"
 
+#include "ir/submodel.h"
 #include "report/report.h"
 #include "report/totals.h"
 
@@ -17,6 +18,7 @@ typedef struct reporter {
     uint64_t *samples, *totals; /* by run */
     bool *has_kernel;           /* by layer */
     const char **modules;       /* likewise */
+    int first_layer;            /* of the segment in hand */
     int64_t live_bytes, live_tensors;
     int64_t waiting_bytes, waiting_tensors; /* that earlier segments keep for later ones */
 } reporter;
@@ -70,13 +72,13 @@ static nns_time_stats time_stats(uint64_t *samples, size_t count)
 }
 
 /* The kernel is bound by whichever limit alone would make it take longer. */
-static void rate(const reporter *r, const nns_plan *plan, const nns_step *step,
+static void rate(const reporter *r, nns_plan *plan, const nns_step *step,
                  nns_kernel_profile *kernel)
 {
     nns_engine *engine = r->model->engine;
     const nns_step_facts *facts = &step->facts;
     double others = (double)facts->cost.operations * (double)kernel->calls;
-    int cores = atomic_load(&plan->sharing.shares) ? step->workers : 1;
+    int cores = atomic_load(&nns_plan_sharing(plan)->shares) ? step->workers : 1;
     double peak =
         cores * nns_roofline_operations_per_ns(&engine->roofline, facts->multiplies_bytes);
     /* The rate counts the multiplications that were spared, so its limit must too. */
@@ -93,21 +95,29 @@ static void rate(const reporter *r, const nns_plan *plan, const nns_step *step,
     kernel->peak_fraction = fmin(fmax(compute_ns, memory_ns) / ns, 1);
 }
 
+static int index_of(const reporter *r, const nns_layer *layer)
+{
+    return r->first_layer + layer->index;
+}
+
 /* The plan may be gone before the profile is, so nothing of it is borrowed. */
 static nns_status copy_facts(reporter *r, const nns_step_facts *facts, nns_kernel_profile *kernel,
                              nns_error *err)
 {
+    const nns_layer *const *table = r->model->reading.import.layers;
     const char **layers = NNS_NEW(r->region, const char *, facts->layers.count, err);
     NNS_NEED(layers, err);
     for (size_t i = 0; i < facts->layers.count; i++) {
-        int index = facts->layers.items[i]->index;
-        layers[i] = r->model->reading.import.layers[index]->name;
+        int index = index_of(r, facts->layers.items[i]);
+        layers[i] = table[index]->name;
         r->has_kernel[index] = true;
+        for (const nns_layer *holder = table[index]->parent; holder; holder = holder->parent)
+            r->has_kernel[holder->index] |= holder->is_group || holder->part;
     }
     *kernel = (nns_kernel_profile){
         .name = facts->name,
         .layers = layers,
-        .module = facts->layers.count ? r->modules[facts->layers.items[0]->index] : NULL,
+        .module = facts->layers.count ? r->modules[index_of(r, facts->layers.items[0])] : NULL,
         .layer_count = facts->layers.count,
         .input_count = facts->input_shapes.count,
         .output_count = facts->output_shapes.count,
@@ -116,6 +126,9 @@ static nns_status copy_facts(reporter *r, const nns_step_facts *facts, nns_kerne
         .tensors_added = facts->live_tensors - r->live_tensors,
         .total_tensors = facts->live_tensors,
     };
+    if (facts->layers.count)
+        NNS_TRY(nns_qualify_name(table[index_of(r, facts->layers.items[0])], &kernel->module,
+                                 r->region, err));
     r->live_bytes = facts->live_bytes;
     r->live_tensors = facts->live_tensors;
     kernel->implementation = nns_region_string(r->region, facts->implementation, err);
@@ -156,7 +169,8 @@ static nns_status apportion(reporter *r, const nns_step_facts *facts, nns_kernel
                             nns_error *err)
 {
     const nns_import *import = &r->model->reading.import;
-    nns_portion portion = {kernel, facts->layers.count ? facts->layers.items[0]->index : NNS_NONE,
+    nns_portion portion = {kernel,
+                           facts->layers.count ? index_of(r, facts->layers.items[0]) : NNS_NONE,
                            kernel->time_ns.mean, kernel->macs};
     if (!facts->stages.count)
         return NNS_APPEND(&r->scratch, &r->portions, err, portion);
@@ -167,7 +181,7 @@ static nns_status apportion(reporter *r, const nns_step_facts *facts, nns_kernel
     for (size_t i = 0; i < kernel->stage_count; i++) {
         const nns_stage_facts *stage = &facts->stages.items[i];
         double share = arithmetic_of(stage->cost) / fmax(arithmetic_of(facts->cost), 1);
-        portion.layer = stage->layer->index;
+        portion.layer = index_of(r, stage->layer);
         portion.macs = nns_multiply_saturating(stage->cost.macs, (int64_t)kernel->calls);
         portion.ns = i + 1 < kernel->stage_count
                          ? (uint64_t)fmin(share * (double)kernel->time_ns.mean, (double)left_ns)
@@ -261,6 +275,7 @@ static nns_status report(reporter *r, nns_error *err)
     r->live_tensors = timings->segments.items[0].plan->input_tensors;
     for (size_t i = 0; i < timings->segments.count; i++) {
         const nns_timed_plan *segment = &timings->segments.items[i];
+        r->first_layer = segment->plan->first_layer;
         r->waiting_bytes = nns_max(r->waiting_bytes - segment->plan->input_bytes, 0);
         r->waiting_tensors = nns_max(r->waiting_tensors - segment->plan->input_tensors, 0);
         for (size_t row = 0; row < nns_timed_rows(segment); row++)

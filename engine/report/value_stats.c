@@ -1,5 +1,6 @@
 #include "report/value_stats.h"
 
+#include "ir/submodel.h"
 #include "runtime/request.h"
 
 #include <math.h>
@@ -131,9 +132,12 @@ static nns_status mirror(const nns_graph *graph, nns_region *region, nns_seen_gr
 {
     *seen = (nns_seen_graph){.value_count = graph->values.count};
     NNS_NEED(seen->values = NNS_NEW(region, nns_seen_value, seen->value_count, err), err);
-    NNS_NEED(seen->bodies = NNS_NEW(region, nns_seen_graph, graph->bodies.count, err), err);
-    for (size_t i = 0; i < graph->bodies.count; i++)
-        NNS_TRY(mirror(graph->bodies.items[i], region, &seen->bodies[i], err));
+    size_t loops = graph->bodies.count, count = loops + graph->submodels.count;
+    NNS_NEED(seen->bodies = NNS_NEW(region, nns_seen_graph, count, err), err);
+    for (size_t i = 0; i < count; i++)
+        NNS_TRY(
+            mirror(i < loops ? graph->bodies.items[i] : graph->submodels.items[i - loops]->graph,
+                   region, &seen->bodies[i], err));
     return NNS_OK;
 }
 

@@ -16,7 +16,7 @@ typedef struct nns_seen_value {
     uint64_t latest_run; /* of its graph */
 } nns_seen_value;
 
-/* It mirrors the model's described graph, or a loop's body in that. */
+/* It mirrors the model's described graph, or the body of a loop or a submodel in that. */
 typedef struct nns_seen_graph {
     nns_seen_value *values;
     size_t value_count;

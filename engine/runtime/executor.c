@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include "ir/shapes.h"
+#include "ir/submodel.h"
 #include "runtime/fences.h"
 #include "runtime/loop.h"
 
@@ -19,6 +20,13 @@ typedef struct run {
 nns_status nns_runner_check(const nns_runner *runner, nns_error *err)
 {
     return nns_interrupt_check(&runner->execution->interrupt, err);
+}
+
+nns_status nns_tensor_keep(nns_tensor *tensor, nns_region *region, nns_error *err)
+{
+    tensor->data = nns_region_copy(region, tensor->data, nns_tensor_bytes(tensor), err);
+    NNS_NEED(tensor->data, err);
+    return NNS_OK;
 }
 
 static void *resolve(const run *r, const nns_plan *plan, const nns_address *address)
@@ -76,14 +84,14 @@ static nns_status run_steps(const run *r, const nns_plan *plan, bool shares, nns
 
 static nns_status run_alone_or_shared(const run *r, nns_plan *plan, nns_error *err)
 {
-    nns_sharing_turn turn = nns_sharing_begin(&plan->sharing);
+    nns_sharing_turn turn = nns_sharing_begin(nns_plan_sharing(plan));
     uint64_t start_ns = turn.is_timed ? nns_now_ns() : 0;
     if (turn.shares)
         nns_worker_begin_sharing(r->runner->worker);
     nns_status status = run_steps(r, plan, turn.shares, err);
     nns_worker_end_sharing(r->runner->worker);
     if (turn.is_timed)
-        nns_sharing_end(&plan->sharing, status == NNS_OK ? nns_now_ns() - start_ns : 0);
+        nns_sharing_end(nns_plan_sharing(plan), status == NNS_OK ? nns_now_ns() - start_ns : 0);
     return status;
 }
 
@@ -124,31 +132,62 @@ static nns_status hand_over_inputs(run *r, nns_error *err)
     return NNS_OK;
 }
 
+/* The part's results lie in the arena, which the next segment lays out anew. */
+static nns_status run_submodel(const run *r, const nns_node *node, nns_tensor *outputs,
+                               nns_error *err)
+{
+    nns_program *part = &r->program->bodies[nns_node_body(&r->program->graph, node)];
+    nns_port *inputs = NNS_NEW(r->region, nns_port, node->input_count, err);
+    NNS_NEED(inputs, err);
+    for (int i = 0; i < node->input_count; i++) {
+        inputs[i] = (nns_port){part->graph.inputs[i], *r->handed_over[node->inputs[i]]};
+        NNS_TRY(nns_submodel_check(node->attributes, i, &inputs[i].tensor, err));
+    }
+    nns_plan_key key = {.inputs = inputs,
+                        .input_count = (size_t)node->input_count,
+                        .wanted = part->graph.outputs,
+                        .wanted_count = (size_t)node->output_count,
+                        .probes = r->key.probes};
+    nns_named_tensor *results;
+    NNS_TRY(nns_run_segments(r->runner, part, &key, r->region, &results, err));
+    for (int i = 0; i < node->output_count; i++) {
+        outputs[i] = results[i].tensor;
+        NNS_TRY(nns_tensor_keep(&outputs[i], r->region, err));
+    }
+    return NNS_OK;
+}
+
+static nns_status run_body(const run *r, const nns_node *node, nns_tensor *outputs, nns_error *err)
+{
+    nns_status status =
+        node->type == &nns_op_submodel
+            ? run_submodel(r, node, outputs, err)
+            : nns_run_loop(r->runner, r->program, node, r->handed_over, outputs, r->region, err);
+    if (status != NNS_OK)
+        return nns_fail_in_node(node, err);
+    for (int i = 0; i < node->output_count; i++)
+        r->handed_over[node->outputs[i]] = &outputs[i];
+    return NNS_OK;
+}
+
 /* The next segment lays out the arena anew, so what later ones need is moved out. */
 static nns_status hand_over(run *r, const nns_plan *plan, nns_error *err)
 {
     if (!r->handed_over)
         NNS_TRY(hand_over_inputs(r, err));
-    const nns_node *loop = plan->before_loop ? &plan->graph->nodes.items[plan->next_node] : NULL;
-    size_t count = plan->outputs.count, looped = loop ? (size_t)loop->output_count : 0;
-    nns_tensor *tensors = NNS_NEW(r->region, nns_tensor, count + looped, err);
+    const nns_node *body = plan->before_body ? &plan->graph->nodes.items[plan->next_node] : NULL;
+    size_t count = plan->outputs.count, results = body ? (size_t)body->output_count : 0;
+    nns_tensor *tensors = NNS_NEW(r->region, nns_tensor, count + results, err);
     NNS_NEED(tensors, err);
     for (size_t i = 0; i < count; i++) {
         nns_tensor *tensor = &tensors[i];
         *tensor = output_of(r, plan, i);
-        if (plan->output_addresses[i].source == NNS_IN_ARENA) {
-            tensor->data = nns_region_copy(r->region, tensor->data, nns_tensor_bytes(tensor), err);
-            NNS_NEED(tensor->data, err);
-        }
+        if (plan->output_addresses[i].source == NNS_IN_ARENA)
+            NNS_TRY(nns_tensor_keep(tensor, r->region, err));
         r->handed_over[plan->outputs.items[i].value] = tensor;
     }
-    r->key.first_node = plan->next_node + plan->before_loop;
-    if (loop && nns_run_loop(r->runner, r->program, loop, r->handed_over, tensors + count,
-                             r->region, err) != NNS_OK)
-        return nns_fail_in_node(loop, err);
-    for (size_t i = 0; i < looped; i++)
-        r->handed_over[loop->outputs[i]] = &tensors[count + i];
-    return NNS_OK;
+    r->key.first_node = plan->next_node + plan->before_body;
+    return body ? run_body(r, body, tensors + count, err) : NNS_OK;
 }
 
 static nns_status run_part(const run *r, const nns_plan *plan, int64_t part, nns_port *inputs,

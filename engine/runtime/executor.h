@@ -17,7 +17,7 @@ typedef struct nns_execution {
 nns_status nns_execute(const nns_execution *execution, nns_worker *worker,
                        nns_named_tensor **outputs, nns_error *err);
 
-/* One execution under way, with the loops within it. */
+/* One execution under way, with the loops and submodels within it. */
 typedef struct nns_runner {
     const nns_execution *execution;
     nns_worker *worker;
@@ -26,6 +26,9 @@ typedef struct nns_runner {
 
 /* NNS_CANCELLED once the execution's callback asks to stop. */
 nns_status nns_runner_check(const nns_runner *runner, nns_error *err);
+
+/* Points the tensor at a copy of its elements, which outlasts the next plan's use of the arena. */
+nns_status nns_tensor_keep(nns_tensor *tensor, nns_region *region, nns_error *err);
 
 /* As nns_execute, for any program. The outputs may also lie in `region`. */
 nns_status nns_run_segments(nns_runner *runner, nns_program *program, const nns_plan_key *key,

@@ -77,13 +77,6 @@ static nns_status push(const loop *l, stack *onto, const nns_tensor *step, nns_e
     return NNS_OK;
 }
 
-static nns_status keep(nns_tensor *tensor, nns_region *region, nns_error *err)
-{
-    tensor->data = nns_region_copy(region, tensor->data, nns_tensor_bytes(tensor), err);
-    NNS_NEED(tensor->data, err);
-    return NNS_OK;
-}
-
 static nns_status iterate(loop *l, nns_error *err)
 {
     nns_region *region = &l->regions[l->iteration % 2];
@@ -97,7 +90,7 @@ static nns_status iterate(loop *l, nns_error *err)
     for (int i = 0; i < carried; i++) {
         nns_tensor *next = &l->arguments[NNS_LOOP_CARRIED + i].tensor;
         *next = results[1 + i].tensor;
-        NNS_TRY(keep(next, region, err));
+        NNS_TRY(nns_tensor_keep(next, region, err));
     }
     for (int i = 0; i < l->stack_count; i++)
         NNS_TRY(push(l, &l->stacks[i], &results[1 + carried + i].tensor, err));
@@ -149,7 +142,7 @@ static nns_status give_stack(const loop *l, stack *from, nns_tensor *output, nns
     memcpy(output->shape.dims + 1, step->dims, (size_t)step->rank * sizeof *step->dims);
     NNS_TRY(nns_shape_size(&output->shape, output->dtype, NULL, NULL, err));
     return output->data ? nns_region_adopt(region, nns_retain(output->data), err)
-                        : keep(output, region, err);
+                        : nns_tensor_keep(output, region, err);
 }
 
 static nns_status run(loop *l, const nns_node *node, nns_tensor *outputs, nns_region *region,
@@ -162,7 +155,7 @@ static nns_status run(loop *l, const nns_node *node, nns_tensor *outputs, nns_re
     int carried = l->attributes->carried_count;
     for (int i = 0; i < carried; i++) {
         outputs[i] = l->arguments[NNS_LOOP_CARRIED + i].tensor;
-        NNS_TRY(keep(&outputs[i], region, err));
+        NNS_TRY(nns_tensor_keep(&outputs[i], region, err));
     }
     for (int i = carried; i < node->output_count; i++)
         NNS_TRY(give_stack(l, &l->stacks[i - carried], &outputs[i], region, err));

@@ -3,6 +3,9 @@
 
 #include "base/pages.h"
 #include "ir/shapes.h"
+#include "ir/submodel.h"
+#include "runtime/neighbours.h"
+#include "runtime/network.h"
 #include "runtime/state.h"
 
 #include <malloc.h>
@@ -25,14 +28,37 @@ static nns_status make_program(nns_model *model, nns_reading *reading, bool keep
     }
     /* The program now holds the only references, so it can change and free weights in place. */
     nns_region_free_adopted(&reading->region);
-    return nns_program_compile(&reading->program, keep_values, err);
+    /* A request for a network's temporary should not have all its parts read again. */
+    NNS_TRY(nns_program_compile(&reading->program, keep_values || model->parts.count, err));
+    for (size_t i = 0; i < graph->submodels.count; i++) {
+        size_t part = graph->submodels.items[i]->part;
+        nns_reading *lender =
+            keep_values ? &reading->parts.items[part] : &model->parts.items[part].model->reading;
+        NNS_TRY(nns_program_borrow(&reading->program, &lender->program, err));
+    }
+    return NNS_OK;
 }
 
 void nns_reading_free(nns_reading *reading)
 {
     if (reading->has_program)
         nns_program_free(&reading->program);
+    for (size_t i = 0; i < reading->parts.count; i++)
+        nns_reading_free(&reading->parts.items[i]);
     nns_region_free(&reading->region);
+}
+
+static nns_status reread_parts(const nns_model *model, nns_reading *reading, nns_error *err)
+{
+    reading->parts.items = NNS_NEW(&reading->region, nns_reading, model->parts.count, err);
+    NNS_NEED(reading->parts.items, err);
+    for (size_t i = 0; i < model->parts.count; i++) {
+        const nns_part *part = &model->parts.items[i];
+        if (nns_model_reread(part->model, &reading->parts.items[reading->parts.count++], err) !=
+            NNS_OK)
+            return nns_fail_within(err, "model '%s'", part->name);
+    }
+    return NNS_OK;
 }
 
 nns_status nns_model_reread(nns_model *model, nns_reading *reading, nns_error *err)
@@ -40,16 +66,17 @@ nns_status nns_model_reread(nns_model *model, nns_reading *reading, nns_error *e
     *reading = (nns_reading){.region.budget = &model->engine->budget};
     pthread_mutex_lock(&model->files_lock);
     nns_files_rewind(model->files);
-    nns_status status = nns_format_import(&reading->region, model->files, model->program_file,
-                                          &reading->import, err);
+    nns_status status = nns_model_import(model, reading, NULL, err);
     bool same = status == NNS_OK && nns_files_checksum(model->files) == model->checksum;
     pthread_mutex_unlock(&model->files_lock);
     if (nns_is_memory_failure(status))
         return status;
     if (same) {
+        NNS_TRY(reread_parts(model, reading, err));
         NNS_TRY(make_program(model, reading, true, err));
         /* A checksum can be forged, and these are what later code relies on. */
         same = reading->import.layer_count == model->reading.import.layer_count &&
+               reading->program.body_count == model->reading.program.body_count &&
                reading->program.graph.input_count == model->described.input_count &&
                reading->program.graph.values.count >= model->described.values.count;
     }
@@ -98,6 +125,14 @@ static nns_status index_tensor(nns_model *model, const nns_tensor_info *declared
                       (nns_served_tensor){value, declared->quantization});
 }
 
+/* A network's lists of steps share its names; bodies and parts keep theirs. */
+static bool is_served(const nns_layer *layer)
+{
+    while (layer->parent && layer->parent->is_group)
+        layer = layer->parent;
+    return !layer->parent;
+}
+
 /* Where a file writes a name twice, it means the last value; but an output means the output. */
 static nns_status index_names(nns_model *model, nns_error *err)
 {
@@ -110,7 +145,7 @@ static nns_status index_names(nns_model *model, nns_error *err)
         const nns_layer *layer = import->layers[i];
         for (size_t j = 0; j < layer->output_count; j++) {
             const nns_layer_operand *output = &layer->outputs[j];
-            if (output->declared.name && output->value && !layer->parent)
+            if (output->declared.name && output->value && is_served(layer))
                 NNS_TRY(index_tensor(model, &output->declared,
                                      nns_names_get(&graph->names, output->value), err));
         }
@@ -139,7 +174,9 @@ static nns_status describe(nns_model *model, nns_error *err)
                                    .input_count = import->input_count,
                                    .outputs = import->outputs,
                                    .output_count = import->output_count,
-                                   .variable_count = import->variable_count};
+                                   .variable_count = import->variable_count,
+                                   .parts = model->parts.items,
+                                   .part_count = model->parts.count};
     NNS_TRY(nns_graph_build(&model->account, import->net, &model->described, err));
     NNS_TRY(list_unsupported(model, err));
     NNS_TRY(nns_state_compute_initial(model, err));
@@ -151,8 +188,7 @@ typedef struct source {
     const char *path;
     const uint8_t *bytes; /* NULL, unless the file is in memory */
     size_t size;
-    nns_file_note *note; /* optional */
-    void *context;
+    nns_load_options options;
 } source;
 
 static nns_status open_files(nns_model *model, source from, nns_error *err)
@@ -166,7 +202,7 @@ static nns_status open_files(nns_model *model, source from, nns_error *err)
     NNS_TRY(
         nns_format_locate(&model->reading.region, from.path, &folder, &model->program_file, err));
     NNS_TRY(nns_files_open(&model->account, folder, &model->files, err));
-    nns_files_note(model->files, folder, from.note, from.context);
+    nns_files_note(model->files, folder, from.options.note, from.options.context);
     return NNS_OK;
 }
 
@@ -174,8 +210,7 @@ static nns_status load(nns_model *model, source from, nns_error *err)
 {
     nns_reading *reading = &model->reading;
     NNS_TRY(open_files(model, from, err));
-    NNS_TRY(nns_format_import(&reading->region, model->files, model->program_file, &reading->import,
-                              err));
+    NNS_TRY(nns_model_import(model, reading, &from.options, err));
     nns_files_note(model->files, NULL, NULL, NULL);
     model->checksum = nns_files_checksum(model->files);
     NNS_TRY(
@@ -201,6 +236,7 @@ static nns_status create(nns_engine *engine, source from, nns_model **model, nns
         .engine = engine,
         .account.parent = &engine->budget,
         .reading.region.budget = &made->account,
+        .parts_region.budget = &made->account,
         .tally.lock = PTHREAD_MUTEX_INITIALIZER,
         .files_lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -222,13 +258,22 @@ static nns_status create(nns_engine *engine, source from, nns_model **model, nns
 
 nns_status nns_model_load(nns_engine *engine, const char *path, nns_model **model, nns_error *err)
 {
-    return create(engine, (source){.path = path}, model, err);
+    return nns_model_load_with(engine, path, &(nns_load_options){0}, model, err);
 }
 
 nns_status nns_model_load_noting(nns_engine *engine, const char *path, nns_file_note *note,
                                  void *context, nns_model **model, nns_error *err)
 {
-    return create(engine, (source){.path = path, .note = note, .context = context}, model, err);
+    return nns_model_load_with(engine, path, &(nns_load_options){note, .context = context}, model,
+                               err);
+}
+
+nns_status nns_model_load_with(nns_engine *engine, const char *path,
+                               const nns_load_options *options, nns_model **model, nns_error *err)
+{
+    if (!options->find_part)
+        return nns_load_among_neighbours(engine, path, options, model, err);
+    return create(engine, (source){.path = path, .options = *options}, model, err);
 }
 
 nns_status nns_model_load_bytes(nns_engine *engine, const char *name, const uint8_t *bytes,
@@ -251,6 +296,7 @@ void nns_model_release(nns_model *model)
     nns_free(model->initial_state);
     nns_graph_free(&model->described);
     nns_reading_free(&model->reading);
+    nns_model_release_parts(model);
     nns_tally_free(&model->tally);
     nns_files_close(model->files);
     nns_free(model);

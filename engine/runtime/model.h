@@ -10,6 +10,7 @@ typedef struct nns_reading {
     nns_import import;
     bool has_program;
     nns_program program;
+    NNS_LIST(struct nns_reading) parts; /* of a network that is read again */
 } nns_reading;
 
 typedef struct nns_served_tensor {
@@ -32,6 +33,8 @@ struct nns_model {
     nns_names tensor_names; /* the file's names for what a request may ask for, to `tensors` */
     NNS_LIST(nns_served_tensor) tensors;
     nns_state *initial_state; /* if it has variables */
+    NNS_LIST(nns_part) parts;
+    nns_region parts_region; /* it outlasts the reading, whose plans are borrowed from them */
 
     pthread_mutex_t files_lock;
     nns_files *files;

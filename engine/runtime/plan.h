@@ -1,7 +1,7 @@
 /*
  * A plan: the kernels that run one segment of a graph for given input shapes, and where in the
- * arena each tensor lies. A segment ends before a loop, or a node whose shape depends on what
- * was computed.
+ * arena each tensor lies. A segment ends before a loop, a submodel, or a node whose shape depends
+ * on what was computed.
  * Plans are immutable and shared, and hold offsets into the arena, never addresses.
  */
 #ifndef NNS_RUNTIME_PLAN_H
@@ -100,7 +100,7 @@ typedef struct nns_plan {
     nns_address *output_addresses;
     size_t next_node;
     bool last;
-    bool before_loop; /* the executor runs that node, and the next segment starts after it */
+    bool before_body; /* the executor runs that node, and the next segment starts after it */
 
     /* With more than one part, its steps are not run: the plan for a part is, for each in turn. */
     int64_t items, parts;
@@ -109,6 +109,10 @@ typedef struct nns_plan {
     size_t arena_bytes, notes_offset;
     int64_t input_bytes, input_tensors, output_bytes;
     int64_t left_bytes, left_tensors; /* live at its end: outputs, and inputs that are read again */
+
+    /* A network's plan for one of its parts is a copy of that model's, up to here. */
+    struct nns_plan *lender;
+    int first_layer; /* where the layers that its steps name start, in the running model's table */
 
     /* The parts that change. */
     atomic_int references;
@@ -131,6 +135,11 @@ typedef struct nns_worksheet {
 nns_status nns_plan_create(const nns_graph *graph, const nns_kernels *kernels,
                            const nns_plan_key *key, nns_worksheet *worksheet, nns_plan **plan,
                            nns_error *err);
+
+static inline nns_sharing *nns_plan_sharing(nns_plan *plan)
+{
+    return plan->lender ? &plan->lender->sharing : &plan->sharing;
+}
 
 /* Where the executor's room ends. */
 static inline size_t nns_plan_first_storage(const nns_plan *plan)

@@ -1,7 +1,6 @@
 /* Decides what a segment runs and in which groups, and has each operator choose its kernels. */
 #include "runtime/planner.h"
 
-#include "ir/control.h"
 #include "ops/chain.h"
 #include "passes/fuse.h"
 
@@ -109,9 +108,9 @@ static nns_status take_first_inputs(segment *g, nns_error *err)
         NNS_TRY(take_input(g, key->inputs[i], err));
     if (!key->probes || !key->first_node)
         return NNS_OK;
-    /* A loop's results belong to no segment, so the next one shows them. */
+    /* A body's results belong to no segment, so the next one shows them. */
     const nns_node *before = &g->planner->graph->nodes.items[key->first_node - 1];
-    size_t results = before->type == &nns_op_loop ? (size_t)before->output_count : 0;
+    size_t results = nns_node_has_body(before) ? (size_t)before->output_count : 0;
     return take_handed_over(g, before->outputs, results, err);
 }
 
@@ -225,8 +224,8 @@ static nns_status infer(segment *g, nns_error *err)
         meet(g, node->outputs, (size_t)node->output_count);
         if (nns_shapes_lacks_input(shapes, n))
             continue;
-        plan->before_loop = node->type == &nns_op_loop;
-        if (plan->before_loop)
+        plan->before_body = nns_node_has_body(node);
+        if (plan->before_body)
             break;
         if (nns_shapes_awaited(shapes, n) != NNS_NONE) {
             if (any)

@@ -1,7 +1,10 @@
 #include "runtime/program.h"
 
+#include "ir/submodel.h"
 #include "passes/passes.h"
 #include "runtime/weight_store.h"
+
+#include <string.h>
 
 static void start(nns_program *program, const nns_kernels *kernels, nns_tally *tally)
 {
@@ -31,11 +34,22 @@ static nns_status find_existing(nns_program *program, nns_error *err)
     return NNS_OK;
 }
 
+static nns_status make_room(nns_program *program, nns_error *err)
+{
+    nns_graph *graph = &program->graph;
+    program->bodies =
+        NNS_NEW(&graph->region, nns_program, graph->bodies.count + graph->submodels.count, err);
+    NNS_NEED(program->bodies, err);
+    /* After a last node that has a body, an empty segment gives the results. */
+    program->plans = NNS_NEW(&graph->region, nns_plan *, graph->nodes.count + 1, err);
+    NNS_NEED(program->plans, err);
+    program->list_count = graph->nodes.count + 1;
+    return NNS_OK;
+}
+
 static nns_status compile_bodies(nns_program *program, bool keep_values, nns_error *err)
 {
     nns_graph *graph = &program->graph;
-    program->bodies = NNS_NEW(&graph->region, nns_program, graph->bodies.count, err);
-    NNS_NEED(program->bodies, err);
     for (size_t i = 0; i < graph->bodies.count; i++) {
         nns_program *body = &program->bodies[program->body_count++];
         start(body, program->kernels, program->tally);
@@ -62,12 +76,30 @@ nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error
         NNS_TRY(nns_narrow_to_rows(graph, err));
         NNS_TRY(nns_pack_weights(graph, program->kernels, err));
     }
+    NNS_TRY(make_room(program, err));
     NNS_TRY(compile_bodies(program, keep_values, err));
-    /* After a last node that is a loop, an empty segment gives the results. */
-    program->plans = NNS_NEW(&graph->region, nns_plan *, graph->nodes.count + 1, err);
-    NNS_NEED(program->plans, err);
-    program->list_count = graph->nodes.count + 1;
     return find_existing(program, err);
+}
+
+static nns_status borrow_body(nns_program *program, nns_program *from, int first_layer,
+                              nns_error *err)
+{
+    nns_program *body = &program->bodies[program->body_count++];
+    start(body, from->kernels, program->tally);
+    body->lender = from->lender ? from->lender : from;
+    body->first_layer = first_layer + from->first_layer;
+    body->graph = from->graph;
+    body->graph.region = (nns_region){.budget = program->graph.region.budget};
+    NNS_TRY(make_room(body, err));
+    for (size_t i = 0; i < from->body_count; i++)
+        NNS_TRY(borrow_body(body, &from->bodies[i], first_layer, err));
+    return NNS_OK;
+}
+
+nns_status nns_program_borrow(nns_program *program, nns_program *part, nns_error *err)
+{
+    size_t site = program->body_count - program->graph.bodies.count;
+    return borrow_body(program, part, program->graph.submodels.items[site]->first_layer, err);
 }
 
 void nns_program_free(nns_program *program)
@@ -76,7 +108,10 @@ void nns_program_free(nns_program *program)
     for (size_t i = 0; i < program->body_count; i++)
         nns_program_free(&program->bodies[i]);
     pthread_mutex_destroy(&program->lock);
-    nns_graph_free(&program->graph);
+    if (program->lender)
+        nns_region_free(&program->graph.region);
+    else
+        nns_graph_free(&program->graph);
 }
 
 nns_plan *nns_plan_retain(nns_plan *plan)
@@ -89,8 +124,10 @@ void nns_plan_release(nns_plan *plan)
 {
     if (!plan || atomic_fetch_sub(&plan->references, 1) > 1)
         return;
+    nns_plan *lender = plan->lender;
     nns_tally_settle(plan);
     nns_region_free(&plan->region);
+    nns_plan_release(lender);
 }
 
 /* Finds the key's plan; or else caches `made`, if that is given. */
@@ -120,6 +157,25 @@ static nns_plan *find_or_add(nns_program *program, const nns_plan_key *key, nns_
     return found;
 }
 
+static nns_status borrow_plan(nns_program *program, const nns_plan_key *key,
+                              nns_worksheet *worksheet, nns_plan **plan, nns_error *err)
+{
+    nns_plan *lent;
+    NNS_TRY(nns_program_plan(program->lender, key, worksheet, &lent, err));
+    nns_region region = {.budget = program->graph.region.budget};
+    nns_plan *made = NNS_NEW(&region, nns_plan, 1, err);
+    if (!made) {
+        nns_plan_release(lent);
+        return nns_failure(err->status);
+    }
+    *plan = memcpy(made, lent, offsetof(nns_plan, lender));
+    made->region = region;
+    made->graph = &program->graph;
+    made->lender = lent;
+    made->first_layer = program->first_layer;
+    return NNS_OK;
+}
+
 nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_worksheet *worksheet,
                             nns_plan **plan, nns_error *err)
 {
@@ -129,7 +185,10 @@ nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_w
 
     /* Made outside the lock: other shapes go on meanwhile, and the budget may evict plans. */
     nns_plan *made;
-    NNS_TRY(nns_plan_create(&program->graph, program->kernels, key, worksheet, &made, err));
+    if (program->lender)
+        NNS_TRY(borrow_plan(program, key, worksheet, &made, err));
+    else
+        NNS_TRY(nns_plan_create(&program->graph, program->kernels, key, worksheet, &made, err));
     nns_plan_retain(made);
     nns_status status = NNS_OK;
     if (program->tally && !key->probes)

@@ -12,8 +12,11 @@ typedef struct nns_program {
     const nns_kernels *kernels; /* NULL for reference kernels and no passes */
     nns_tally *tally;           /* optional */
     bool *exists;               /* by value: a run can give it, so no pass has erased it */
-    struct nns_program *bodies; /* they have taken over the graph's */
+    struct nns_program *bodies; /* the loops' have taken over the graph's; see nns_node_body */
     size_t body_count;
+    struct nns_program
+        *lender;     /* if it is borrowed: that one owns the graph, and makes the plans */
+    int first_layer; /* as in its plans */
 
     pthread_mutex_t lock;
     nns_plan **plans; /* by first node: a list, with the latest used first */
@@ -27,6 +30,12 @@ nns_status nns_program_init(nns_program *program, nns_budget *budget, const nns_
 /* `keep_values` leaves out the passes that erase values. */
 nns_status nns_program_compile(nns_program *program, bool keep_values, nns_error *err);
 
+/*
+ * After compiling, gives the next submodel the program of its part, which must outlive this one.
+ * Weights and plans stay the part's. Only what counts and times the runs is the network's own.
+ */
+nns_status nns_program_borrow(nns_program *program, nns_program *part, nns_error *err);
+
 void nns_program_free(nns_program *program);
 
 /* From the cache, or made now. Release it. */
@@ -39,7 +48,7 @@ void nns_plan_release(nns_plan *plan);
 /* Retains those that start at a node into `plans`, which has room for NNS_MAX_PLANS, and counts. */
 size_t nns_program_list_plans(nns_program *program, size_t first_node, nns_plan **plans);
 
-/* These two cover the loops' bodies too. */
+/* These two cover the bodies too. */
 void nns_program_settle_tally(nns_program *program);
 void nns_program_evict_plans(nns_program *program);
 

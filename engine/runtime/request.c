@@ -29,16 +29,6 @@ static nns_status find_input(const nns_model *model, const char *name, int *posi
     return NNS_OK;
 }
 
-static bool fits_declared(const nns_shape *declared, const nns_shape *shape, bool dims_are_hints)
-{
-    if (declared->rank < 0)
-        return true;
-    for (int i = 0; i < declared->rank && i < shape->rank && !dims_are_hints; i++)
-        if (declared->dims[i] >= 0 && declared->dims[i] != shape->dims[i])
-            return false;
-    return declared->rank == shape->rank;
-}
-
 static bool is_quantized(const nns_tensor_info *declared)
 {
     return declared->quantization && !nns_dtype_is_float(declared->dtype);
@@ -57,7 +47,7 @@ static nns_status take_input(const nns_model *model, int position, const nns_ten
                         is_quantized(declared) ? " or FP32" : "", nns_dtype_name(tensor->dtype));
     if (nns_shape_size(&tensor->shape, tensor->dtype, NULL, NULL, err) != NNS_OK)
         return nns_fail_within(err, "input '%s'", declared->name);
-    if (!fits_declared(&declared->shape, &tensor->shape, model->reading.import.dims_are_hints))
+    if (!nns_shape_fits(&declared->shape, &tensor->shape, model->reading.import.dims_are_hints))
         return nns_fail(
             err, NNS_BAD_INPUT, "input '%s': expected shape %s of rank %d, but got %s of rank %d",
             declared->name, nns_shape_format(&declared->shape).text, declared->shape.rank,
@@ -153,7 +143,7 @@ static bool needs_erased_value(const nns_model *model, const nns_plan_key *key)
         if (!program->exists[key->wanted[i]])
             return true;
     const nns_graph *graph = &model->described;
-    if (key->probes && graph->bodies.count)
+    if (key->probes && program->body_count)
         return true;
     for (size_t n = 0; key->probes && n < graph->nodes.count; n++)
         for (int i = 0; i < graph->nodes.items[n].output_count; i++)

@@ -1,5 +1,7 @@
 #include "runtime/tally.h"
 
+#include "ir/submodel.h"
+
 #include <string.h>
 
 /* A plan's first runs are cold, so no one of them should stand for many. */
@@ -37,18 +39,23 @@ void nns_tally_free(nns_tally *tally)
     nns_region_free(&tally->region);
 }
 
-static row *find_row(nns_tally *tally, const nns_step_facts *facts, nns_error *err)
+static row *find_row(nns_tally *tally, const nns_step_facts *facts, int first_layer, nns_error *err)
 {
-    size_t layer = facts->layers.count ? (size_t)facts->layers.items[0]->index : tally->layer_count;
+    size_t layer = facts->layers.count ? (size_t)(first_layer + facts->layers.items[0]->index)
+                                       : tally->layer_count;
     row **link = &tally->rows[layer];
     while (*link && strcmp((*link)->counter.kernel, facts->name) != 0)
         link = &(*link)->next;
     if (*link)
         return *link;
+    const nns_layer *named = layer < tally->layer_count ? tally->layers[layer] : NULL;
+    const char *name = named ? named->name : "";
+    if (named && nns_qualify_name(named, &name, &tally->region, err) != NNS_OK)
+        return NULL;
     *link = NNS_NEW(&tally->region, row, 1, err);
     if (*link) {
         (*link)->counter.kernel = facts->name;
-        (*link)->counter.layer = layer < tally->layer_count ? tally->layers[layer]->name : "";
+        (*link)->counter.layer = name;
         tally->row_count++;
     }
     return *link;
@@ -69,7 +76,7 @@ nns_status nns_tally_enrol(nns_tally *tally, nns_plan *plan, nns_error *err)
     bool found = true;
     pthread_mutex_lock(&tally->lock);
     for (size_t i = 0; i < steps && found; i++) {
-        made->rows[i] = find_row(tally, &plan->steps.items[i].facts, err);
+        made->rows[i] = find_row(tally, &plan->steps.items[i].facts, plan->first_layer, err);
         found = made->rows[i] != NULL;
     }
     pthread_mutex_unlock(&tally->lock);

@@ -35,7 +35,7 @@ static nns_status import_model(nns_budget *budget, const char *path)
     if (status == NNS_OK)
         status = nns_files_open(budget, folder, &files, &err);
     if (status == NNS_OK)
-        status = nns_format_import(&region, files, program, &import, &err);
+        status = nns_format_import(&region, files, program, NULL, &import, &err);
     nns_files_close(files);
     nns_region_free(&region);
     return status;
