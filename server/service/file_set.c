@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <time.h>
+#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -61,6 +63,14 @@ static bool leads_nowhere(int failure)
     return failure == ENOENT || failure == ENOTDIR || failure == ELOOP || failure == EACCES;
 }
 
+/* Each load writes to it, so in a model's folder it would be the cause of the next. */
+static bool is_our_log(const struct statx *info)
+{
+    struct stat log;
+    return fstat(STDERR_FILENO, &log) == 0 && log.st_ino == info->stx_ino &&
+           log.st_dev == makedev(info->stx_dev_major, info->stx_dev_minor);
+}
+
 /* Digests are summed, so the order of a listing does not matter. */
 static void look_in_folder(const char *path, uint64_t seed, file_stamp *stamp)
 {
@@ -76,7 +86,7 @@ static void look_in_folder(const char *path, uint64_t seed, file_stamp *stamp)
             continue;
         if (!describe_firmly(dirfd(folder), entry->d_name, &info))
             stamp->is_unreadable |= !leads_nowhere(errno);
-        else if (S_ISREG(info.stx_mode))
+        else if (S_ISREG(info.stx_mode) && !is_our_log(&info))
             *(entry->d_name[0] == '.' ? &stamp->hidden : &stamp->visible) +=
                 digest_of_file(&info, digest_of(entry->d_name, seed));
     }
