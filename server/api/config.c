@@ -1,6 +1,7 @@
 /* Triton's model configuration extension: what is in force, with or without a config.pbtxt. */
 #include "api/call.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,9 +13,29 @@
 static int max_batch_size_of(const served_model *served)
 {
     int stated = served->config.max_batch_size, merged = served->batching.max_batch;
+    if (stated == 0 && served->config.lists_dims)
+        return 0;
     if (stated > 0 || merged > 0)
         return merged > 0 ? merged : stated;
     return served->config.has_batch ? NOMINAL_MAX_BATCH_SIZE : 0;
+}
+
+/* Replies show no paths, and the file may have been written for Windows. */
+static json_t *json_of_file_name(const char *path)
+{
+    const char *name = basename(path ? path : ""), *backslash = strrchr(name, '\\');
+    return json_of_text(backslash ? backslash + 1 : name);
+}
+
+static bool is_path(const char *text)
+{
+    static const char *const starts[] = {"/*",    "./*",    "../*",   "~/*",    "$*/*",  "?:[/\\]*",
+                                         "\\\\*", "file:*", "s3://*", "gs://*", "as://*"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (fnmatch(starts[i], text, FNM_NOESCAPE) == 0)
+            return true;
+    }
+    return false;
 }
 
 static json_t *json_of_dims(const nns_shape *shape, bool has_batch)
@@ -35,10 +56,9 @@ static json_t *describe_tensor(const nns_tensor_info *info, const config_tensor 
     if (listed && listed->reshape.rank >= 0)
         tensor = json_with_member(
             tensor, "reshape", json_pack("{so}", "shape", json_of_dims(&listed->reshape, false)));
-    if (!is_input) {
-        const char *labels = listed && listed->label_filename ? listed->label_filename : "";
-        return json_with_member(tensor, "label_filename", json_of_text(basename(labels)));
-    }
+    if (!is_input)
+        return json_with_member(tensor, "label_filename",
+                                json_of_file_name(listed ? listed->label_filename : NULL));
     const char *format = listed && listed->format ? listed->format : "FORMAT_NONE";
     tensor = json_with_member(tensor, "format", json_of_text(format));
     tensor = json_with_member(tensor, "allow_ragged_batch", json_false());
@@ -76,8 +96,8 @@ static json_t *parameters(const model_config *config)
          entry = proto_next(entry)) {
         const proto_field *key = proto_first(entry, "key");
         const proto_field *value = proto_first(proto_first(entry, "value"), "string_value");
-        if (value && value->text[0] == '/')
-            continue; /* replies show no paths */
+        if (value && is_path(value->text))
+            continue;
         json_t *member = json_pack("{so}", "string_value", json_of_text(value ? value->text : ""));
         map = json_with_member(map, key ? key->text : "", member);
     }
@@ -139,8 +159,7 @@ void handle_model_config(const call *self)
         "batch_output",
         "instance_group", "name", json_of_text(served->name), "kind", "KIND_CPU",
             "count", nns_engine_settings(self->api->engine).threads, "gpus",
-        "default_model_filename",
-            json_of_text(basename(config->model_filename ? config->model_filename : "")),
+        "default_model_filename", json_of_file_name(config->model_filename),
         "parameters", parameters(config),
         "model_warmup");
     /* clang-format on */

@@ -47,11 +47,19 @@ static const char *state_of(const served_model *served)
     return served_is_withdrawn(served) && is_in_use ? "UNLOADING" : "UNAVAILABLE";
 }
 
+static const char *reason_of(const served_model *served)
+{
+    if (!served->ready)
+        return served->why_not_ready.message;
+    const char *stale = served_why_stale(served);
+    return stale || served->config.fault.status == NNS_OK ? stale : served->config.fault.message;
+}
+
 static json_t *index_entry(const served_model *served)
 {
     json_t *entry = json_pack("{so ss ss}", "name", json_of_text(served->name), "version",
                               served->version, "state", state_of(served));
-    const char *reason = served->ready ? served_why_stale(served) : served->why_not_ready.message;
+    const char *reason = reason_of(served);
     return reason ? json_with_member(entry, "reason", json_of_text(reason)) : entry;
 }
 

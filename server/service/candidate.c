@@ -5,6 +5,8 @@
 #include "util/fail.h"
 #include "util/log.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static nns_status check_cancelled(const candidate *self, nns_error *err)
@@ -13,22 +15,47 @@ static nns_status check_cancelled(const candidate *self, nns_error *err)
                                         : NNS_OK;
 }
 
-static nns_status note_file(void *context, const char *path, nns_error *err)
+static nns_status watch(candidate *self, const char *path, nns_error *err)
 {
-    candidate *self = context;
     TRY(check_cancelled(self, err));
     TRY(file_set_add(self->watched, path, err));
     return file_set_add(&self->files, path, err);
 }
 
+static nns_status note_file(void *context, const char *path, nns_error *err)
+{
+    candidate *self = context;
+    TRY(watch(self, path, err));
+    return file_set_add(&self->read, path, err);
+}
+
+static nns_status read_config(candidate *self, nns_error *err)
+{
+    const finding *found = self->found;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" MODEL_CONFIG_FILE, found->folder);
+    TRY(watch(self, found->folder, err));
+    TRY(file_set_add(&self->read, path, err));
+
+    nns_status status = model_config_read(&self->config, found->folder, err);
+    if (status == NNS_OK && !model_config_serves(&self->config, found->version, 0))
+        status = nns_fail(err, NNS_BAD_MODEL,
+                          "the version_policy of " MODEL_CONFIG_FILE " names no version here");
+    if (status != NNS_BAD_MODEL || !self->may_ignore_config)
+        return status;
+    model_config_free(&self->config);
+    nns_fail(&self->config.fault, status, "%s; the file is ignored", err->message);
+    log_warning("model '%s' version %s: %s", found->name, found->version,
+                self->config.fault.message);
+    return NNS_OK;
+}
+
 static nns_status read_files(candidate *self, nns_error *err)
 {
     const finding *found = self->found;
-    TRY(note_file(self, found->path, err));
-    if (found->folder) {
-        TRY(note_file(self, found->folder, err));
-        TRY(model_config_read(&self->config, found->folder, err));
-    }
+    TRY(watch(self, found->path, err));
+    if (found->folder)
+        TRY(read_config(self, err));
     char *path = model_config_locate(&self->config, found->path);
     if (!path)
         return fail_no_memory(err);
@@ -60,7 +87,7 @@ static nns_status prepare(candidate *self, nns_error *err)
 {
     nns_status status = read_files(self, err);
     TRY(check_cancelled(self, err));
-    if (file_set_look(&self->files).visible != self->files.stamp.visible)
+    if (file_set_look(&self->read).visible != self->read.stamp.visible)
         return nns_fail(err, NNS_CHANGED, "its files changed while they were read");
     TRY(status);
     TRY(nns_model_check_runnable(self->model, err));
@@ -93,6 +120,7 @@ nns_status candidate_build(candidate *self, nns_error *err)
 void candidate_free(candidate *self)
 {
     file_set_free(&self->files);
+    file_set_free(&self->read);
     model_config_free(&self->config);
     nns_model_release(self->model);
 }

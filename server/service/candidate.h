@@ -15,9 +15,11 @@ typedef struct candidate {
     const atomic_bool *cancelled;
     const finding *found;
     nns_model *predecessor; /* whose shapes it is warmed on, or NULL */
-    file_set *watched;      /* gains every file that it looks for */
+    file_set *watched;      /* gains every file that it looks for, and the model's folders */
+    bool may_ignore_config; /* if that is faulty */
 
     file_set files;   /* those alone */
+    file_set read;    /* and without the folders, in which a log or a checkpoint may be growing */
     nns_model *model; /* after a failure, only one that lacks operators: it still has a summary */
     model_config config;
     batching batching;

@@ -34,10 +34,12 @@ typedef struct model_config {
     int max_queue;             /* or 0 */
     uint64_t queue_timeout_ns; /* or 0 */
     uint64_t sequence_idle_ns; /* or 0 */
+    nns_error fault;           /* for which the whole file is ignored */
 
     /* From model_config_fit. */
     signature *signature; /* NULL without a file */
     bool has_batch;       /* every input and output starts with one */
+    bool lists_dims;      /* so that only its own max_batch_size says what they leave out */
 } model_config;
 
 /*
@@ -51,8 +53,8 @@ void model_config_free(model_config *self);
 /* Whether its policy serves `version`, when `newer_count` higher ones exist. */
 bool model_config_serves(const model_config *self, const char *version, size_t newer_count);
 
-/* What to load for the version at `path`. Free it; NULL is for no memory. */
-char *model_config_locate(const model_config *self, const char *path);
+/* Settles what to load for the version at `path`. Free it; NULL is for no memory. */
+char *model_config_locate(model_config *self, const char *path);
 
 /*
  * Settles what the file means for this model, which it then borrows from, and warns of what has no

@@ -25,22 +25,6 @@ static bool holds(const char *folder, const char *name)
     return join(path, folder, name) && access(path, F_OK) == 0;
 }
 
-/* Whether the folder, or one within it, holds a file of that name; or for NULL, a model of ours. */
-static bool some_version_holds(const char *folder, const char *name)
-{
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return true; /* it may, and loading will tell */
-    bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(entries));) {
-        char path[PATH_MAX];
-        if (strcmp(entry->d_name, "..") != 0 && join(path, folder, entry->d_name))
-            found = name ? holds(path, name) : nns_model_is_at(path);
-    }
-    closedir(entries);
-    return found;
-}
-
 /* The field that asks for a back end whose files are never ours, or NULL. */
 static const proto_field *foreign_back_end(const model_config *self)
 {
@@ -69,20 +53,41 @@ static nns_status refuse_back_end(const proto_field *field, nns_error *err)
     return nns_fail_within(err, MODEL_CONFIG_FILE);
 }
 
-/* A model of ours is served whatever the file asks for, and the warning then names those fields. */
-static nns_status settle_back_end(model_config *self, const char *folder, nns_error *err)
+static bool holds_model_of_ours(const char *folder)
 {
-    const proto_field *foreign = foreign_back_end(self);
+    return nns_model_is_at(folder) || holds(folder, DEFAULT_FILENAME);
+}
+
+/* Whether the file names one that is there, and that may be ours. */
+static bool holds_named(const model_config *self, const char *folder)
+{
     const char *name = self->model_filename;
-    bool is_named = name && (!foreign || nns_model_is_at(name)) && some_version_holds(folder, name);
-    if (is_named)
-        return NNS_OK;
-    if (!some_version_holds(folder, NULL) && !some_version_holds(folder, DEFAULT_FILENAME))
-        return foreign ? refuse_back_end(foreign, err) : NNS_OK;
-    if (name)
-        proto_first(self->root, "default_model_filename")->taken = false;
-    self->model_filename = NULL;
-    return NNS_OK;
+    return name && (!foreign_back_end(self) || nns_model_is_at(name)) && holds(folder, name);
+}
+
+/* In the folder, or in one within it. */
+static bool finds_model(const model_config *self, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return true; /* it may, and loading will tell */
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(entries));) {
+        char path[PATH_MAX];
+        if (strcmp(entry->d_name, "..") != 0 && join(path, folder, entry->d_name))
+            found = holds_named(self, path) || holds_model_of_ours(path);
+    }
+    closedir(entries);
+    return found;
+}
+
+/* Only a cause that lasts is the file's own fault. */
+static nns_status fail_to_read(nns_error *err)
+{
+    if (errno == ENOMEM)
+        return fail_no_memory(err);
+    return nns_fail(err, errno == EACCES || errno == ELOOP ? NNS_BAD_MODEL : NNS_INTERNAL,
+                    "cannot read " MODEL_CONFIG_FILE ": %m");
 }
 
 static nns_status read_file(model_config *self, const char *path, size_t size, nns_error *err)
@@ -94,9 +99,8 @@ static nns_status read_file(model_config *self, const char *path, size_t size, n
         return fail_no_memory(err);
     FILE *file = fopen(path, "rbe");
     size = file ? fread(text, 1, size, file) : 0;
-    nns_status status = file && !ferror(file)
-                            ? model_config_parse(self, text, size, err)
-                            : nns_fail(err, NNS_BAD_MODEL, "cannot read " MODEL_CONFIG_FILE ": %m");
+    nns_status status =
+        file && !ferror(file) ? model_config_parse(self, text, size, err) : fail_to_read(err);
     if (file)
         fclose(file);
     free(text);
@@ -111,17 +115,21 @@ nns_status model_config_read(model_config *self, const char *folder, nns_error *
     if (!join(path, folder, MODEL_CONFIG_FILE))
         return NNS_OK;
     if (stat(path, &status) != 0)
-        return errno == ENOENT || errno == ENOTDIR
-                   ? NNS_OK
-                   : nns_fail(err, NNS_BAD_MODEL, "cannot read " MODEL_CONFIG_FILE ": %m");
+        return errno == ENOENT || errno == ENOTDIR ? NNS_OK : fail_to_read(err);
     if (!S_ISREG(status.st_mode))
         return nns_fail(err, NNS_BAD_MODEL, "expected " MODEL_CONFIG_FILE " to be a file");
     TRY(read_file(self, path, (size_t)status.st_size, err));
-    return settle_back_end(self, folder, err);
+    const proto_field *foreign = foreign_back_end(self);
+    return foreign && !finds_model(self, folder) ? refuse_back_end(foreign, err) : NNS_OK;
 }
 
-char *model_config_locate(const model_config *self, const char *path)
+/* A model of ours is served whatever the file asks for, and the warning then names that field. */
+char *model_config_locate(model_config *self, const char *path)
 {
+    if (self->model_filename && !holds_named(self, path) && holds_model_of_ours(path)) {
+        proto_first(self->root, "default_model_filename")->taken = false;
+        self->model_filename = NULL;
+    }
     const char *name = self->model_filename ? self->model_filename : DEFAULT_FILENAME;
     char named[PATH_MAX];
     bool is_named = (self->model_filename || holds(path, name)) && join(named, path, name);

@@ -188,8 +188,8 @@ static void leave_untaken(const proto_field *message, const char *name)
 static void fit_scheduling(model_config *self, const nns_model_info *shown)
 {
     bool is_stated = self->max_batch_size > 0;
-    bool may_guess = !lists_dims(&self->inputs) && !lists_dims(&self->outputs) &&
-                     shown->input_count > 0 && shown->variable_count == 0;
+    self->lists_dims = lists_dims(&self->inputs) || lists_dims(&self->outputs);
+    bool may_guess = !self->lists_dims && shown->input_count > 0 && shown->variable_count == 0;
     /* An input's only dimension is more often a length than a batch. */
     self->has_batch = (is_stated || may_guess) &&
                       all_start_open(shown->inputs, shown->input_count, is_stated ? 1 : 2) &&

@@ -265,9 +265,13 @@ static void adopt(rescanner *self, served_model *served, candidate *built, const
         report(self, served, built->found);
 }
 
-/* With a `refusal`, that is the outcome. */
-static void attempt(rescanner *self, served_model *served, const finding *found, versions *all,
-                    const char *refusal)
+/* At the start no older model can stand in. One that then went without its file may go on so. */
+static bool may_ignore_config(const rescanner *self, const served_model *before)
+{
+    return self->scan == 1 || (before && before->config.fault.status != NNS_OK);
+}
+
+static void attempt(rescanner *self, served_model *served, const finding *found, versions *all)
 {
     model_origin *origin = &served->origin;
     const served_model *before =
@@ -277,11 +281,13 @@ static void attempt(rescanner *self, served_model *served, const finding *found,
                        .cancelled = &self->cancelled,
                        .found = found,
                        .predecessor = before ? before->model : NULL,
-                       .watched = &origin->files};
+                       .watched = &origin->files,
+                       .may_ignore_config = may_ignore_config(self, before)};
     size_t known_files = origin->files.count;
     nns_error outcome = {0};
-    outcome.status = refusal ? nns_fail(&outcome, NNS_BAD_MODEL, "%s", refusal)
-                             : candidate_build(&built, &outcome);
+    outcome.status = found->rival ? nns_fail(&outcome, NNS_BAD_MODEL,
+                                             "two files or folders have this name; remove one")
+                                  : candidate_build(&built, &outcome);
     self->builds++;
 
     /* A file that only the attempt has brought to light may still be in the midst of a copy. */
@@ -304,7 +310,7 @@ static nns_status watch_finding(file_set *files, const finding *found, nns_error
 }
 
 static nns_status serve_version(rescanner *self, const finding *found, versions *all,
-                                const char *refusal, nns_error *err)
+                                nns_error *err)
 {
     change listing = {.owner = self, .served = entry_of(self, found), .found = found};
     if (!listing.served || served_is_withdrawn(listing.served))
@@ -325,8 +331,7 @@ static nns_status serve_version(rescanner *self, const finding *found, versions 
         mark_unreadable(self, served, is_out_of_sight && all->kind != RESCAN_FORCED);
         all->ready -= served->ready;
         if (!served->is_unreadable && is_due(self, served, all->kind))
-            attempt(self, served, found, all,
-                    found->rival ? "two files or folders have this name; remove one" : refusal);
+            attempt(self, served, found, all);
         all->ready += served->ready;
     }
     all->good += served->ready && served->last_load.status == NNS_OK;
@@ -336,14 +341,22 @@ static nns_status serve_version(rescanner *self, const finding *found, versions 
 
 /* ---- One name ---- */
 
-static void serve(rescanner *self, const finding *found, versions *all, const char *refusal)
+static void serve(rescanner *self, const finding *found, versions *all)
 {
     nns_error err;
-    if (serve_version(self, found, all, refusal, &err) != NNS_OK &&
-        all->first_failure.status == NNS_OK) {
+    if (serve_version(self, found, all, &err) != NNS_OK && all->first_failure.status == NNS_OK) {
         all->first_failure = err;
         nns_fail_within(&all->first_failure, "version %s", found->version);
     }
+}
+
+static bool serves_any(const model_config *policy, const versions *all)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        if (model_config_serves(policy, all->found[i].version, 0))
+            return true;
+    }
+    return false;
 }
 
 /* From the highest down. Only ready versions count as newer, so a bad one displaces no good one. */
@@ -353,18 +366,16 @@ static void serve_versions(rescanner *self, versions *all)
     model_config policy = {0};
     nns_error err;
     bool has_policy =
-        !highest->folder || model_config_read(&policy, highest->folder, &err) == NNS_OK;
+        (!highest->folder || model_config_read(&policy, highest->folder, &err) == NNS_OK) &&
+        serves_any(&policy, all);
     for (size_t i = all->count; i-- > 0 && !atomic_load(&self->cancelled);) {
         const finding *found = &all->found[i];
         if (has_policy ? model_config_serves(&policy, found->version, all->ready)
                        : found == highest ||
                              repository_find(self->options.models, found->name, found->version))
-            serve(self, found, all, NULL);
+            serve(self, found, all);
     }
     model_config_free(&policy);
-    if (all->wanted == 0 && !atomic_load(&self->cancelled))
-        serve(self, highest, all,
-              "the version_policy of " MODEL_CONFIG_FILE " names no version here");
 }
 
 static void keep_unloaded(const rescanner *self, const versions *all)

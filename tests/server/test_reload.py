@@ -1,11 +1,12 @@
 """Models that come and go, by request and by SIGHUP."""
 
-import os
 import shutil
 import signal
 import socket
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +25,7 @@ from tests.server.wire import (
     start_post,
     wait_until,
 )
-from tests.support.cli import PATIENCE_SECONDS, run
+from tests.support.cli import NNSERVD, PATIENCE_SECONDS, environment, run
 from tests.support.protocol import json_request
 
 
@@ -159,22 +160,76 @@ def test_a_bad_file_leaves_the_old_model_serving_and_is_logged_once(server, root
     )
 
 
-def test_a_file_that_changes_while_it_is_read_is_refused(server, root):
-    weights, stop = models.dense(root / "m", 2) / "model.pdiparams", threading.Event()
+def test_only_a_model_that_started_without_its_config_may_go_on_so(serve, root):
+    rewrite(root / "m", with_bad_config)
+    daemon = serve("--models", root)
+    models.dense(root / "m", 3)
+    with_bad_config(root / "new")
+    hang_up(daemon)
+    assert (factor(daemon, "m"), is_stale(daemon, "m")) == (3, False)
+    assert index(daemon)["m/1"].endswith("the file is ignored")
+    assert index(daemon)["new/1"].startswith("UNAVAILABLE: config.pbtxt: line 1")
+
+    (root / "m/config.pbtxt").write_text("")
+    hang_up(daemon)
+    assert index(daemon)["m/1"] == "READY"
+    with_bad_config(root / "m")
+    assert "config.pbtxt: line 1" in error(order(daemon, "m"))
+    assert factor(daemon, "m") == 3
+
+
+@contextmanager
+def changing(file):
+    stop = threading.Event()
 
     def keep_touching():
         while not stop.wait(0.0005):
-            os.utime(weights)
+            file.touch()
 
     with ThreadPoolExecutor(1) as pool:
         pool.submit(keep_touching)
         try:
-            wait_until(lambda: "changed while they were read" in order(server, "m").text)
+            yield
         finally:
             stop.set()
+
+
+@pytest.mark.parametrize("name", ["model.pdiparams", "config.pbtxt"])
+def test_a_file_that_changes_while_it_is_read_is_refused(server, root, name):
+    with changing(models.dense(root / "m", 2) / name):
+        wait_until(lambda: "changed while they were read" in order(server, "m").text)
     assert is_stale(server, "m")
     hang_up(server)
     assert (factor(server, "m"), is_stale(server, "m")) == (2, False)
+
+
+def test_another_file_in_the_folder_may_keep_changing(serve, root):
+    with changing(root / "m/training.log"):
+        daemon = serve("--models", root)
+        assert factor(daemon, "m") == 1
+        for _ in range(5):
+            order(daemon, "m").expect(200)
+
+
+def test_the_servers_own_log_is_no_change(root):
+    log = root / "m/server.log"
+
+    def wait_for(text):
+        wait_until(lambda: text in log.read_text())
+
+    command = [NNSERVD, "serve", "--models", root, "--listen=127.0.0.1:0"]
+    with (
+        log.open("w") as file,
+        subprocess.Popen(command, stderr=file, env=environment()) as process,
+    ):
+        try:
+            wait_for("listening on")
+            process.send_signal(signal.SIGHUP)
+            wait_for("reloaded: 1 of 1")
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+    assert log.read_text().count("version 1 is ready") == 1
 
 
 def test_two_models_of_one_name_hold_up_no_other(server, root):

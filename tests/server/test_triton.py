@@ -45,6 +45,7 @@ VERSIONS = {
     "latest": ("version_policy: { latest { num_versions: 2 } }", ["2", "10"]),
     "specific": ("version_policy { specific { versions: [1, 10, 4] } }", ["1", "10"]),
     "nothing": ("version_policy { latest { } }", ["1", "2", "10"]),
+    "absent": ("version_policy { specific { versions: 7 } }", ["1", "2", "10"]),
 }
 
 CONFLICTS = {
@@ -78,6 +79,12 @@ FOREIGN = {
     "ensemble": ('platform: "ensemble"', ".keep", "line 1: platform: an ensemble is not served"),
 }
 
+PATHS = ["/a", "./a", "../a", "~/a", "$$TRITON_MODEL_DIRECTORY/a", "s3://a", r"C:\\a", r"\\\\a"]
+WITH_PATHS = r'output { name: "y" label_filename: "C:\\data\\labels.txt" }' + "".join(
+    f'parameters {{ key: "{key}" value {{ string_value: "{value}" }} }}'
+    for key, value in [*enumerate(PATHS), ("note", "org/tokenizer")]
+)
+
 TUNED = """\
 name: "another"
 backend: "onnxruntime"
@@ -103,6 +110,7 @@ def server(tmp_path_factory):
     write(root, "scorer", SCORER_CONFIG, SCORER)
     write(root, "tuned", TUNED)
     write(root, "plain")
+    write(root, "paths", WITH_PATHS)
     write(root, "fixed", model=FIXED)
     write(root, "scalar", 'input { name: "x" dims: 1 } output { name: "y" dims: 1 }', SCALAR)
     write(root, "control", 'max_batch_size: 2 input { name: "x" dims: [2, 3] }', SCORER)
@@ -111,6 +119,8 @@ def server(tmp_path_factory):
     write(root, "unbatched", "max_batch_size: 4 dynamic_batching { }", FIXED)
     write(root, "named", 'default_model_filename: "best.bin"', file="best.bin")
     write(root, "named", model=SCALAR)
+    write(root, "renamed", 'default_model_filename: "best.bin"', versions=(2,), file="best.bin")
+    write(root, "renamed")
     write(root, "default", file="old.onnx", model=SCALAR)
     write(root, "default")
     write(root, "misnamed", 'default_model_filename: "gone.onnx"')
@@ -164,9 +174,9 @@ def shapes(tensors):
     return [(tensor["name"], tensor["shape"]) for tensor in tensors]
 
 
-def reason(client, model):
+def reason(client, model, state):
     (entry,) = (entry for entry in client.get_model_repository_index() if entry["name"] == model)
-    assert entry["state"] == "UNAVAILABLE"
+    assert entry["state"] == state
     return entry["reason"]
 
 
@@ -216,6 +226,14 @@ def test_merged_requests_keep_their_own_shapes(serve, tmp_path):
     assert [runs["batch_size"] for runs in stats["batch_stats"]] == [4]
 
 
+def test_batching_by_a_setting_takes_no_dimension_from_the_file(serve, tmp_path):
+    config = 'max_batch_size: 0 input { name: "x" dims: 3 reshape { shape: [1, 3] } }'
+    daemon = serve(write(tmp_path, "m", config), "--max-batch=4")
+    served = daemon.get("/v2/models/m/config").json()
+    assert "dynamic_batching" in served
+    assert (served["max_batch_size"], served["input"][0]["dims"]) == (0, [3])
+
+
 def test_a_waiting_request_keeps_the_file_that_it_came_under(serve, tmp_path):
     batching = "dynamic_batching { max_queue_delay_microseconds: 300000 }"
     folder = write(tmp_path, "scorer", SCORER_CONFIG + batching, SCORER)
@@ -250,7 +268,9 @@ def test_version_policy(client, name):
     assert client.get_model_metadata(f"versions_{name}")["versions"] == VERSIONS[name][1]
 
 
-@pytest.mark.parametrize("model", ["named", "default", "misnamed", "converted"])
+@pytest.mark.parametrize(
+    "model", ["named", "default", "misnamed", "converted", "renamed/versions/1"]
+)
 def test_the_models_file_is_found(server, model):
     assert server.infer(model, ROW)["y"].tolist() == [[2, 4, 6]]
 
@@ -285,16 +305,26 @@ def test_a_model_outranks_a_file_that_contradicts_it(server, client, name):
 
 
 @pytest.mark.parametrize("name", REFUSALS)
-def test_a_file_that_cannot_be_read_gives_its_reason(server, client, name):
-    assert "config.pbtxt: line " in reason(client, f"refused_{name}")
-    assert REFUSALS[name][1] in reason(client, f"refused_{name}")
-    for route in ("config", "stats"):
-        assert "not ready" in error(server.get(f"/v2/models/refused_{name}/{route}"))
+def test_a_faulty_file_is_ignored_at_the_start_and_gives_its_reason(server, client, name):
+    model = f"refused_{name}"
+    (warning,) = warnings(server, model)
+    assert reason(client, model, "READY") == f"config.pbtxt: {warning}"
+    assert re.fullmatch(r"line \d+: .*; the file is ignored", warning)
+    assert REFUSALS[name][1] in warning
+    assert server.infer(model, ROW)["y"].tolist() == [[2, 4, 6]]
 
 
 @pytest.mark.parametrize("name", FOREIGN)
-def test_another_back_end_gives_its_reason(client, name):
-    assert FOREIGN[name][2] in reason(client, f"foreign_{name}")
+def test_another_back_end_gives_its_reason(server, client, name):
+    assert FOREIGN[name][2] in reason(client, f"foreign_{name}", "UNAVAILABLE")
+    for route in ("config", "stats"):
+        assert "not ready" in error(server.get(f"/v2/models/foreign_{name}/{route}"))
+
+
+def test_config_shows_no_path(client):
+    config = client.get_model_config("paths")
+    assert config["parameters"] == {"note": {"string_value": "org/tokenizer"}}
+    assert config["output"][0]["label_filename"] == "labels.txt"
 
 
 def test_config_shows_what_is_in_force(client, schema):
