@@ -154,8 +154,7 @@ static access_verdict judge(const access_rules *self, http_request *request, rol
         return (access_verdict){.held = ROLE_NONE};
     if (needed < ROLE_NONE)
         return (access_verdict){ROLE_NONE, HTTP_FORBIDDEN, "no role may use this route"};
-    bool only_reads = strcmp(request->method, "GET") == 0 || strcmp(request->method, "HEAD") == 0;
-    if (!only_reads && origin_is_foreign(request))
+    if (!http_request_only_reads(request) && origin_is_foreign(request))
         return (access_verdict){ROLE_NONE, HTTP_FORBIDDEN,
                                 "a page of another origin may not send this request"};
     return (self->path ? judge_by_key : judge_by_place)(self, request, needed);

@@ -139,6 +139,12 @@ static nns_status inflate_into(inflation *self, buffer *plain, nns_error *err)
 nns_status coding_inflate(buffer *body, coding used, size_t most_bytes, bool *is_excess,
                           nns_error *err)
 {
+    /* Empty blocks take time and give nothing, so the result's size alone bounds no work. */
+    *is_excess = body->size > most_bytes;
+    if (*is_excess)
+        return nns_fail(err, NNS_TOO_LARGE,
+                        "expected a compressed body of at most %zu bytes, got %zu", most_bytes,
+                        body->size);
     inflation work = {.packed = body, .used = used, .most_bytes = most_bytes};
     buffer plain = {.engine = body->engine};
     nns_status status = inflate_into(&work, &plain, err);

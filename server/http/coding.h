@@ -20,7 +20,7 @@ coding coding_of_body(const char *content_encoding);
 coding coding_of_reply(const char *accept_encoding, const char *user_agent);
 
 /*
- * Replaces `body` with what it stands for. If that is over `most_bytes`, the status is
+ * Replaces `body` with what it stands for. If either is over `most_bytes`, the status is
  * NNS_TOO_LARGE and `*is_excess` is set; such a body takes at most four times its own size.
  */
 nns_status coding_inflate(buffer *body, coding used, size_t most_bytes, bool *is_excess,

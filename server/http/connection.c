@@ -1,7 +1,6 @@
 /* One request after another on a connection: reads it, and hands it over. */
 #include "http/internal.h"
 
-#include "http/discard.h"
 #include "util/fail.h"
 #include "util/text.h"
 
@@ -22,8 +21,12 @@ const char *http_request_header(http_request *request, const char *name)
     return MHD_lookup_connection_value(connection_of(request)->handle, MHD_HEADER_KIND, name);
 }
 
-/* Text with an escaped NUL stays as it is: decoded, it would be cut short and mean something else.
- */
+bool http_request_only_reads(const http_request *request)
+{
+    return strcmp(request->method, "GET") == 0 || strcmp(request->method, "HEAD") == 0;
+}
+
+/* Text with an escaped NUL stays as it is: decoded, it would be cut short. */
 static char *decode(char *text)
 {
     if (!strstr(text, "%00"))
@@ -144,12 +147,30 @@ void connection_drop_body(connection *self)
     refuse(self, HTTP_UNAVAILABLE, "the body came slowly, and the memory budget had to let it go");
 }
 
+typedef struct framing {
+    const char *length; /* the first Content-Length, or NULL */
+    bool is_unclear;
+} framing;
+
+static enum MHD_Result check_framing(void *context, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    (void)kind;
+    framing *seen = context;
+    if (strcasecmp(name, "Transfer-Encoding") == 0)
+        seen->is_unclear |= seen->length || strcasecmp(value, "chunked") != 0;
+    else if (strcasecmp(name, "Content-Length") == 0)
+        seen->is_unclear |= strcmp(value, seen->length) != 0;
+    return MHD_YES;
+}
+
 /* A proxy in front might find the body's end elsewhere than libmicrohttpd does. */
 static bool has_unclear_end(http_request *request)
 {
-    const char *transfer = http_request_header(request, "Transfer-Encoding");
-    return transfer &&
-           (strcasecmp(transfer, "chunked") != 0 || http_request_header(request, "Content-Length"));
+    framing seen = {.length = http_request_header(request, "Content-Length")};
+    MHD_get_connection_values(connection_of(request)->handle, MHD_HEADER_KIND, check_framing,
+                              &seen);
+    return seen.is_unclear;
 }
 
 static void check_headers(connection *self)
@@ -174,7 +195,7 @@ static void check_headers(connection *self)
                HTTP_MAX_HEAD_BYTES, head_bytes);
     else if (has_unclear_end(request))
         refuse(self, HTTP_BAD_REQUEST,
-               "expected either Content-Length or \"Transfer-Encoding: chunked\"");
+               "expected either Content-Length or \"Transfer-Encoding: chunked\", once");
     else if (request->declared_size > server->options.max_body_bytes)
         refuse_size(self);
     else if (self->body_coding == CODING_UNKNOWN)
@@ -192,12 +213,9 @@ static bool should_reply_at_once(connection *self)
            request->declared_size > self->server->options.max_body_bytes + MOST_DISCARDED_BYTES;
 }
 
-/* Over TLS a new connection costs more than reading the body would. */
 static bool start_discarding(const connection *self)
 {
-    return self->status == HTTP_UNAVAILABLE && !self->certificate &&
-           discard_in_kernel(self->server->events.loop, self->socket, self->request.declared_size,
-                             self->request.deadline_ns);
+    return self->status == HTTP_UNAVAILABLE && discard_in_kernel(self);
 }
 
 /* The sooner a body has all its room, the less is copied; but a promise costs a client nothing. */
@@ -220,6 +238,8 @@ static void keep_body(connection *self, const char *data, size_t size)
         refuse_size(self);
         return;
     }
+    if (http_request_only_reads(request))
+        return;
     if (request->declared_size > body->size && may_claim_all(self))
         buffer_reserve(body, request->declared_size - body->size);
     buffer_append(body, data, size);
@@ -290,7 +310,8 @@ static enum MHD_Result read_head(connection *self, const char *method, const cha
         return MHD_NO;
     split_path(request, self->decoded_path);
     check_headers(self);
-    if (request->declared_size == 0 && !http_request_header(request, "Transfer-Encoding"))
+    if (request->declared_size == 0 && !http_request_header(request, "Transfer-Encoding") &&
+        !has_unclear_end(request))
         return MHD_YES;
 
     if (request->declared_size == 0)
@@ -299,7 +320,8 @@ static enum MHD_Result read_head(connection *self, const char *method, const cha
         options->on_head(options->context, request);
     if (self->status || request->refusal_status)
         return should_reply_at_once(self) || start_discarding(self) ? hand_over(self) : MHD_YES;
-    roster_make_room_for_body(self);
+    if (!http_request_only_reads(request))
+        roster_make_room_for_body(self);
     return MHD_YES;
 }
 

@@ -1,8 +1,11 @@
-#include "http/discard.h"
+/*
+ * Lets the rest of a refused body drain away in the kernel. libmicrohttpd would copy it in small
+ * reads, and at ten times the capacity that takes a third of the time from the answers.
+ */
+#include "http/internal.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <nnservd.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -17,11 +20,10 @@ enum {
 typedef struct discard {
     uv_poll_t events;
     uv_timer_t deadline;
+    http_server *server;
     int socket;
     uint64_t left_bytes;
 } discard;
-
-static int discard_count;
 
 static void free_discard(uv_handle_t *deadline)
 {
@@ -39,7 +41,9 @@ static void end_discard(discard *self)
     uv_timer_stop(&self->deadline);
     uv_close((uv_handle_t *)&self->events, close_deadline);
     close(self->socket);
-    discard_count--;
+    self->server->discard_count--;
+    if (self->server->stopped_ns)
+        http_server_pump_soon(self->server);
 }
 
 static void on_deadline(uv_timer_t *deadline)
@@ -59,14 +63,21 @@ static void on_readable(uv_poll_t *events, int status, int kinds)
         end_discard(self);
 }
 
-bool discard_in_kernel(uv_loop_t *loop, int socket, uint64_t most_bytes, uint64_t deadline_ns)
+bool discard_in_kernel(const connection *refused)
 {
-    if (most_bytes < SMALLEST_BODY_BYTES || discard_count == MOST_DISCARDS)
+    http_server *server = refused->server;
+    const http_request *request = &refused->request;
+    /* Over TLS a new connection costs more than reading the body would. */
+    if (refused->certificate || request->declared_size < SMALLEST_BODY_BYTES ||
+        server->discard_count == MOST_DISCARDS)
         return false;
     discard *self = malloc(sizeof *self);
     if (!self)
         return false;
-    *self = (discard){.socket = fcntl(socket, F_DUPFD_CLOEXEC, 0), .left_bytes = most_bytes};
+    *self = (discard){.server = server,
+                      .socket = fcntl(refused->socket, F_DUPFD_CLOEXEC, 0),
+                      .left_bytes = request->declared_size};
+    uv_loop_t *loop = server->events.loop;
     if (self->socket < 0 || uv_poll_init(loop, &self->events, self->socket) != 0) {
         if (self->socket >= 0)
             close(self->socket);
@@ -74,13 +85,13 @@ bool discard_in_kernel(uv_loop_t *loop, int socket, uint64_t most_bytes, uint64_
         return false;
     }
     /* So that the loop is woken seldom. */
-    setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &(int){BYTES_PER_READ}, sizeof(int));
+    setsockopt(self->socket, SOL_SOCKET, SO_RCVLOWAT, &(int){BYTES_PER_READ}, sizeof(int));
     uv_timer_init(loop, &self->deadline);
     self->events.data = self->deadline.data = self;
     uv_poll_start(&self->events, UV_READABLE, on_readable);
     uint64_t now_ns = nns_now_ns();
-    uv_timer_start(&self->deadline, on_deadline, (MAX(deadline_ns, now_ns) - now_ns) / NS_PER_MS,
-                   0);
-    discard_count++;
+    uint64_t left_ns = MAX(request->deadline_ns, now_ns) - now_ns;
+    uv_timer_start(&self->deadline, on_deadline, left_ns / NS_PER_MS, 0);
+    server->discard_count++;
     return true;
 }

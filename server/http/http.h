@@ -53,6 +53,9 @@ typedef struct http_header {
 /* NULL if there is no such header. */
 const char *http_request_header(http_request *request, const char *name);
 
+/* GET or HEAD. No body of theirs is kept, since some need no key. */
+bool http_request_only_reads(const http_request *request);
+
 /* Calls `visit` for each query parameter, decoded, until that fails. */
 typedef nns_status http_query_visitor(void *context, const char *key, const char *value,
                                       nns_error *err);
@@ -61,7 +64,7 @@ nns_status http_request_query(http_request *request, http_query_visitor *visit, 
 
 /*
  * These two may be slow, and are for a worker. The first undoes the body's Content-Encoding, if
- * that has not been done; a result over `most_bytes` or `max_body_bytes` also sets
+ * that has not been done; a size over `most_bytes` or `max_body_bytes`, before or after, also sets
  * `refusal_status`. The second compresses a finished reply, if the client has asked for that.
  */
 nns_status http_request_inflate(http_request *request, size_t most_bytes, nns_error *err);

@@ -66,7 +66,7 @@ struct http_server {
     uv_timer_t later;
     int open_handles;
     roster roster;
-    size_t request_count;
+    size_t request_count, discard_count;
     uint64_t busy_since_ns; /* libmicrohttpd has had work left after every run; else 0 */
     bool draining;
     uint64_t stopped_ns; /* 0 until http_server_stop */
@@ -105,6 +105,15 @@ void roster_forget_listener(http_server *server);
 bool roster_take_waiting_client(http_server *server);
 
 void roster_make_room_for_body(connection *asking);
+
+/* ---- discard.c ---- */
+
+/*
+ * Keeps the socket open behind libmicrohttpd, which replies and closes at once, until the client
+ * closes it too, sends more than it declared, or meets its deadline. False if that would not pay,
+ * or cannot be done now.
+ */
+bool discard_in_kernel(const connection *refused);
 
 /* ---- tls.c ---- */
 

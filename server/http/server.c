@@ -73,7 +73,7 @@ static void finish(http_server *self)
 
 static bool may_finish(const http_server *self)
 {
-    if (!self->stopped_ns || self->request_count > 0)
+    if (!self->stopped_ns || self->request_count > 0 || self->discard_count > 0)
         return false;
     const connection *latest = TAILQ_LAST(&self->roster.idle, connection_list);
     uint64_t now_ns = nns_now_ns();

@@ -145,16 +145,22 @@ def test_a_refusal_shows_nothing_of_what_is_there(guarded):
     assert len({error(guarded.with_key(KEYS["infer"]).get(path), 403) for path in paths}) == 1
 
 
-def test_the_body_of_a_refused_request_is_not_kept(guarded):
+def test_a_client_with_no_key_is_spared_its_upload(guarded):
     with connect(guarded) as asking:
         asking.sendall(post_head(INFER, 60 << 20, "Expect: 100-continue"))
         assert asking.recv(12) == b"HTTP/1.1 401"
 
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"), [(b"POST", INFER, 401), (b"GET", "/v2/health/live", 200)]
+)
+def test_no_body_is_kept_for_a_client_with_no_key(guarded, method, path, status):
+    head = post_head(path, (32 << 20) + 1, "Content-Encoding: gzip").replace(b"POST", method)
     sending = connect(guarded)
-    sending.sendall(post_head(INFER, (32 << 20) + 1) + bytes(32 << 20))
+    sending.sendall(head + bytes(32 << 20))
     assert metrics(guarded.with_key(KEYS["inspect"]))["nnservd_memory_used_bytes"] < 16 << 20
     sending.sendall(b" ")
-    finish(sending).expect(401)
+    finish(sending).expect(status)
 
 
 def test_inner_tensors_need_the_role_inspect(guarded):

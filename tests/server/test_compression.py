@@ -67,6 +67,18 @@ def test_every_route_that_reads_a_body_inflates_it(daemon):
     daemon.post(index, gzip.compress(bytes(262144)), GZIP).expect(400)
 
 
+def test_the_repositorys_routes_bound_a_body_that_inflates_to_nothing(daemon):
+    def post(size):
+        empty = gzip.compress(b"")
+        count, spaces = divmod(size - len(gzip.compress(b"", 0)), len(empty))
+        body = empty * count + gzip.compress(b" " * spaces, 0)
+        assert len(body) == size
+        return daemon.post("/v2/repository/index", body, GZIP)
+
+    post(262144).expect(200)
+    assert "compressed body of at most 262144 bytes" in error(post(262145), 413)
+
+
 @pytest.mark.parametrize(
     ("coding", "body", "message"),
     [

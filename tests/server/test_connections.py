@@ -75,6 +75,16 @@ def test_five_thousand_idle_or_trickling_connections_do_not_stop_service(serve, 
         assert daemon.resident_bytes() - resident < CROWD * (20 << 10)
 
 
+def test_an_idle_connection_and_an_unread_answer_are_closed_in_the_end(serve, sockets, zoo):
+    daemon = serve(zoo / "square", "--threads=1", "--timeout-seconds=10")
+    request = column(2000) | {"parameters": {"binary_data_output": True}}
+    idle = sockets(connect(daemon))
+    unread = sockets(start_post(daemon, "/v2/models/square/infer", request))
+    assert unread.recv(12) == b"HTTP/1.1 200"
+    assert is_closed(idle)
+    wait_until(lambda: metrics(daemon)["nnservd_connections"] == 1)
+
+
 def test_a_trickling_sender_gives_way_but_a_waiting_request_does_not(serve_either, sockets, slow):
     daemon = serve_either(slow, "--threads=1", "--max-connections=2", PATIENT)
     running = sockets(start_post(daemon, SLOW, ENDLESS_REQUEST))
@@ -176,7 +186,14 @@ def test_whoever_has_connected_is_served_after_the_signal(serve, sockets, zoo):
 
 
 @pytest.mark.parametrize(
-    "framing", ["Transfer-Encoding: gzip", "Transfer-Encoding: chunked\r\nContent-Length: 5"]
+    "framing",
+    [
+        "Transfer-Encoding: gzip",
+        "Transfer-Encoding: chunked\r\nContent-Length: 5",
+        "Transfer-Encoding: chunked\r\ntransfer-encoding: identity",
+        "Content-Length: 5\r\nContent-Length: 6",
+        "Content-Length: 0\r\nContent-Length: 6",
+    ],
 )
 def test_a_body_with_no_clear_end_is_refused(daemon, framing):
     connection = connect(daemon)

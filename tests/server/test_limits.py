@@ -58,6 +58,12 @@ def test_size_of_the_json_around_the_data(daemon):
     assert "at most 262144 bytes of JSON" in error(daemon.post(INFER, padded(around + 1)))
 
 
+def test_size_of_a_body_for_the_repository(daemon):
+    index = "/v2/repository/index"
+    daemon.post(index, "{}".ljust(4096)).expect(200)
+    assert "at most 4096 bytes" in error(daemon.post(index, "{}".ljust(4097)))
+
+
 def test_depth_of_the_json(daemon):
     def nested(depth):
         return {"extra": json.loads("[" * (depth - 1) + "]" * (depth - 1)), **REQUEST}

@@ -2,18 +2,24 @@
 
 import json
 import select
+import signal
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 import pytest
 
 from tests.server import models
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
+from tests.support.cli import PATIENCE_SECONDS
 from tests.support.client import send
 
 pytestmark = pytest.mark.usefixtures("memory_cap")
 
 SLOW = "/v2/models/slow/infer"
+GONE = 'nnservd_requests_total{model="slow",version="1",code="499"}'
+PATIENT = "--timeout-seconds=86400"
+LEAST_DRAINED = 128 << 10
 
 
 def await_depth(daemon, model, depth):
@@ -77,12 +83,63 @@ def test_a_full_queue_refuses_a_body_before_it_is_sent(serve, slow):
         assert "queue is full" in error(finish(connection), 503)
 
 
-@pytest.mark.parametrize("size", [1 << 10, 8 << 20])
-def test_a_client_that_sends_all_before_it_reads_gets_its_refusal(serve, slow, size):
-    daemon = serve(slow, "--threads=1", "--max-queue=1")
+def start_refused(daemon, size):
+    """Sends only the head. Returns the socket, with its answer read."""
+    connection = connect(daemon)
+    connection.sendall(post_head(SLOW, size))
+    assert "queue is full" in error(finish(connection.dup()), 503)
+    return connection
+
+
+def open_files(daemon):
+    return len(list(Path(f"/proc/{daemon.process.pid}/fd").iterdir()))
+
+
+def test_a_client_that_sends_all_before_it_reads_gets_its_refusal(serve_either, slow):
+    daemon = serve_either(slow, "--threads=1", "--max-queue=1")
+    with busy(daemon), closing(daemon.connect()) as connection:
+        for size in (LEAST_DRAINED - 1, LEAST_DRAINED, 32 << 20):
+            response = send(connection, "POST", SLOW, bytes(size))
+            assert "queue is full" in error(response, 503)
+            closes = size >= LEAST_DRAINED and not daemon.tls
+            assert response.headers["Connection"] == ("close" if closes else None)
+
+
+def test_256_refused_bodies_drain_at_a_time_and_leave_nothing_open(serve, slow):
+    daemon = serve(slow, "--threads=1", "--max-queue=1", PATIENT)
+    at_rest = open_files(daemon)
     with busy(daemon):
-        response = daemon.post(SLOW, bytes(size))
-        assert "queue is full" in error(response, 503)
+        with ExitStack() as stack:
+            for _ in range(256):
+                stack.enter_context(start_refused(daemon, LEAST_DRAINED))
+            response = daemon.post(SLOW, bytes(LEAST_DRAINED)).expect(503)
+            assert response.headers["Connection"] is None
+        wait_until(lambda: open_files(daemon) == at_rest + 2)
+        with start_refused(daemon, LEAST_DRAINED) as endless, pytest.raises(ConnectionError):
+            endless.sendall(bytes(64 << 20))
+
+
+def test_a_refused_body_that_never_comes_ends_at_the_deadline(serve, slow):
+    daemon = serve(slow, "--threads=1", "--max-queue=1", "--timeout-seconds=5")
+    at_rest = open_files(daemon)
+    with busy(daemon):
+        silent = start_refused(daemon, LEAST_DRAINED)
+    with silent:
+        wait_until(lambda: open_files(daemon) == at_rest)
+
+
+def test_a_stopping_server_lets_a_refused_body_drain_whatever_signals_follow(serve, slow):
+    daemon = serve(slow, "--threads=1", "--max-queue=1", PATIENT)
+    with busy(daemon):
+        sending = start_refused(daemon, 32 << 20)
+    wait_until(lambda: metrics(daemon).get(GONE) == 2)
+    with sending:
+        daemon.process.terminate()
+        daemon.wait_for_log("stopping on SIGTERM")
+        for _ in range(32):
+            sending.sendall(bytes(1 << 20))
+            daemon.process.send_signal(signal.SIGHUP)
+    assert daemon.process.wait(PATIENCE_SECONDS) == 0
 
 
 def test_a_queue_leaves_memory_for_other_models(serve, slow, zoo):
