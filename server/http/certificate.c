@@ -6,6 +6,7 @@
 
 #include <gnutls/x509.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct pair {
     gnutls_x509_crt_t *chain;
@@ -16,6 +17,22 @@ typedef struct pair {
 
 typedef nns_status pem_reader(pair *parts, const gnutls_datum_t *pem, nns_error *err);
 
+/* GnuTLS's own words do not tell how a file came to be unreadable. */
+static const char *cause_of(int failure, const gnutls_datum_t *pem)
+{
+    const char *text = pem->size > 0 ? (const char *)pem->data : "";
+    bool is_der = pem->size > 1 && pem->data[0] == 0x30 && !strstr(text, "-----BEGIN");
+    if (is_der || strlen(text) < pem->size)
+        return "it is UTF-16, or binary as DER and PKCS #12 are; convert it";
+    if (strstr(text, "-----\\n"))
+        return "it has \\n written out in place of its line breaks";
+    for (const char *block = text; (block = strstr(block, "-----BEGIN")); block++) {
+        if (!strstr(block, "-----END"))
+            return "it is cut short, with no END line";
+    }
+    return gnutls_strerror(failure);
+}
+
 static nns_status read_chain(pair *parts, const gnutls_datum_t *pem, nns_error *err)
 {
     gnutls_x509_crt_t *chain;
@@ -23,7 +40,7 @@ static nns_status read_chain(pair *parts, const gnutls_datum_t *pem, nns_error *
     int failure = gnutls_x509_crt_list_import2(&chain, &length, pem, GNUTLS_X509_FMT_PEM, 0);
     if (failure < 0)
         return nns_fail(err, NNS_BAD_INPUT, "expected certificates in PEM: %s",
-                        gnutls_strerror(failure));
+                        cause_of(failure, pem));
     parts->start = gnutls_x509_crt_get_activation_time(chain[0]);
     parts->expiry = gnutls_x509_crt_get_expiration_time(chain[0]);
     parts->chain = chain;
@@ -38,7 +55,7 @@ static nns_status read_key(pair *parts, const gnutls_datum_t *pem, nns_error *er
     int failure = gnutls_x509_privkey_import2(parts->key, pem, GNUTLS_X509_FMT_PEM, NULL, 0);
     if (failure < 0)
         return nns_fail(err, NNS_BAD_INPUT, "expected a private key in PEM, with no passphrase: %s",
-                        gnutls_strerror(failure));
+                        cause_of(failure, pem));
     return NNS_OK;
 }
 

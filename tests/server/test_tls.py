@@ -1,10 +1,12 @@
 """HTTPS: versions, certificates, and handshakes that go nowhere."""
 
+import base64
 import signal
 import socket
 import ssl
 import subprocess
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -116,6 +118,24 @@ def test_bad_files_are_named(zoo, certificate, tmp_path):
         assert result.returncode != 0 and message in result.stderr
     mismatched = ("--tls-cert", chain, "--tls-key", other, "--listen=127.0.0.1:0")
     assert "does not match" in run("serve", zoo / "dense", *mismatched, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda pem: pem.encode("utf-16"), "it is UTF-16"),
+        (lambda pem: base64.b64decode("".join(pem.splitlines()[1:-1])), "binary as DER"),
+        (lambda pem: pem.replace("\n", "\\n").encode(), "in place of its line breaks"),
+        (lambda pem: pem[:-40].encode(), "it is cut short"),
+    ],
+    ids=["UTF-16", "DER", "from JSON", "cut"],
+)
+@pytest.mark.parametrize("part", ["chain", "key"])
+def test_the_message_says_what_became_of_a_file(certificate, tmp_path, part, spoil, cause):
+    spoiled = tmp_path / "spoiled.pem"
+    spoiled.write_bytes(spoil(getattr(certificate, part).read_text()))
+    said = run("check", *replace(certificate, **{part: spoiled}).flags, status=1).stderr
+    assert str(spoiled) in said and cause in said
 
 
 def test_one_file_as_windows_saves_it_may_hold_both(zoo, certificate, tmp_path):
