@@ -10,6 +10,7 @@
 
 #define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define SECTION_WORD "model"
 
 typedef struct ini_reading {
@@ -69,10 +70,10 @@ static nns_status check_line(ini_reading *reading, char *line, int size)
         return nns_fail(
             reading->err, NNS_BAD_INPUT,
             "expected a line of UTF-8 text, under %d bytes long and ended by LF or CRLF", size);
-    const char *start = line;
-    if (strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        start += strlen(BYTE_ORDER_MARK);
-    start += strspn(start, BLANKS "\f\v");
+    /* Files that were joined have one in the middle. */
+    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        memset(line, ' ', strlen(BYTE_ORDER_MARK));
+    const char *start = line + strspn(line, BLANKS "\f\v");
     if (*start == '[') {
         TRY(read_heading(reading, start));
         *line = '\0';
@@ -93,12 +94,27 @@ static char *next_line(char *line, int size, void *context)
     return NULL;
 }
 
+/* A message that only quoted the text would not show these. `row` may be NULL. */
+static nns_status check_typing(const option *row, const char *key, const char *text, nns_error *err)
+{
+    const char *space = strstr(text, NO_BREAK_SPACE);
+    bool is_inside_path = space && space > text && space[strlen(NO_BREAK_SPACE)] != '\0' && row &&
+                          row->type == OPTION_PATH;
+    if (strstr(key, NO_BREAK_SPACE) || (space && !is_inside_path))
+        return nns_fail(err, NNS_BAD_INPUT, "expected a plain space, got a no-break space");
+    size_t size = strlen(text);
+    if (size > 1 && strchr("\"'", *text) && text[size - 1] == *text)
+        return nns_fail(err, NNS_BAD_INPUT, "expected a value without quotes, got %.200s", text);
+    return NNS_OK;
+}
+
 static nns_status set_key(ini_reading *reading, const char *key, const char *text)
 {
     nns_error *err = reading->err;
     const option *row = option_find(server_settings, key, strlen(key));
     if (!row)
         row = option_find(engine_settings, key, strlen(key));
+    TRY(check_typing(row, key, text, err));
     if (!row)
         return nns_fail(err, NNS_BAD_INPUT, "no such setting; `nnservd serve --help` lists them");
 

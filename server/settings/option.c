@@ -77,7 +77,8 @@ static bool read_seconds(const option *row, const char *text, uint64_t *ns)
 {
     char *end;
     double seconds = strtod(text, &end);
-    if (*end != '\0' || !(seconds >= SHORTEST_SECONDS && seconds <= (double)row->max))
+    bool is_off = row->may_be_zero && seconds == 0 && end > text;
+    if (*end != '\0' || !(is_off || (seconds >= SHORTEST_SECONDS && seconds <= (double)row->max)))
         return false;
     *ns = (uint64_t)llround(seconds * 1e9);
     return true;
@@ -128,8 +129,8 @@ static nns_status refuse(const option *row, const char *text, nns_error *err)
                  row->min >> 10, row->max >> 30);
         break;
     case OPTION_SECONDS:
-        snprintf(form, sizeof form, "seconds from %g to %" PRIu64 ", such as 2.5", SHORTEST_SECONDS,
-                 row->max);
+        snprintf(form, sizeof form, "%sseconds from %g to %" PRIu64 ", such as 2.5",
+                 row->may_be_zero ? "0, or " : "", SHORTEST_SECONDS, row->max);
         break;
     case OPTION_CHOICE:
     case OPTION_ISA:

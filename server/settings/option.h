@@ -30,6 +30,7 @@ typedef struct shape_list {
 typedef struct option {
     const char *name;
     option_type type;
+    bool may_be_zero;    /* for seconds, where that turns something off */
     size_t offset;       /* of the value, in the struct that the table describes */
     const char *form;    /* stands for the value in help */
     const char *initial; /* the default, as text; NULL leaves the value zero */

@@ -29,6 +29,7 @@ def test_a_flag_beats_a_variable_which_beats_the_file(serve, zoo, tmp_path):
 def test_a_file_as_people_type_it(serve, zoo, tmp_path):
     config = tmp_path / "nnservd.ini"
     lines = ["access-log = Yes", "", "\tMax_Memory_Bytes: 32 M ; enough", "  threads=3 # of 4"]
+    lines += ["\ufeff# from a second file"]
     config.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     daemon = serve(zoo / "dense", "--config", config)
     samples = metrics(daemon)
@@ -49,7 +50,10 @@ def test_a_file_as_people_type_it(serve, zoo, tmp_path):
         ("max-batch = 2\n[model a]\nmax-batch = 2\nmax-batch = 3", ":4: max-batch: already set"),
         ("[model a]\n[model b]\n[model a]", ":3: [model a] is already on line 1"),
         ("# fine\naccess-log\nisa = x", ":2: expected KEY = VALUE"),
-        ("models = " + "x" * 5000, ":1: expected a line of UTF-8 text, under 4096 bytes long"),
+        ("threads\xa0= 1", ":1: threads\xa0: expected a plain space, got a no-break space"),
+        ("max-body-bytes = 1\xa0M", ":1: max-body-bytes: expected a plain space"),
+        ("models =\xa0/srv", ":1: models: expected a plain space"),
+        ('keys = "/srv/keys"', ':1: keys: expected a value without quotes, got "/srv/keys"'),
         ("# old Mac\rthreads = 1\r", ":1: expected a line of UTF-8 text"),
     ],
     ids=lambda text: text[:20],
@@ -58,6 +62,20 @@ def test_a_bad_file_is_refused_with_the_line(tmp_path, text, message):
     config = tmp_path / "nnservd.ini"
     config.write_text(text)
     assert f"{config}{message}" in run("check", "--config", config, status=1).stderr
+
+
+def test_a_path_may_have_a_no_break_space_inside(tmp_path):
+    config = tmp_path / "nnservd.ini"
+    config.write_text("keys = " + str(write_keys(tmp_path / "our\xa0keys")))
+    run("check", "--config", config)
+
+
+def test_length_of_a_line(tmp_path):
+    config = tmp_path / "nnservd.ini"
+    config.write_text("threads = 1".ljust(4094) + "\n")
+    run("check", "--config", config)
+    config.write_text("threads = 1".ljust(4095) + "\n")
+    assert "under 4096 bytes long" in run("check", "--config", config, status=1).stderr
 
 
 def test_a_file_that_cannot_be_read(tmp_path):
@@ -81,7 +99,11 @@ def test_a_bad_variable_is_named():
         ("max-queue", ["0", "1000000"], ["-1", "1000001", "9" * 30]),
         ("max-batch", ["1", "65536"], ["0", "65537"]),
         ("batch-delay-us", ["0", "60000000"], ["60000001", "0.5"]),
-        ("max-connections", ["1"], ["0"]),
+        ("max-connections", ["1", "1000000"], ["0", "1000001"]),
+        ("max-sequences", ["1", "10000000"], ["0", "10000001"]),
+        ("sequence-idle-seconds", ["0.001", "2592000"], ["0", "2592001"]),
+        ("watch-quiet-seconds", ["0.001", "3600"], ["0", "3601"]),
+        ("drain-seconds", ["0", "0.001", "3600"], ["-1", "0.0001", "3601", ""]),
         ("timeout-seconds", ["0.001", "86400"], ["0", "86401", "nan", "1,5", "5s"]),
         ("listen", ["localhost:0", "[::1]:65535"], ["8000", ":80", "a:65536", "::1:80", "[]:80"]),
         ("log-format", ["text", "json"], ["xml"]),
