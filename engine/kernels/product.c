@@ -192,7 +192,7 @@ void nns_product_rows(const nns_product *p, void *const *data, const float *a, n
     const int64_t count = rows.end - rows.first;
     const int64_t parts = nns_max(count / p->tile_rows, 1);
     const int64_t part_rows =
-        p->patch.planes ? count : nns_round_up(nns_divide_up(count, parts), NNS_GEMM_ROW_GRAIN);
+        p->patch.planes ? count : nns_round_up(nns_divide_up(count, parts), p->kernels->tile_rows);
     for (int64_t done = 0; done < count; done += part_rows) {
         nns_gemm gemm = {.rows = nns_min(part_rows, count - done),
                          .depth = p->depth,

@@ -101,6 +101,8 @@ INLINE void accumulate(const nns_gemm *g, tile_shape shape, const float *const *
             if (shape.panels == 1 && shape.addressing != OFFSETS && i % (TURN / FETCHES) == 0) {
                 __builtin_prefetch((const void *)ahead->address, 0, 2);
                 ahead->address += ahead->step;
+                /* Or gcc keeps multiples of the step, for which there are no registers. */
+                __asm__("" : "+r"(ahead->address));
             }
             add_term(g, shape, a, k + i, holds ? held : NULL, i, b, sums);
         }
@@ -269,60 +271,82 @@ typedef void tiles_function(const nns_gemm *g, block *on, nns_range rows, int64_
 
 EVERY_SHAPE(TILES_FUNCTIONS)
 
-static bool is_short(const nns_gemm *g, int64_t column)
-{
-    return g->depth <= SHORT_DEPTH && !g->runs && !g->skip_bias && !g->residual &&
-           column + PANEL_COLUMNS <= g->columns;
-}
-
 /* A short product has so few terms in a tile that the general tile's choices would show. */
-static void short_tiles(const nns_gemm *g, block *on, nns_range rows, int64_t column)
+INLINE void short_tiles(const nns_gemm *g, block *on, tile_shape shape, nns_range rows,
+                        int64_t column)
 {
-    enum {
-        ROWS = GEMM_ROWS_2
-    };
-    const tile_shape shape = {ROWS, 2, 1, DENSE};
+    const int vectors = shape.panel_vectors, width = vectors * LANES, count = shape.rows * vectors;
     const int64_t depth = g->depth, a_stride = g->a_stride, c_stride = g->c_stride;
-    const float *b = g->panels + column * (depth + 1), *first = g->a + rows.first * a_stride;
+    const float *b = g->panels + column * (depth + 1);
+    const float *first = shape.addressing == DENSE ? g->a + rows.first * a_stride : NULL;
     float *c = g->c + rows.first * c_stride + column;
     prefetcher ahead = on->ahead;
-    for (int64_t left = rows.end - rows.first; left; left -= ROWS) {
-        const float *a[ROWS];
-        vec sums[2 * ROWS];
+    for (int64_t row = rows.first; row < rows.end; row += shape.rows) {
+        const float *a[MAX_SUMS];
+        vec sums[MAX_SUMS];
         NNS_UNROLL
-        for (int r = 0; r < ROWS; r++, first += a_stride)
-            a[r] = first;
+        for (int r = 0; r < shape.rows; r++) {
+            a[r] = shape.addressing == DENSE ? first : g->runs[row + r];
+            first = shape.addressing == DENSE ? first + a_stride : NULL;
+        }
         NNS_UNROLL
-        for (int i = 0; i < 2 * ROWS; i++)
-            sums[i] = v_load(b + i % 2 * LANES);
-        fetch_rows(c, c_stride, ROWS, PANEL_COLUMNS);
-        accumulate(g, shape, a, (nns_range){0, depth}, b + PANEL_COLUMNS, sums, &ahead);
-        v_activate(sums, 2 * ROWS, &g->activation);
+        for (int i = 0; i < count; i++) {
+            sums[i] = v_load(b + i % vectors * LANES);
+            V_KEEP_IN_REGISTER(sums[i]); /* or gcc spills one of those that start alike */
+        }
+        fetch_rows(c, c_stride, shape.rows, width);
+        accumulate(g, shape, a, (nns_range){0, depth}, b + width, sums, &ahead);
+        v_activate(sums, count, &g->activation);
         NNS_UNROLL
-        for (int i = 0; i < 2 * ROWS; i++) {
-            v_store(c + i % 2 * LANES, sums[i]);
-            c += i % 2 ? c_stride : 0;
+        for (int i = 0; i < count; i++) {
+            v_store(c + i % vectors * LANES, sums[i]);
+            c += i % vectors == vectors - 1 ? c_stride : 0;
         }
     }
     on->ahead.address = ahead.address;
 }
 
+#define SHORT_FUNCTION(lower, vectors, addressing)                                                 \
+    static void short_tiles_##lower##_##vectors##_##addressing(const nns_gemm *g, block *on,       \
+                                                               nns_range rows, int64_t column)     \
+    {                                                                                              \
+        short_tiles(g, on, (tile_shape){GEMM_ROWS_##vectors - (lower), vectors, 1, addressing},    \
+                    rows, column);                                                                 \
+    }
+#define SHORT_ENTRY(lower, vectors, addressing)                                                    \
+    [(vectors)-1][lower][addressing] = short_tiles_##lower##_##vectors##_##addressing,
+#define TWO_TALLEST(X, vectors, addressing) X(0, vectors, addressing) X(1, vectors, addressing)
+#define EVERY_SHORT_SHAPE(X)                                                                       \
+    TWO_TALLEST(X, 1, DENSE)                                                                       \
+    TWO_TALLEST(X, 2, DENSE) TWO_TALLEST(X, 1, OFFSETS) TWO_TALLEST(X, 2, OFFSETS)
+
+EVERY_SHORT_SHAPE(SHORT_FUNCTION)
+
+INLINE tiles_function *tiles_for(const nns_gemm *g, int64_t column, int vectors, int tallest,
+                                 int64_t height)
+{
+    static tiles_function *const tiles[3][GEMM_ROWS_1][ADDRESSINGS] = {EVERY_SHAPE(TILES_ENTRY)};
+    static tiles_function *const short_ones[2][2][ADDRESSINGS] = {EVERY_SHORT_SHAPE(SHORT_ENTRY)};
+    const int addressing = g->offsets ? OFFSETS : g->runs ? RUNS : DENSE;
+    const bool is_short = g->depth <= SHORT_DEPTH && addressing != RUNS && !g->skip_bias &&
+                          !g->residual && column + vectors * LANES <= g->columns;
+    if (is_short && vectors <= 2 && tallest - height <= 1)
+        return short_ones[vectors - 1][tallest - height][addressing];
+    return tiles[vectors - 1][height - 1][addressing];
+}
+
 /* The tiles share the rows evenly, since a low one has too few sums to be fast. */
 INLINE void panel(const nns_gemm *g, block *on, int64_t column, int vectors, int tallest)
 {
-    static tiles_function *const tiles[3][GEMM_ROWS_1][ADDRESSINGS] = {EVERY_SHAPE(TILES_ENTRY)};
-    const int addressing = g->offsets ? OFFSETS : g->runs ? RUNS : DENSE;
     const int64_t count = nns_divide_up(g->rows, tallest);
     int64_t height = tallest;
     while ((height - 1) * count >= g->rows)
         height--;
     const int64_t tall_rows = (g->rows - (height - 1) * count) * height;
-    if (vectors == 2 && height == tallest && is_short(g, column))
-        short_tiles(g, on, (nns_range){0, tall_rows}, column);
-    else
-        tiles[vectors - 1][height - 1][addressing](g, on, (nns_range){0, tall_rows}, column);
+    tiles_for(g, column, vectors, tallest, height)(g, on, (nns_range){0, tall_rows}, column);
     if (tall_rows < g->rows)
-        tiles[vectors - 1][height - 2][addressing](g, on, (nns_range){tall_rows, g->rows}, column);
+        tiles_for(g, column, vectors, tallest, height - 1)(g, on, (nns_range){tall_rows, g->rows},
+                                                           column);
 }
 
 /* Spreads the fetching of `floats` evenly over the tiles of `columns` and `terms`. */
