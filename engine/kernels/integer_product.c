@@ -93,7 +93,7 @@ static int64_t rows_of_tile(const nns_integer_product *p, int64_t panel)
     most = nns_clamp(most >> p->split_weights, 1, SUM_WORDS / panel);
     /* Sums that end in registers leave their share of the cache to the rows. */
     int64_t near = ends_tiles(p) ? 2 * NEAR_BYTES : NEAR_BYTES;
-    if (weights_stay_near(p) && !p->crosses)
+    if (p->weights_stay && !p->crosses)
         most = nns_min(most, nns_max(near / (row_bytes + p->columns), 2 * ROW_GRAIN));
     int64_t grain = in_quads ? p->kernels->integers.quad_rows : p->crosses ? 4 : ROW_GRAIN;
     grain = most >= grain ? grain : 1;
@@ -106,6 +106,7 @@ void nns_integer_product_tile(nns_integer_product *p)
     const int64_t patch_rows = nns_integer_patch_rows(p, 2 * ROW_SHORTS);
     p->in_patches = patch_rows > 0;
     p->crosses = crosses(p);
+    p->weights_stay = weights_stay_near(p);
     p->tile_rows = p->in_patches ? patch_rows : rows_of_tile(p, panel);
     p->down = nns_divide_up(p->rows, p->tile_rows);
 
@@ -238,7 +239,7 @@ static void find_quads(const nns_integer_product *p, const nns_gathering *rows,
                             .zero = x->zero + (!flips                 ? 0
                                                : x->dtype == NNS_INT8 ? 128
                                                                       : -128),
-                            .fetches = (!rows->rows.first && p->rows > 1) || !weights_stay_near(p)};
+                            .fetches = (!rows->rows.first && p->rows > 1) || !p->weights_stay};
     if (p->in_patches) {
         nns_gather_integer_patch(p->kernels, rows, scratch->starts, gemm);
     } else if (!flips && !p->windowed &&

@@ -51,6 +51,7 @@ typedef struct nns_integer_product {
     bool has_outliers; /* as in nns_rescale */
     bool in_patches;   /* quads read their windows from a padded copy of whole lines */
     bool crosses;      /* the product in pairs is the crossed one */
+    bool weights_stay; /* in the second-level cache */
 } nns_integer_product;
 
 /* Whether a worker's scratch holds a row this long, or the cells under a window this large. */
