@@ -68,7 +68,7 @@ typedef struct nns_gemm {
     bool adds_to_c; /* with `skip_bias`: what `c` holds is one more term */
     float *c;
     int64_t c_stride;
-    const float *residual; /* optional; it does not overlap `c` */
+    const float *residual; /* optional; it may be `c` where `own_gemm` takes one block of terms */
     int64_t residual_stride;
     nns_activation activation;
     /* What is not yet near is fetched under the arithmetic: each next panel, or else `ahead`. */

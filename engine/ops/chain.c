@@ -193,7 +193,7 @@ nns_status nns_select_chain(nns_selection *s, nns_error *err)
         NNS_KERNEL(nns_run_chain, problem),
         .operands = views,
         .operand_count = count,
-        .overwritable = overwritable(views, count),
+        .overwriting = {0, overwritable(views, count)},
     };
     return nns_select_kernel(s, &choice, err);
 }

@@ -59,17 +59,42 @@ nns_status nns_select_product(nns_selection *s, nns_product *product, nns_layout
     return nns_select_product_kernel(s, product, views, err);
 }
 
+static bool chain_reads(const nns_chain *chain, int operand)
+{
+    for (int i = 0; i < chain->step_count; i++)
+        if (chain->steps[i].a == operand || chain->steps[i].b == operand)
+            return true;
+    return false;
+}
+
+/* The output may replace the residual if each element is written once, after its last reading. */
+static nns_overwriting over_residual(const nns_product *p, const nns_view *views, int count)
+{
+    const int residual = NNS_PRODUCT_OUTPUT + p->epilogue.residual;
+    nns_view in_place = views[NNS_PRODUCT_OUTPUT];
+    in_place.storage = views[residual].storage;
+    bool safe = p->epilogue.residual && p->kernels->own_gemm &&
+                nns_gemm_block_depth(p->depth) == p->depth &&
+                nns_view_same(&views[residual], &in_place) &&
+                !chain_reads(&p->epilogue.chain, p->epilogue.residual);
+    for (int i = 0; i < count; i++)
+        safe &= i == residual || views[i].storage != in_place.storage;
+    return (nns_overwriting){NNS_PRODUCT_OUTPUT, (unsigned)safe << residual};
+}
+
 nns_status nns_select_product_kernel(nns_selection *s, nns_product *product, const nns_view *views,
                                      nns_error *err)
 {
     nns_product_tile(product);
+    const int count = NNS_PRODUCT_OUTPUT + product->epilogue.chain.operand_count;
     nns_kernel_choice choice = {
         .implementation = product->patch.planes ? nns_select_name(s, "f32_igemm_patch", err)
                           : product->windowed   ? s->kernels->indirect_gemm_name
                                                 : s->kernels->gemm_name,
         NNS_KERNEL(nns_run_product, *product),
         .operands = views,
-        .operand_count = NNS_PRODUCT_OUTPUT + product->epilogue.chain.operand_count,
+        .operand_count = count,
+        .overwriting = over_residual(product, views, count),
     };
     return nns_select_kernel(s, &choice, err);
 }

@@ -75,6 +75,12 @@ nns_status nns_select_temporary(nns_selection *s, const nns_shape *shape, nns_vi
                                 nns_error *err);
 nns_status nns_select_packed(nns_selection *s, nns_view *view, nns_error *err);
 
+/* A bit for each operand whose memory the operand `output` may take, if that is free. */
+typedef struct nns_overwriting {
+    int output;
+    unsigned donors;
+} nns_overwriting;
+
 typedef struct nns_kernel_choice {
     const char *name;           /* NULL for the operator's */
     const char *implementation; /* see nns_select_name */
@@ -84,8 +90,7 @@ typedef struct nns_kernel_choice {
     const nns_view *operands;
     int operand_count;
     bool preparatory; /* it only moves operand 1 to operand 0, for a kernel that follows */
-    /* Operand 0 is the output. A bit for each operand whose memory it may take, if that is free. */
-    unsigned overwritable;
+    nns_overwriting overwriting;
     double spared; /* the share of the operator's multiplications that its method does without */
 } nns_kernel_choice;
 

@@ -65,13 +65,14 @@ static nns_storage *operand_storage(const nns_planner *planner, size_t step, int
     return index == NNS_NONE ? NULL : &planner->storages.items[index];
 }
 
-/* An elementwise kernel writes over an operand that ends with it, which is still in cache. */
-static nns_storage *donor_for(const nns_planner *planner, size_t step, const nns_storage *result)
+/* Some kernels write over an operand that ends with them, which they have just read into cache. */
+static nns_storage *donor_for(const nns_planner *planner, size_t step, int operand)
 {
-    unsigned overwritable = planner->step_storages.items[step].overwritable;
-    for (int i = 1; overwritable >> i; i++) {
+    const nns_overwriting overwriting = planner->step_storages.items[step].overwriting;
+    const nns_storage *result = operand_storage(planner, step, operand);
+    for (int i = 0; operand == overwriting.output && overwriting.donors >> i; i++) {
         nns_storage *donor = operand_storage(planner, step, i);
-        if (overwritable >> i & 1 && donor->start.source == NNS_IN_ARENA && donor->live &&
+        if (overwriting.donors >> i & 1 && donor->start.source == NNS_IN_ARENA && donor->live &&
             donor->last_step == step && donor->bytes == result->bytes)
             return donor;
     }
@@ -83,7 +84,7 @@ static nns_status begin_life(arena *a, size_t step, int operand, nns_error *err)
     nns_storage *storage = operand_storage(a->planner, step, operand);
     if (!storage || storage->start.source != NNS_IN_ARENA || storage->placed)
         return NNS_OK;
-    nns_storage *donor = operand == 0 ? donor_for(a->planner, step, storage) : NULL;
+    nns_storage *donor = donor_for(a->planner, step, operand);
     if (donor) {
         donor->live = false;
         count_live(a, donor, -1);

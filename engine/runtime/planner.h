@@ -28,7 +28,7 @@ typedef struct nns_placement {
 /* The storage of each operand of a step, or NNS_NONE, until addresses are settled. */
 typedef struct nns_step_storages {
     int *operands;
-    unsigned overwritable;
+    nns_overwriting overwriting;
 } nns_step_storages;
 
 typedef struct nns_planner {

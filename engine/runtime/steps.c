@@ -15,7 +15,7 @@ static int64_t bytes_under(const nns_view *view)
 }
 
 static nns_status add_step(nns_planner *planner, nns_step step, const nns_view *views,
-                           unsigned overwritable, nns_error *err)
+                           nns_overwriting overwriting, nns_error *err)
 {
     nns_plan *plan = planner->plan;
     step.operands = NNS_NEW(&plan->region, nns_address, step.operand_count, err);
@@ -28,7 +28,7 @@ static nns_status add_step(nns_planner *planner, nns_step step, const nns_view *
         step.facts.bytes_moved += bytes_under(&views[i]);
     }
     NNS_TRY(NNS_APPEND(&planner->scratch, &planner->step_storages, err,
-                       (nns_step_storages){storages, overwritable}));
+                       (nns_step_storages){storages, overwriting}));
     return NNS_APPEND(&plan->region, &plan->steps, err, step);
 }
 
@@ -112,7 +112,7 @@ static nns_status add_kernel(nns_selection *s, const nns_kernel_choice *choice,
     step.facts.spared = choice->spared;
     step.problem = nns_region_copy(s->region, choice->problem, choice->problem_size, err);
     NNS_NEED(step.problem, err);
-    return add_step(s->planner, step, choice->operands, choice->overwritable, err);
+    return add_step(s->planner, step, choice->operands, choice->overwriting, err);
 }
 
 nns_status nns_select_kernel(nns_selection *s, const nns_kernel_choice *choice, nns_error *err)
@@ -188,7 +188,7 @@ nns_status nns_select_reference(nns_selection *s, nns_error *err)
         .facts = {.name = s->node->type->name, .implementation = "reference"},
     };
     NNS_TRY(describe(s, &step.facts, err));
-    return add_step(s->planner, step, views, 0, err);
+    return add_step(s->planner, step, views, (nns_overwriting){0}, err);
 }
 
 nns_status nns_add_probe(nns_selection *s, int value, nns_error *err)
@@ -200,5 +200,5 @@ nns_status nns_add_probe(nns_selection *s, int value, nns_error *err)
     NNS_TRY(nns_select_value(s, value, NNS_ANY_LAYOUT, view, err));
     nns_step step = {
         .kind = NNS_STEP_PROBE, .operand_count = 1, .probed_value = value, .probed_view = view};
-    return add_step(s->planner, step, view, 0, err);
+    return add_step(s->planner, step, view, (nns_overwriting){0}, err);
 }

@@ -143,6 +143,31 @@ START_TEST(tied_weights_are_packed_once_whatever_follows_them)
 }
 END_TEST
 
+/* x + conv(thin), where `thin` has this many channels. The sum may be scaled by x again. */
+static size_t arena_of_residual(int64_t channels, bool reads_again)
+{
+    begin();
+    const value *x = conv(&s, input(&s, SHAPE(1, 8, 2, 50)), 1024, 1, 1, 1);
+    const value *thin = relu(&s, conv(&s, x, channels, 1, 1, 1));
+    const value *y = binary(&s, NNS_ADD, conv(&s, thin, 1024, 1, 1, 1), x);
+    keep(&s, conv(&s, reads_again ? binary(&s, NNS_MULTIPLY, y, x) : y, 1, 1, 1, 1));
+    assert_kernels("reorder conv conv conv conv");
+    size_t tensors = r.program.plans[0]->arena_bytes / nns_tensor_bytes(&x->tensor);
+    end();
+    return tensors;
+}
+
+START_TEST(a_product_replaces_its_residual_only_after_the_last_reading)
+{
+    engine = start_engine(NNS_ISA_BEST, 1, false);
+    bool uses_blas = nns_engine_settings(engine).isa == NNS_ISA_GENERIC;
+    nns_engine_destroy(engine);
+    ck_assert_uint_eq(arena_of_residual(8, false), uses_blas ? 2 : 1);
+    ck_assert_uint_eq(arena_of_residual(8, true), 2);
+    ck_assert_uint_eq(arena_of_residual(800, false), 2); /* two blocks of terms */
+}
+END_TEST
+
 START_TEST(the_arena_is_reused_along_a_deep_net)
 {
     begin();
@@ -290,6 +315,7 @@ Suite *test_suite(void)
                           a_norm_takes_other_floats_than_its_statistics, concat_and_split_are_views,
                           shape_arithmetic_and_constants_vanish,
                           tied_weights_are_packed_once_whatever_follows_them,
+                          a_product_replaces_its_residual_only_after_the_last_reading,
                           the_arena_is_reused_along_a_deep_net,
                           a_value_that_gives_a_shape_is_part_of_the_key,
                           a_shape_that_depends_on_data_ends_a_segment, the_plan_cache_is_bounded,
