@@ -1,5 +1,6 @@
 #include "service/loader.h"
 
+#include "service/warm_up.h"
 #include "util/fail.h"
 
 #include <signal.h>
@@ -53,6 +54,8 @@ static nns_status carry_out(loader *self, const loader_order *order, nns_error *
         return rescan_unload(&self->rescanner, order->name, err);
     if (!is_cancelled(self))
         rescan_all(&self->rescanner, RESCAN_CHANGED);
+    if (order->kind == ORDER_START && !is_cancelled(self))
+        warm_up_heaps(self->rescanner.options.engine, &self->loop);
     return is_cancelled(self) ? nns_fail(err, NNS_CANCELLED, "the server is stopping") : NNS_OK;
 }
 

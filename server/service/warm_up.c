@@ -1,12 +1,11 @@
 #include "service/warm_up.h"
 
+#include "service/every_worker.h"
 #include "service/operation.h"
 #include "util/fail.h"
 
-#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* Made-up input can be far larger than any real one, and must not hold up the start. */
 #define LONGEST_MADE_UP_NS (30 * NS_PER_SECOND)
@@ -15,8 +14,10 @@
 /* A longer run hides its page faults, and on every worker at once would hold up the clients. */
 #define LONGEST_SPREAD_RUN_NS (NS_PER_SECOND / 4)
 
-/* A worker that has not come by then is busy, and so is warm. */
-#define LONGEST_MEETING_NS (NS_PER_SECOND / 200)
+/* For the plan of a shape that no warm-up could know, and for a body as large as a usual image. */
+#define WORKER_HEAP_BYTES (512 << 10)
+#define LOOP_HEAP_BYTES (1 << 20)
+#define LEAST_PAGE_BYTES 4096
 
 typedef struct trial {
     nns_model *model;
@@ -74,57 +75,15 @@ static size_t write_body(buffer *body, const nns_named_tensor *inputs, size_t co
     return json_size;
 }
 
-typedef struct meeting {
-    operation request; /* which each worker copies */
-    int expected;
-    atomic_int arrived;
-    sem_t everyone_came, left;
-} meeting;
-
-typedef struct guest {
-    nns_job job;
-    meeting *meeting;
-} guest;
-
-/* It keeps its worker until the other jobs have one, or the same worker would take them all. */
-static void attend(nns_job *job, nns_worker *worker)
+static void infer_copy(const void *request, nns_worker *worker)
 {
-    meeting *self = CONTAINER_OF(job, guest, job)->meeting;
-    if (atomic_fetch_add(&self->arrived, 1) + 1 == self->expected)
-        for (int i = 0; i < self->expected; i++)
-            sem_post(&self->everyone_came);
-    uint64_t until_ns = nns_now_ns() + LONGEST_MEETING_NS;
     nns_error err;
-    operation work = self->request;
+    operation work = *(const operation *)request;
     buffer answer = {.engine = work.engine};
     work.out = &answer;
     operation_infer(&work, worker, &err);
     operation_end(&work);
     buffer_free(&answer);
-    sem_clockwait(
-        &self->everyone_came, CLOCK_MONOTONIC,
-        &(struct timespec){(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)});
-    sem_post(&self->left);
-}
-
-static void run_on_every_worker(const operation *request)
-{
-    nns_engine *engine = request->engine;
-    meeting all = {.request = *request, .expected = nns_engine_settings(engine).threads};
-    guest *guests = calloc((size_t)all.expected, sizeof *guests);
-    if (!guests)
-        return;
-    sem_init(&all.everyone_came, 0, 0);
-    sem_init(&all.left, 0, 0);
-    for (int i = 0; i < all.expected; i++) {
-        guests[i] = (guest){.job.run = attend, .meeting = &all};
-        nns_engine_submit(engine, &guests[i].job);
-    }
-    for (int left = 0; left < all.expected;)
-        left += sem_wait(&all.left) == 0;
-    sem_destroy(&all.everyone_came);
-    sem_destroy(&all.left);
-    free(guests);
 }
 
 /* Each worker has its own arena, scratch memory, stack, heap and caches, for the codecs too. */
@@ -135,15 +94,16 @@ static void spread(nns_engine *engine, const trial *proven)
     snprintf(json_size, sizeof json_size, "%zu",
              write_body(&body, proven->inputs, nns_model_describe(proven->model)->input_count));
     if (body.status == NNS_OK)
-        run_on_every_worker(&(operation){.engine = engine,
-                                         .model = proven->model,
-                                         .model_name = "",
-                                         .model_version = "",
-                                         .abandoned = proven->cancelled,
-                                         .deadline_ns = proven->deadline_ns,
-                                         .body = &body,
-                                         .body_json_size = json_size,
-                                         .report = &(report_options){.format = REPORT_JSON}});
+        call_on_every_worker(engine, infer_copy,
+                             &(operation){.engine = engine,
+                                          .model = proven->model,
+                                          .model_name = "",
+                                          .model_version = "",
+                                          .abandoned = proven->cancelled,
+                                          .deadline_ns = proven->deadline_ns,
+                                          .body = &body,
+                                          .body_json_size = json_size,
+                                          .report = &(report_options){.format = REPORT_JSON}});
     buffer_free(&body);
 }
 
@@ -200,4 +160,34 @@ nns_status warm_up(nns_engine *engine, nns_model *model, nns_model *predecessor,
     nns_status status = warm_shapes(&self, NULL, 0);
     *err = self.trial.err;
     return status;
+}
+
+/* Twice, since the C library maps the first block of a new size, and keeps only the later ones. */
+static void touch_heap(size_t bytes)
+{
+    for (int round = 0; round < 2; round++) {
+        volatile char *block = malloc(bytes);
+        for (size_t i = 0; block && i < bytes; i += LEAST_PAGE_BYTES)
+            block[i] = 0;
+        free((void *)block);
+    }
+}
+
+static void touch_worker_heap(const void *context, nns_worker *worker)
+{
+    (void)context;
+    (void)worker;
+    touch_heap(WORKER_HEAP_BYTES);
+}
+
+static void touch_loop_heap(void *context)
+{
+    (void)context;
+    touch_heap(LOOP_HEAP_BYTES);
+}
+
+void warm_up_heaps(nns_engine *engine, loop_caller *loop)
+{
+    loop_call(loop, touch_loop_heap, NULL);
+    call_on_every_worker(engine, touch_worker_heap, NULL);
 }

@@ -2,7 +2,8 @@
 #ifndef SERVER_SERVICE_WARM_UP_H
 #define SERVER_SERVICE_WARM_UP_H
 
-#include <nnservd.h>
+#include "service/loop_call.h"
+
 #include <stdatomic.h>
 
 /*
@@ -11,5 +12,8 @@
  */
 nns_status warm_up(nns_engine *engine, nns_model *model, nns_model *predecessor,
                    const atomic_bool *cancelled, nns_error *err);
+
+/* Leaves the loop and each worker some free memory that is resident. A load would give it back. */
+void warm_up_heaps(nns_engine *engine, loop_caller *loop);
 
 #endif

@@ -3,14 +3,17 @@
 import json
 import signal
 import socket
+from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.onnx.texts import parse, save
 from tests.server import models
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, Y, column
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
-from tests.support.cli import PATIENCE_SECONDS, run
+from tests.support.cli import EMULATOR, PATIENCE_SECONDS, is_sanitized, run
 from tests.support.daemon import Daemon
 
 SLOW = "/v2/models/slow/infer"
@@ -22,6 +25,21 @@ def wait_for_queue(daemon, depth):
 
 def assert_exits_cleanly(daemon):
     assert daemon.process.wait(PATIENCE_SECONDS) == 0
+
+
+@pytest.mark.skipif(bool(EMULATOR) or is_sanitized(), reason="both keep memory of their own")
+def test_the_first_request_finds_its_memory_resident(serve, tmp_path):
+    """Its text takes over 100 pages on the loop, and its tensor nearly as many on the worker."""
+    model = parse("total (float[N] x) => (float[1] y) {y = ReduceSum(x)}")
+    daemon = serve(save(model, tmp_path / "total"), "--threads=1")
+
+    def page_faults():
+        status = Path(f"/proc/{daemon.process.pid}/stat").read_text()
+        return int(status.rpartition(")")[2].split()[7])
+
+    before = page_faults()
+    assert daemon.infer("total", {"x": np.ones(90_000, np.float32)}, binary=False)["y"] == 90_000
+    assert page_faults() - before < 60
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
