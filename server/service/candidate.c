@@ -65,7 +65,10 @@ static nns_status read_files(candidate *self, nns_error *err)
     return status;
 }
 
-/* A model that fails the trial serves unbatched, also if the budget has no room for the trial. */
+/*
+ * A model that fails the trial serves unbatched, also if the budget has no room for the trial. But
+ * a budget that traffic has filled for a moment must not end the batching that helps to empty it.
+ */
 static nns_status settle_batching(candidate *self, nns_error *err)
 {
     batching wanted = batching_of(self->found->name, self->settings, &self->config);
@@ -73,7 +76,7 @@ static nns_status settle_batching(candidate *self, nns_error *err)
         return NNS_OK;
     nns_status status = batch_trial_run(self->engine, self->model, self->cancelled, err);
     TRY(check_cancelled(self, err));
-    if (status == NNS_NO_MEMORY && err->refused_bytes == 0)
+    if (status == NNS_NO_MEMORY && (err->refused_bytes == 0 || self->was_batched))
         return nns_fail_within(err, "trying a batch");
     if (status == NNS_OK)
         self->batching = wanted;

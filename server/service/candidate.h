@@ -16,6 +16,7 @@ typedef struct candidate {
     const finding *found;
     nns_model *predecessor; /* whose shapes it is warmed on, or NULL */
     file_set *watched;      /* gains every file that it looks for, and the model's folders */
+    bool was_batched;       /* the predecessor */
     bool may_ignore_config; /* if that is faulty */
 
     file_set files;   /* those alone */

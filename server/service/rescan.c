@@ -281,6 +281,7 @@ static void attempt(rescanner *self, served_model *served, const finding *found,
                        .cancelled = &self->cancelled,
                        .found = found,
                        .predecessor = before ? before->model : NULL,
+                       .was_batched = before && before->batching.max_batch > 0,
                        .watched = &origin->files,
                        .may_ignore_config = may_ignore_config(self, before)};
     size_t known_files = origin->files.count;

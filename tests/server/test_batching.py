@@ -12,6 +12,7 @@ from onnx.reference import ReferenceEvaluator
 from tests.onnx.texts import parse, save
 from tests.server import models, stateful
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
+from tests.support.cli import PATIENCE_SECONDS
 from tests.support.daemon import Daemon
 from tests.support.protocol import json_request
 
@@ -39,6 +40,16 @@ ENDLESS = parse(
     + "}"
 )
 
+# A run takes 56 MB.
+WIDE = parse(
+    """
+wide (float[N, 1] x) => (float[N, 1] y) <int64[2] size = {1, 14000000}> {
+    row = Expand(x, size)
+    y = ReduceMax<axes = [1]>(row)
+}""",
+    opset=17,
+)
+
 UNFIT = {
     "mixes": ("(float[N, 3] x) => (float[N, 3] y) {y = Softmax<axis = 0>(x)}", "differs"),
     "mixes_integers": (
@@ -59,6 +70,7 @@ UNFIT = {
     ),
 }
 LONG_NAME = "n" * 60
+LONG_DELAY = ("--max-batch=4", "--batch-delay-us=60000000", "--timeout-seconds=600")
 HALF_OF_THE_DELAY = 30
 
 
@@ -237,9 +249,24 @@ def test_without_a_delay_those_that_wait_are_merged(serve, slow, tmp_path):
     assert runs.counted() == (2, 6)
 
 
+def test_a_reload_while_the_budget_is_full_does_not_end_batching(serve, tmp_path):
+    daemon = serve(
+        save(WIDE, tmp_path / "wide"), *LONG_DELAY, "--max-memory-bytes=90M", "--threads=1"
+    )
+    runs, load = Runs(daemon, "wide"), "/v2/repository/models/wide/load"
+    request = json.dumps(json_request({"x": np.float32([[1]])})).encode()
+    body = request.replace(b'"data": [', b'"data": [' + b" " * (40 << 20))
+    with connect(daemon) as hog:
+        hog.sendall(post_head("/v2/models/wide/infer", len(body)) + body)
+        runs.await_waiting(1)
+        assert "trying a batch" in error(daemon.post(load), 503)
+        assert "dynamic_batching" in daemon.get("/v2/models/wide/config").json()
+    wait_until(lambda: daemon.post(load).status == 200)
+    assert "batching is refused" not in daemon.log
+
+
 def test_a_stop_does_not_wait_for_a_batch_to_fill(serve, tmp_path):
-    delay = ("--max-batch=4", "--batch-delay-us=60000000", "--timeout-seconds=600")
-    daemon = serve(save(TABLE, tmp_path / "table"), *delay)
+    daemon = serve(save(TABLE, tmp_path / "table"), *LONG_DELAY)
     waiting, late = start(daemon, "table", tokens(0)), connect(daemon)
     body = json.dumps(json_request(tokens(1, length=5))).encode()
     late.sendall(post_head("/v2/models/table/infer", len(body)))
@@ -250,6 +277,7 @@ def test_a_stop_does_not_wait_for_a_batch_to_fill(serve, tmp_path):
     late.sendall(body)
     assert select.select([late], [], [], HALF_OF_THE_DELAY)[0]
     assert_right(late, tokens(1, length=5))
+    assert daemon.process.wait(PATIENCE_SECONDS) == 0
 
 
 def test_a_stop_ends_the_trial_of_a_batch(serve, tmp_path):
@@ -260,5 +288,6 @@ def test_a_stop_ends_the_trial_of_a_batch(serve, tmp_path):
     wait_until(lambda: any("endless" in os.path.realpath(fd) for fd in descriptors.iterdir()))
     daemon.process.terminate()
     assert "stopping" in error(finish(loading), 503)
+    assert daemon.process.wait(PATIENCE_SECONDS) == 0
     daemon.stop()
     assert "batching is refused" not in daemon.log
