@@ -27,6 +27,7 @@ ADMIN = {"Authorization": f"Bearer {KEY}"}
 DENSE = "/v2/models/dense"
 GZIP = {"Content-Encoding": "gzip", "Accept-Encoding": "gzip"}
 CONFIG = 'name: "dense" version_policy { latest { num_versions: 1 } }'
+LOST_LINE = "no memory for a log line"
 MANY_ROWS = {"x": np.tile(models.X, (600, 1))}
 
 # Method, path, body and headers.
@@ -195,7 +196,7 @@ def load(daemon):
 def hang_up(daemon):
     start = len(daemon.log)
     daemon.process.send_signal(signal.SIGHUP)
-    wait_until(lambda: re.search("reloaded: .* ready|no memory for a log", daemon.log[start:]))
+    wait_until(lambda: re.search(f"reloaded: .* ready|{LOST_LINE}", daemon.log[start:]))
     return False
 
 
@@ -229,15 +230,24 @@ def test_after_a_failed_reload_the_old_model_serves(control, flags, tmp_path, re
 
 
 class Attempt(Daemon):
-    """A daemon that may end before it listens."""
+    """A daemon that may end before it listens. One that cannot log its port is stopped."""
 
     def __init__(self, *arguments, **options):
-        self.listens = False
+        self.listens = self.was_stopped = False
         try:
             super().__init__(*arguments, **options)
             self.listens = True
         except AssertionError:
             cli.assert_no_sanitizer_report(self.log)
+
+    def wait_for_log(self, pattern):
+        match = super().wait_for_log(f"{pattern}|{LOST_LINE}")
+        if match[0] == LOST_LINE:
+            self.was_stopped = True
+            self.process.terminate()
+            self.process.wait(cli.PATIENCE_SECONDS)
+        assert not self.was_stopped
+        return match
 
 
 def test_starting(control, flags):
@@ -247,7 +257,9 @@ def test_starting(control, flags):
     for _ in control.trials():
         daemon = Attempt(*flags, env=control.env)
         control.disarm()
-        if not daemon.listens:
+        if daemon.was_stopped:  # it may have been ending already
+            assert daemon.process.returncode in (0, 1, -signal.SIGTERM), control
+        elif not daemon.listens:
             ended_well = daemon.process.returncode == 1 and LACK_OF_MEMORY.search(daemon.log)
             assert ended_well, f"{control}: {with_source_lines(daemon.log, FAULTY)}"
         else:
