@@ -1,7 +1,7 @@
 .PHONY: run bench
 
 run: $(BUILD)/nnservd
-	$< serve examples/digits
+	$< serve examples/digits examples/digit-image
 
 $(BUILD)/bench/driver: bench/driver.c bench/observers.c $(BUILD)/libnnservd.a
 	@mkdir -p $(@D) && echo "LINK $@"

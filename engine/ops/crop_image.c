@@ -13,22 +13,21 @@ static corner corner_of(const nns_call *call)
     nns_image_size whole = nns_size_of_pixels(call->inputs[0]);
     if (!crop->is_centred)
         return (corner){crop->top, crop->left};
-    return (corner){nns_max(whole.height - crop->size.height, 0) / 2,
-                    nns_max(whole.width - crop->size.width, 0) / 2};
+    return (corner){(whole.height - crop->size.height) / 2, (whole.width - crop->size.width) / 2};
 }
 
 static nns_status crop_shape(const nns_call *call, nns_error *err)
 {
     NNS_TRY(nns_check_pixels(call, err));
-    nns_image_size size = ((const nns_crop_image_attributes *)call->attributes)->size;
+    const nns_crop_image_attributes *crop = call->attributes;
     nns_image_size whole = nns_size_of_pixels(call->inputs[0]);
-    corner at = corner_of(call);
-    if (at.top + size.height > whole.height || at.left + size.width > whole.width)
+    nns_image_size least = {crop->top + crop->size.height, crop->left + crop->size.width};
+    if (least.height > whole.height || least.width > whole.width)
         return nns_fail(err, NNS_BAD_INPUT,
                         "the crop needs an image at least %" PRId64 " pixels high and %" PRId64
                         " wide, but got one %" PRId64 " high and %" PRId64 " wide",
-                        at.top + size.height, at.left + size.width, whole.height, whole.width);
-    nns_output_pixels(call, size);
+                        least.height, least.width, whole.height, whole.width);
+    nns_output_pixels(call, crop->size);
     return NNS_OK;
 }
 

@@ -1,6 +1,9 @@
 #include "ops/image_rules.h"
 #include "ops/rules.h"
 
+/* For each byte, about what a JPEG's codes, cosine transform and colours take. */
+#define DECODING_OPERATIONS 20
+
 static nns_status check_file(const nns_tensor *file, nns_error *err)
 {
     if (file->dtype != NNS_UINT8 || file->shape.rank != 1)
@@ -54,6 +57,11 @@ static nns_status decode_shape(const nns_call *call, nns_error *err)
     return NNS_OK;
 }
 
+static nns_cost decode_cost(const nns_call *call)
+{
+    return (nns_cost){.operations = DECODING_OPERATIONS * nns_cost_of_output(call).operations};
+}
+
 static nns_status decode_reference(const nns_call *call, nns_error *err)
 {
     const nns_tensor *pixels = call->outputs[0];
@@ -69,7 +77,7 @@ const nns_op_type nns_op_decode_image = {
     .outputs = 1,
     .value_inputs = NNS_INPUT(1),
     .shape = decode_shape,
-    .cost = nns_cost_of_output,
+    .cost = decode_cost,
     .reference = decode_reference,
     .library = "libjpeg_libpng",
 };

@@ -51,7 +51,7 @@ extern const nns_op_type nns_op_crop_image;
 typedef struct nns_crop_image_attributes {
     nns_image_size size;
     bool is_centred;
-    int64_t top, left; /* otherwise */
+    int64_t top, left; /* 0 if it is */
 } nns_crop_image_attributes;
 
 /* (pixels) gives FP32 (pixel / 255 - mean) / std, as a batch of one. */
@@ -68,5 +68,8 @@ typedef struct nns_normalize_image_attributes {
     nns_image_channels channels;
     bool channels_last;
 } nns_normalize_image_attributes;
+
+int nns_normalized_channels(const nns_normalize_image_attributes *how);
+nns_shape nns_normalized_shape(const nns_normalize_image_attributes *how, nns_image_size size);
 
 #endif

@@ -2,9 +2,16 @@
 #include "ops/image_rules.h"
 #include "ops/rules.h"
 
-static int channel_count(const nns_normalize_image_attributes *how)
+int nns_normalized_channels(const nns_normalize_image_attributes *how)
 {
     return how->channels == NNS_CHANNELS_GREY ? 1 : NNS_RGB;
+}
+
+nns_shape nns_normalized_shape(const nns_normalize_image_attributes *how, nns_image_size size)
+{
+    int64_t channels = nns_normalized_channels(how);
+    return how->channels_last ? (nns_shape){4, {1, size.height, size.width, channels}}
+                              : (nns_shape){4, {1, channels, size.height, size.width}};
 }
 
 static int source_of(const nns_normalize_image_attributes *how, int channel)
@@ -20,12 +27,8 @@ static float normalized(const nns_normalize_image_attributes *how, int channel, 
 static nns_status normalize_shape(const nns_call *call, nns_error *err)
 {
     NNS_TRY(nns_check_pixels(call, err));
-    const nns_normalize_image_attributes *how = call->attributes;
-    nns_image_size size = nns_size_of_pixels(call->inputs[0]);
     nns_output_as(call, 0, NNS_FP32,
-                  how->channels_last
-                      ? (nns_shape){4, {1, size.height, size.width, channel_count(how)}}
-                      : (nns_shape){4, {1, channel_count(how), size.height, size.width}});
+                  nns_normalized_shape(call->attributes, nns_size_of_pixels(call->inputs[0])));
     return NNS_OK;
 }
 
@@ -36,7 +39,7 @@ static nns_status normalize_reference(const nns_call *call, nns_error *err)
     const uint8_t *pixel = call->inputs[0]->data;
     float *out = call->outputs[0]->data;
     int64_t count = nns_shape_count(&call->inputs[0]->shape) / NNS_RGB;
-    int channels = channel_count(how);
+    int channels = nns_normalized_channels(how);
     for (int64_t i = 0; i < count; i++, pixel += NNS_RGB)
         for (int c = 0; c < channels; c++)
             out[how->channels_last ? i * channels + c : c * count + i] =
@@ -52,9 +55,9 @@ static nns_status normalize_select(nns_selection *s, nns_error *err)
     NNS_TRY(nns_select_pixels(s, views, err));
     nns_pixel_table_problem problem = {
         .in = {NULL, size.height, size.width, views[1].strides[0]},
-        .channels = channel_count(how),
+        .channels = nns_normalized_channels(how),
         .channel_stride = how->channels_last ? 1 : size.height * size.width,
-        .pixel_stride = how->channels_last ? channel_count(how) : 1,
+        .pixel_stride = how->channels_last ? nns_normalized_channels(how) : 1,
     };
     for (int c = 0; c < problem.channels; c++) {
         problem.sources[c] = source_of(how, c);

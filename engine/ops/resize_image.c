@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* For each byte on either side, at the four taps of a cubic. */
+#define RESIZING_OPERATIONS 8
+
 /* The resized picture, and where it lies in a result that may have margins. */
 typedef struct framing {
     nns_image_size picture, result;
@@ -50,6 +53,12 @@ static nns_status resize_shape(const nns_call *call, nns_error *err)
         return nns_fail_within(err, "once resized");
     nns_output_pixels(call, size);
     return NNS_OK;
+}
+
+static nns_cost resize_cost(const nns_call *call)
+{
+    int64_t bytes = nns_cost_of_input(call).operations + nns_cost_of_output(call).operations;
+    return (nns_cost){.operations = RESIZING_OPERATIONS * bytes};
 }
 
 static nns_pixel_rows dense_rows(int64_t height, int64_t width)
@@ -166,7 +175,7 @@ const nns_op_type nns_op_resize_image = {
     .max_inputs = 1,
     .outputs = 1,
     .shape = resize_shape,
-    .cost = nns_cost_of_input,
+    .cost = resize_cost,
     .reference = resize_reference,
     .select = resize_select,
 };

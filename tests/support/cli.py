@@ -13,6 +13,7 @@ NNSERVD = Path(os.environ.get("NNSERVD", ROOT / "build/nnservd")).resolve()
 # The command that runs programs for another CPU, if any. NNSERVD is then a script that uses it.
 EMULATOR = os.environ.get("EMULATOR", "").split()
 DEMO = ROOT / "examples/digits"
+IMAGE_DEMO = ROOT / "examples/digit-image"
 
 # Only ends a test that hangs. No test measures time.
 PATIENCE_SECONDS = 3000 if EMULATOR else 300

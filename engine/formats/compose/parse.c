@@ -7,6 +7,7 @@ static const nns_step_type *const FAMILIES[] = {
     nns_joining_steps,
     nns_arithmetic_steps,
     nns_result_steps,
+    nns_image_steps,
 };
 
 static const char *const NETWORK_KEYS[] = {"version", "ops", "inputs", "outputs", "name", NULL};

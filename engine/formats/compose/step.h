@@ -33,7 +33,8 @@ typedef struct nns_step_type {
 } nns_step_type;
 
 /* Each ends with a row of zeros, and is listed in parse.c. */
-extern const nns_step_type nns_joining_steps[], nns_arithmetic_steps[], nns_result_steps[];
+extern const nns_step_type nns_joining_steps[], nns_arithmetic_steps[], nns_result_steps[],
+    nns_image_steps[];
 
 struct nns_step {
     nns_builder *b;
