@@ -1,4 +1,4 @@
-C_FILES = $(sort $(shell find bench engine server tests -name '*.[ch]'))
+C_FILES = $(sort $(shell find bench engine examples server tests -name '*.[ch]'))
 TIDY_RUNS := $(addprefix tidy/,$(filter-out $(SIMD_SOURCES),$(filter %.c,$(C_FILES))))
 # At its default of 225,000 steps for each function, the analyser alone takes half of CI's time.
 ANALYSER = -Xclang -analyzer-config -Xclang max-nodes=40000

@@ -6,20 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.support.cli import EMULATOR, NNSERVD, ROOT, run
-
-EMBEDDING_PROGRAM = """
-#include <nnservd.h>
-
-int main(int argc, char **argv)
-{
-    nns_engine *engine;
-    nns_model *model;
-    nns_error err;
-    return nns_engine_create(&(nns_engine_options){0}, &engine, &err) ||
-           nns_model_load(engine, argv[1], &model, &err);
-}
-"""
+from tests.support.cli import EMULATOR, IMAGE_DEMO, NNSERVD, ROOT, run
 
 
 def make(*arguments):
@@ -52,12 +39,14 @@ def test_the_units_command_serves_the_demo(serve, prefix):
     assert answer["probabilities"].argmax() == 7
 
 
-def test_a_program_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
-    (tmp_path / "embed.c").write_text(EMBEDDING_PROGRAM)
+def test_the_c_example_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
     flags = f"$(pkg-config --cflags --libs {prefix}/lib/pkgconfig/nnservd.pc)"
-    subprocess.run(f"${{CC:-cc}} -o embed embed.c {flags}", shell=True, cwd=tmp_path, check=True)
+    command = f"${{CC:-cc}} -o {tmp_path}/classify examples/library/classify.c {flags}"
+    subprocess.run(command, shell=True, cwd=ROOT, check=True)
 
-    assert subprocess.call([*EMULATOR, tmp_path / "embed", prefix / "share/nnservd/digits"]) == 0
+    arguments = [IMAGE_DEMO, IMAGE_DEMO / "seven.png"]
+    printed = subprocess.check_output([*EMULATOR, tmp_path / "classify", *arguments], text=True)
+    assert printed.startswith("class 7, score 0.9")
 
 
 def test_the_manual_has_every_command_and_flag_in_the_words_of_the_help(tmp_path):
