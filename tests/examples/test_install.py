@@ -46,7 +46,7 @@ def test_the_c_example_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
 
     arguments = [IMAGE_DEMO, IMAGE_DEMO / "seven.png"]
     printed = subprocess.check_output([*EMULATOR, tmp_path / "classify", *arguments], text=True)
-    assert printed.startswith("class 7, score 0.9")
+    assert printed == "class 7, score 1.000\n"
 
 
 def test_the_manual_has_every_command_and_flag_in_the_words_of_the_help(tmp_path):
