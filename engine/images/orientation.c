@@ -11,6 +11,9 @@
 #define TIFF_LONG 4
 #define XMP_ORIENTATION "tiff:Orientation"
 
+/* A transposed strip is short runs far apart, which no CPU foresees. */
+#define FETCHED_RUNS 8
+
 /* What is done to the stored image: it is transposed first, and then mirrored. */
 typedef struct turn {
     bool transposes, mirrors_rows, mirrors_columns;
@@ -92,22 +95,39 @@ nns_canvas nns_canvas_on(uint8_t *upright, nns_image_size stored, nns_orientatio
                         : (nns_canvas){stored, origin, down, across};
 }
 
-static void copy_pixels(uint8_t *to, int64_t to_step, const uint8_t *from, int64_t from_step,
-                        int64_t count)
+/* Pixels go as words, whose fourth byte the next overwrites. At either end it might lie outside. */
+static void gather_pixels(uint8_t *to, const uint8_t *from, int64_t step, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_step, from + i * from_step, NNS_RGB);
+    memcpy(to, from, NNS_RGB);
+    for (int64_t i = 1; i < count - 1; i++)
+        memcpy(to + i * NNS_RGB, from + i * step, sizeof(uint32_t));
+    memcpy(to + (count - 1) * NNS_RGB, from + (count - 1) * step, NNS_RGB);
+}
+
+/* `lines` runs of `count` pixels. Steps and strides are in bytes, and `to_step` is a pixel's. */
+static void copy_runs(uint8_t *to, int64_t to_step, int64_t to_stride, const uint8_t *from,
+                      int64_t step, int64_t stride, int64_t count, int64_t lines)
+{
+    if (to_step < 0) {
+        to += (count - 1) * to_step;
+        from += (count - 1) * step;
+        step = -step;
+    }
+    for (int64_t i = 0; i < lines; i++) {
+        const uint8_t *ahead = to + nns_min(i + FETCHED_RUNS, lines - 1) * to_stride;
+        for (int half = 0; half <= 2; half++)
+            __builtin_prefetch(ahead + half * (count * NNS_RGB - 1) / 2, 1);
+        gather_pixels(to + i * to_stride, from + i * stride, step, count);
+    }
 }
 
 void nns_canvas_paint(const nns_canvas *canvas, int64_t first, int64_t count, const uint8_t *rows,
                       int64_t stride)
 {
     uint8_t *to = canvas->origin + first * canvas->down;
+    int64_t width = canvas->stored.width;
     if (canvas->across == NNS_RGB || canvas->across == -NNS_RGB)
-        for (int64_t y = 0; y < count; y++)
-            copy_pixels(to + y * canvas->down, canvas->across, rows + y * stride, NNS_RGB,
-                        canvas->stored.width);
+        copy_runs(to, canvas->across, canvas->down, rows, NNS_RGB, stride, width, count);
     else
-        for (int64_t x = 0; x < canvas->stored.width; x++)
-            copy_pixels(to + x * canvas->across, canvas->down, rows + x * NNS_RGB, stride, count);
+        copy_runs(to, canvas->down, canvas->across, rows, stride, NNS_RGB, count, width);
 }
