@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <jerror.h>
 #include <jpeglib.h>
+
+/* Its codes depend on the settings that jpeglib.h reads. */
+#include <jerror.h>
 
 /* Encoders write about ten. Each is a pass over the whole image, however few bytes it has. */
 #define MAX_SCANS 100
@@ -50,7 +52,7 @@ static void heed_warning(j_common_ptr jpeg, int level)
     (void)level;
     int code = jpeg->err->msg_code;
     if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
-        code == JWRN_MUST_RESYNC)
+        code == JWRN_ARITH_BAD_CODE || code == JWRN_MUST_RESYNC)
         fail(jpeg);
 }
 

@@ -9,7 +9,11 @@
 #define CHUNK_HEAD_BYTES 8 /* its length and its type */
 #define CHUNK_FRAME_BYTES 12
 #define IHDR_BYTES 13
+#define MAX_PIXEL_BYTES 9 /* four samples of 16 bits, and room for their framing */
 #define XMP_KEYWORD "XML:com.adobe.xmp"
+
+/* libpng inflates whatever follows the last row, which could grow a thousandfold. */
+#define MAX_SURPLUS_BYTES (64 << 10)
 
 typedef struct reader {
     png_structp png;
@@ -17,8 +21,8 @@ typedef struct reader {
     nns_error *err;
     bool has_failed; /* and `err` says why */
     const nns_decoding *decoding;
-    size_t position;
-    uint8_t *stored; /* the whole image, where its rows cannot go straight to the canvas */
+    size_t position, end; /* in the file */
+    uint8_t *stored;      /* the whole image, where its rows cannot go straight to the canvas */
 } reader;
 
 static nns_status fail_as_cut(nns_error *err)
@@ -82,8 +86,8 @@ static void read_bytes(png_structp png, uint8_t *to, size_t count)
 {
     reader *r = png_get_io_ptr(png);
     nns_image_file file = r->decoding->file;
-    if (count > file.size - r->position)
-        png_error(png, "it is cut short");
+    if (count > r->end - r->position)
+        png_error(png, r->end < file.size ? "it has more data than pixels" : "it is cut short");
     memcpy(to, file.bytes + r->position, count);
     r->position += count;
 }
@@ -116,6 +120,10 @@ static nns_status read_pixels(reader *r, const nns_canvas *canvas)
         int64_t y = turn % height;
         if (turn % NNS_CANVAS_STRIP_ROWS == 0)
             NNS_TRY(nns_interrupt_check(r->decoding->interrupt, r->err));
+        if (turn + 1 == passes * height)
+            r->end = (size_t)nns_min((int64_t)r->end, (int64_t)r->position +
+                                                          MAX_PIXEL_BYTES * canvas->stored.width +
+                                                          MAX_SURPLUS_BYTES);
         png_read_row(r->png, r->stored ? r->stored + y * stride : canvas->origin + y * canvas->down,
                      NULL);
     }
@@ -136,7 +144,7 @@ static nns_status read_or_escape(reader *r, const nns_canvas *canvas)
 
 static nns_status decode(const nns_decoding *decoding, const nns_canvas *canvas, nns_error *err)
 {
-    reader r = {.err = err, .decoding = decoding};
+    reader r = {.err = err, .decoding = decoding, .end = decoding->file.size};
     r.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, fail, ignore_warning, &r, allocate,
                                      release);
     r.info = png_create_info_struct(r.png);

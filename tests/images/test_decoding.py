@@ -35,8 +35,8 @@ def claiming(jpeg, height, width):
     return jpeg[:frame] + struct.pack(">HH", height, width) + jpeg[frame + 4 :]
 
 
-def png_claiming(height, width):
-    data = chunk(b"IDAT", zlib.compress(bytes(100)))
+def png_claiming(height, width, stored=100):
+    data = chunk(b"IDAT", zlib.compress(bytes(stored), level=0))
     return png_start(height, width, RGB, 8) + data + chunk(b"IEND")
 
 
@@ -69,6 +69,7 @@ def test_a_file_that_is_cut_anywhere_is_refused(daemon, file):
         (PNG[:100] + bytes(8) + PNG[108:], "the PNG image cannot be decoded"),
         (PNG[:8] + chunk(b"IEND"), "does not start with its header"),
         (png_claiming(40, 40), "Not enough image data"),
+        (png_claiming(2, 2, stored=70_000), "more data than pixels"),
         (png_claiming(0, 5), "the limit for a side"),
         (png_claiming(1, 65501), "the limit for a side"),
         (png_claiming(2**32 - 1, 2**32 - 1), "the limit for a side"),
@@ -80,6 +81,10 @@ def test_a_file_that_is_cut_anywhere_is_refused(daemon, file):
 )
 def test_a_bad_file_is_refused_with_the_cause(daemon, file, cause):
     assert cause in refusal(daemon, file)
+
+
+def test_a_png_may_have_a_little_data_to_spare(daemon):
+    assert answer(daemon, "decode", png_claiming(2, 2, stored=60_000)).shape == (2, 2, 3)
 
 
 def test_the_pixel_limit_is_the_steps(daemon):

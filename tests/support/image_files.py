@@ -43,7 +43,7 @@ def saved(image: Image.Image, format: str, **options: Any) -> bytes:
 
 
 def opened(file: bytes) -> Image.Image:
-    image = Image.open(io.BytesIO(file))
+    image: Image.Image = Image.open(io.BytesIO(file))
     ImageOps.exif_transpose(image, in_place=True)
     image.info.pop("transparency", None)  # which is dropped anyway, but with a warning
     if image.mode == "I;16":  # which Pillow would clip
