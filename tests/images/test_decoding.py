@@ -69,7 +69,7 @@ def test_a_file_that_is_cut_anywhere_is_refused(daemon, file):
         (PNG[:100] + bytes(8) + PNG[108:], "the PNG image cannot be decoded"),
         (PNG[:8] + chunk(b"IEND"), "does not start with its header"),
         (png_claiming(40, 40), "Not enough image data"),
-        (png_claiming(2, 2, stored=70_000), "more data than pixels"),
+        (png_claiming(2, 2, stored=80_000), "more data than pixels"),
         (png_claiming(0, 5), "the limit for a side"),
         (png_claiming(1, 65501), "the limit for a side"),
         (png_claiming(2**32 - 1, 2**32 - 1), "the limit for a side"),
