@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bench import (
     batching,
+    compose,
     first_request,
     kernels,
     latency,
@@ -49,6 +50,7 @@ SECTIONS: dict[str, Section] = {
     **BY_MODEL,
     "capped": latency.capped,
     "first": first_request.report,
+    "compose": compose.report,
     "lengths": new_lengths.report,
     "photo": photo.report,
     "scaling": scaling.report,

@@ -36,7 +36,7 @@ class Excess:
         return f"{100 * self.value:+.1f}% \N{PLUS-MINUS SIGN} {100 * self.doubt:.1f}"
 
 
-def _excess(ratios: Sequence[float]) -> Excess:
+def median_excess(ratios: Sequence[float]) -> Excess:
     ordered = sorted(ratios)
     outside = max(int(len(ordered) / 2 - 0.98 * sqrt(len(ordered))), 0)
     return Excess(median(ordered) - 1, (ordered[-1 - outside] - ordered[outside]) / 2)
@@ -70,9 +70,9 @@ def _row(title: str, batch: int, rounds: Sequence[Observed]) -> Row:
         median(each.plain for each in rounds) / batch,
         len(rounds),
         rounds[0].clock_reads,
-        _excess([each.kernels / each.profiled for each in rounds]),
-        _excess([each.profiled / each.plain for each in rounds]),
-        _excess([each.live / each.plain for each in rounds]),
+        median_excess([each.kernels / each.profiled for each in rounds]),
+        median_excess([each.profiled / each.plain for each in rounds]),
+        median_excess([each.live / each.plain for each in rounds]),
     )
 
 

@@ -1,6 +1,6 @@
 # `make fuzz` runs each libFuzzer target for FUZZ_SECONDS; `make fuzz-onnx` runs one.
 
-FUZZ_TARGETS = paddle onnx tflite requantize requests settings images
+FUZZ_TARGETS = paddle onnx tflite requantize requests settings images networks
 FUZZ_SECONDS = 60
 FUZZ_BUILD = $(BUILD)/fuzz
 FUZZ_CORPUS = $(FUZZ_BUILD)/corpus
@@ -26,7 +26,7 @@ $(FUZZ_RUNS): fuzz-%: fuzzers fuzz-seeds
 
 fuzz-seeds: $(FUZZ_SEEDS)/.made
 $(FUZZ_SEEDS)/.made: $(wildcard tests/fuzz/seeds/*.py) $(VENV_READY) $(TFLITE_VENV_READY)
-	$(PYTHON) -m tests.fuzz.seeds $(@D) paddle onnx requests settings images
+	$(PYTHON) -m tests.fuzz.seeds $(@D) paddle onnx requests settings images networks
 	$(TFLITE_PYTHON) -m tests.fuzz.seeds $(@D) tflite requantize
 	@touch $@
 

@@ -12,6 +12,8 @@ import onnx
 import pytest
 
 from tests.faults.sweeps import EVERY_ALLOCATION, EVERY_CALLER, EVERY_PATH, subject, sweep
+from tests.networks import steps, test_parts, writing
+from tests.networks.writing import network
 from tests.onnx import test_batches, test_graphs, test_quantized_graphs
 from tests.onnx.sweeps import quantized
 from tests.onnx.test_sweeps import FAMILIES
@@ -19,7 +21,7 @@ from tests.onnx.texts import parse, save
 from tests.paddle import test_exports, test_lowerings
 from tests.paddle.case import Model
 from tests.random_graphs.generator import generate
-from tests.server import models
+from tests.server import models, stateful
 from tests.support import cli, paddle_export
 from tests.support.paddle_writer import Layout
 from tests.support.protocol import json_request
@@ -80,8 +82,23 @@ def paddle_models(folder):
     ]
 
 
+def networks(folder):
+    folder.mkdir()
+    models.scaled(folder / "scaled")
+    (folder / "history.tflite").write_bytes(stateful.history())
+    network(folder / "inner", writing.model("scaled", "x", "y"))
+    top = writing.op("top_k", "y", "v i", k=1)
+    outer = network(
+        folder / "outer",
+        {"ops": [writing.model("inner", "x", "y"), top]},
+        writing.model("history", {"x": "n"}, "all"),
+    )
+    inputs = {"x": models.X, "n": np.int32([1])}
+    return [subject(outer, inputs, json_request(inputs, ["y"]))]
+
+
 def test_small_models(tmp_path, full):
-    subjects = [*paddle_models(tmp_path), *onnx_models(tmp_path)]
+    subjects = [*paddle_models(tmp_path), *onnx_models(tmp_path), *networks(tmp_path / "networks")]
     assert sweep(subjects, EVERY_ALLOCATION if full else EVERY_CALLER) == []
 
 
@@ -124,6 +141,15 @@ def test_onnx_graphs(tmp_path, kernels):
         *(subject(save(c.model, tmp_path / name), c.requests[0]) for name, c in cases.items()),
     ]
     sweep(subjects, EVERY_PATH, kernels)
+
+
+@pytest.mark.full
+def test_steps_of_networks(tmp_path):
+    subjects = [
+        subject(test_parts.write_joined(tmp_path), {"image": test_parts.IMAGES[0]}),
+        *(subject(network(tmp_path / name, *c.steps), c.inputs) for name, c in steps.CASES.items()),
+    ]
+    sweep(subjects, EVERY_PATH)
 
 
 @pytest.mark.full

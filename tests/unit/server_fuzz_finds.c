@@ -11,7 +11,7 @@
 
 static const fuzz_target *const TARGETS[] = {
     &fuzz_paddle,   &fuzz_onnx,     &fuzz_tflite, &fuzz_requantize,
-    &fuzz_requests, &fuzz_settings, &fuzz_images, NULL};
+    &fuzz_requests, &fuzz_settings, &fuzz_images, &fuzz_networks, NULL};
 
 static glob_t finds;
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BUDGET_BYTES (4 << 20)
@@ -97,6 +98,11 @@ const char *fuzz_save(const char *name, fuzz_bytes contents)
         atexit(remove_folder);
     }
     static char path[PATH_MAX];
+    const char *slash = strchr(name, '/');
+    if (slash) {
+        snprintf(path, sizeof path, "%s/%.*s", folder, (int)(slash - name), name);
+        mkdir(path, 0700);
+    }
     snprintf(path, sizeof path, "%s/%s", folder, name);
     /* Cut afterwards: ext4 writes a file to disk on closing, if it was emptied on opening. */
     int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);

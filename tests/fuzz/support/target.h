@@ -23,7 +23,7 @@ typedef struct fuzz_target {
 } fuzz_target;
 
 extern const fuzz_target fuzz_paddle, fuzz_onnx, fuzz_tflite, fuzz_requantize, fuzz_requests,
-    fuzz_settings, fuzz_images;
+    fuzz_settings, fuzz_images, fuzz_networks;
 
 _Noreturn void fuzz_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -43,7 +43,7 @@ uint8_t fuzz_take_byte(fuzz_bytes *bytes);
 #define FUZZ_BORDER "\n--part--\n"
 fuzz_bytes fuzz_take_part(fuzz_bytes *bytes);
 
-/* Writes a file in a folder that ends with the process. Returns its path, valid until the next. */
+/* Writes FILE or FOLDER/FILE in a folder that ends with the process. The path lasts till the next. */
 const char *fuzz_save(const char *name, fuzz_bytes contents);
 
 #endif

@@ -128,6 +128,12 @@ static void load_and_use(fuzz_bytes input)
     fuzz_with_model(input, use);
 }
 
+static void compose_and_use(fuzz_bytes input)
+{
+    fuzz_with_network(input, use);
+}
+
 const fuzz_target fuzz_paddle = {"paddle", FUZZ_MODEL, load_and_use};
 const fuzz_target fuzz_onnx = {"onnx", FUZZ_MODEL, load_and_use};
 const fuzz_target fuzz_tflite = {"tflite", FUZZ_MODEL, load_and_use};
+const fuzz_target fuzz_networks = {"networks", FUZZ_MODEL, compose_and_use};

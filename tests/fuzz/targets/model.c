@@ -126,13 +126,27 @@ static void free_arena(void *engine, nns_worker *worker)
     nns_pool_trim(((nns_engine *)engine)->pool);
 }
 
-void fuzz_with_model(fuzz_bytes input, void (*use)(const fuzz_trial *trial))
+static void with_files(const char *first, const char *second, fuzz_bytes input,
+                       void (*use)(const fuzz_trial *trial))
 {
     fuzz_bytes program = fuzz_take_part(&input);
-    fuzz_save("params", fuzz_take_part(&input));
-    job j = {fuzz_engine(fuzz_take_byte(&input)), fuzz_save("model", program), .use = use};
+    fuzz_save(second, fuzz_take_part(&input));
+    job j = {fuzz_engine(fuzz_take_byte(&input)), fuzz_save(first, program), .use = use};
     j.choices = input;
     nns_engine_call(j.engine, load_and_try, &j);
     nns_engine_call(j.engine, free_arena, j.engine);
     fuzz_require_empty_budget(j.engine);
+}
+
+void fuzz_with_model(fuzz_bytes input, void (*use)(const fuzz_trial *trial))
+{
+    with_files("model", "params", input, use);
+}
+
+void fuzz_with_network(fuzz_bytes input, void (*use)(const fuzz_trial *trial))
+{
+    static const char INNER[] = "{\"version\": 1, \"ops\": "
+                                "[{\"model\": \"part\", \"inputs\": [\"x\"], \"outputs\": [\"y\"]}]}";
+    fuzz_save("inner/net.json", (fuzz_bytes){(const uint8_t *)INNER, sizeof INNER - 1});
+    with_files("outer/net.json", "part/model", input, use);
 }

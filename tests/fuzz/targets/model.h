@@ -21,4 +21,7 @@ typedef struct fuzz_trial {
 /* Loads and summarizes the model, and calls `use` if it loads. Then the budget must be empty. */
 void fuzz_with_model(fuzz_bytes input, void (*use)(const fuzz_trial *trial));
 
+/* Likewise, but the first part is a net.json, and the second the model that it knows as "part". */
+void fuzz_with_network(fuzz_bytes input, void (*use)(const fuzz_trial *trial));
+
 #endif
