@@ -29,6 +29,12 @@ static nns_status note_file(void *context, const char *path, nns_error *err)
     return file_set_add(&self->read, path, err);
 }
 
+static nns_status find_part(void *context, const char *name, nns_model **part, nns_error *err)
+{
+    candidate *self = context;
+    return self->find_part(self, name, part, err);
+}
+
 static nns_status read_config(candidate *self, nns_error *err)
 {
     const finding *found = self->found;
@@ -59,8 +65,8 @@ static nns_status read_files(candidate *self, nns_error *err)
     char *path = model_config_locate(&self->config, found->path);
     if (!path)
         return fail_no_memory(err);
-    nns_status status =
-        nns_model_load_noting(self->engine, path, note_file, self, &self->model, err);
+    nns_load_options options = {note_file, find_part, self};
+    nns_status status = nns_model_load_with(self->engine, path, &options, &self->model, err);
     free(path);
     return status;
 }
@@ -124,6 +130,7 @@ void candidate_free(candidate *self)
 {
     file_set_free(&self->files);
     file_set_free(&self->read);
+    sought_parts_free(&self->parts);
     model_config_free(&self->config);
     nns_model_release(self->model);
 }

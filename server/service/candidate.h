@@ -5,6 +5,7 @@
 #include "service/batching.h"
 #include "service/discover.h"
 #include "service/file_set.h"
+#include "service/parts.h"
 
 #include <stdatomic.h>
 
@@ -18,12 +19,15 @@ typedef struct candidate {
     file_set *watched;      /* gains every file that it looks for, and the model's folders */
     bool was_batched;       /* the predecessor */
     bool may_ignore_config; /* if that is faulty */
+    nns_status (*find_part)(struct candidate *self, const char *name, nns_model **part,
+                            nns_error *err);
 
     file_set files;   /* those alone */
     file_set read;    /* and without the folders, in which a log or a checkpoint may be growing */
     nns_model *model; /* after a failure, only one that lacks operators: it still has a summary */
     model_config config;
     batching batching;
+    sought_parts parts; /* for `find_part` to fill */
 } candidate;
 
 /* Loads, checks and warms it. NNS_CHANGED if a file changed while it was read. */

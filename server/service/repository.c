@@ -42,6 +42,7 @@ void served_release(served_model *served)
     held_models_release(&served->held);
     kernel_totals_free(&served->past_kernels);
     file_set_free(&served->origin.files);
+    sought_parts_free(&served->origin.parts);
     free(served->name);
     free(served->version);
     free(served);

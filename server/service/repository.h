@@ -26,6 +26,8 @@ typedef struct model_origin {
     uint64_t tried;      /* their visible stamp at the last attempt */
     uint64_t tried_ns;   /* or 0 */
     uint64_t tried_scan; /* or 0 */
+    uint64_t build;      /* tells its model from every other that has been loaded */
+    sought_parts parts;  /* at the last attempt */
     bool is_wanted;      /* by the current scan */
 } model_origin;
 

@@ -12,6 +12,9 @@
 /* Watching tries again what failed for a passing cause, after this many times the quiet time. */
 #define QUIET_TIMES_PER_RETRY 30
 
+/* A part any deeper waits for its own turn, and its networks are then built again. */
+#define DEEPEST_LINEAGE 16
+
 /* ---- What the loop does for us ---- */
 
 typedef struct change {
@@ -152,6 +155,7 @@ typedef struct versions {
     const finding *found;
     size_t count;
     rescan_kind kind;
+    bool is_one_of_all; /* so the parts that it names are due for this scan too */
     size_t wanted, ready, good;
     bool is_unsettled;
     nns_error first_failure;
@@ -248,7 +252,8 @@ static void adopt(rescanner *self, served_model *served, candidate *built, const
 {
     model_origin *origin = &served->origin;
     bool is_repeat = outcome->status != NNS_OK && outcome->status == served->last_load.status &&
-                     origin->tried_ns && origin->tried == origin->files.stamp.visible;
+                     origin->tried_ns && origin->tried == origin->files.stamp.visible &&
+                     !sought_parts_have_changed(&origin->parts, self->options.models);
     loop_call(self->loop, update_on_loop,
               &(change){.served = served, .built = built, .outcome = outcome});
     self->is_untidy = true;
@@ -257,6 +262,11 @@ static void adopt(rescanner *self, served_model *served, candidate *built, const
         origin->files = built->files;
         built->files = (file_set){0};
     }
+    if (served->last_load.status == NNS_OK)
+        origin->build = self->builds;
+    sought_parts_free(&origin->parts);
+    origin->parts = built->parts;
+    built->parts = (sought_parts){0};
     origin->seen = origin->files.stamp;
     origin->tried = origin->files.stamp.visible;
     origin->tried_ns = nns_now_ns();
@@ -271,25 +281,41 @@ static bool may_ignore_config(const rescanner *self, const served_model *before)
     return self->scan == 1 || (before && before->config.fault.status != NNS_OK);
 }
 
+typedef struct building {
+    candidate built;
+    rescanner *owner;
+    const versions *all;
+} building;
+
+static nns_status find_part(candidate *built, const char *name, nns_model **part, nns_error *err);
+
 static void attempt(rescanner *self, served_model *served, const finding *found, versions *all)
 {
     model_origin *origin = &served->origin;
     const served_model *before =
         served->ready ? served : repository_find(self->options.models, served->name, NULL);
-    candidate built = {.engine = self->options.engine,
-                       .settings = self->options.settings,
-                       .cancelled = &self->cancelled,
-                       .found = found,
-                       .predecessor = before ? before->model : NULL,
-                       .was_batched = before && before->batching.max_batch > 0,
-                       .watched = &origin->files,
-                       .may_ignore_config = may_ignore_config(self, before)};
+    building work = {.owner = self, .all = all};
+    candidate *built = &work.built;
+    *built = (candidate){.engine = self->options.engine,
+                         .settings = self->options.settings,
+                         .cancelled = &self->cancelled,
+                         .found = found,
+                         .predecessor = before ? before->model : NULL,
+                         .was_batched = before && before->batching.max_batch > 0,
+                         .watched = &origin->files,
+                         .may_ignore_config = may_ignore_config(self, before),
+                         .find_part = find_part};
     size_t known_files = origin->files.count;
     nns_error outcome = {0};
+    lineage own = {served->name, self->loading, self->loading ? self->loading->depth + 1 : 1};
+    self->loading = &own;
     outcome.status = found->rival ? nns_fail(&outcome, NNS_BAD_MODEL,
                                              "two files or folders have this name; remove one")
-                                  : candidate_build(&built, &outcome);
+                                  : candidate_build(built, &outcome);
+    self->loading = own.outer;
     self->builds++;
+    if (outcome.status != NNS_OK && served->ready && nns_model_describe(served->model)->part_count)
+        nns_fail_within(&outcome, "the network keeps the parts that it had");
 
     /* A file that only the attempt has brought to light may still be in the midst of a copy. */
     if (all->kind == RESCAN_SETTLED && outcome.status != NNS_OK &&
@@ -297,9 +323,9 @@ static void attempt(rescanner *self, served_model *served, const finding *found,
         note_stamp(origin);
         all->is_unsettled = true;
     } else if (outcome.status == NNS_OK || !atomic_load(&self->cancelled)) {
-        adopt(self, served, &built, &outcome);
+        adopt(self, served, built, &outcome);
     }
-    candidate_free(&built);
+    candidate_free(built);
 }
 
 static nns_status watch_finding(file_set *files, const finding *found, nns_error *err)
@@ -435,6 +461,54 @@ static void follow(rescanner *self, versions *all)
         remove_unwanted(self, all);
 }
 
+/* ---- Networks ---- */
+
+static void renew_network(rescanner *self, served_model *served)
+{
+    if (served_is_withdrawn(served) || atomic_load(&self->cancelled) ||
+        !sought_parts_have_changed(&served->origin.parts, self->options.models))
+        return;
+    versions all = versions_of(self, served->name, RESCAN_CHANGED);
+    for (size_t i = 0; i < all.count; i++)
+        if (strcmp(all.found[i].version, served->version) == 0)
+            attempt(self, served, &all.found[i], &all);
+}
+
+/* A network that is built again may be a part itself. */
+static void renew_networks(rescanner *self)
+{
+    for (uint64_t builds = UINT64_MAX; builds != self->builds;) {
+        builds = self->builds;
+        for (served_model *served = TAILQ_FIRST(self->options.models); served;
+             served = TAILQ_NEXT(served, link))
+            renew_network(self, served);
+    }
+    rescan_tidy(self);
+}
+
+static void load_part_first(rescanner *self, const versions *network, const char *name)
+{
+    const served_model *served = repository_find(self->options.models, name, NULL);
+    versions all = versions_of(self, name, network->is_one_of_all ? network->kind : RESCAN_CHANGED);
+    all.is_one_of_all = network->is_one_of_all;
+    if (all.count > 0 && (all.is_one_of_all || !served || served->loading))
+        follow(self, &all);
+    for (served_model *version = repository_first_version(self->options.models, name); version;
+         version = served_next_version(version))
+        renew_network(self, version);
+}
+
+static nns_status find_part(candidate *built, const char *name, nns_model **part, nns_error *err)
+{
+    const building *work = CONTAINER_OF(built, building, built);
+    rescanner *self = work->owner;
+    if (!lineage_includes(self->loading, name) && self->loading->depth < DEEPEST_LINEAGE)
+        load_part_first(self, work->all, name);
+    return sought_parts_take(&built->parts, self->options.models, self->loading, name, part, err);
+}
+
+/* ---- Orders ---- */
+
 /* Entries go only in rescan_tidy, so the walk and the name that it borrows are safe. */
 static void follow_vanished(rescanner *self, rescan_kind kind)
 {
@@ -457,7 +531,8 @@ void rescan_all(rescanner *self, rescan_kind kind)
     rescan_tidy(self);
     const finding *items = self->found.items;
     for (size_t i = 0; i < self->found.count && !atomic_load(&self->cancelled);) {
-        versions all = {.name = items[i].name, .found = &items[i], .kind = kind};
+        versions all = {
+            .name = items[i].name, .found = &items[i], .kind = kind, .is_one_of_all = true};
         for (; i < self->found.count && strcmp(items[i].name, all.name) == 0; i++)
             all.count++;
         uint64_t builds = self->builds;
@@ -465,7 +540,7 @@ void rescan_all(rescanner *self, rescan_kind kind)
         if (self->builds > builds)
             rescan_tidy(self);
     }
-    rescan_tidy(self);
+    renew_networks(self);
 }
 
 nns_status rescan_load(rescanner *self, const char *name, nns_error *err)
@@ -482,7 +557,7 @@ nns_status rescan_load(rescanner *self, const char *name, nns_error *err)
     free(kept_name);
 
     follow(self, &all);
-    rescan_tidy(self);
+    renew_networks(self);
     if (atomic_load(&self->cancelled))
         return nns_fail(err, NNS_CANCELLED, "the server is stopping");
     *err = all.first_failure;
@@ -505,7 +580,7 @@ nns_status rescan_unload(rescanner *self, const char *name, nns_error *err)
     for (; served; served = served_next_version(served))
         if (!served->is_removed)
             withdraw(self, served, true);
-    rescan_tidy(self);
+    renew_networks(self);
     return NNS_OK;
 }
 

@@ -38,6 +38,7 @@ typedef struct rescanner {
     void *unloaded_names;
     bool is_untidy; /* a model that is no longer served has yet to be freed */
     uint64_t builds;
+    const lineage *loading; /* the innermost, since a network has its parts loaded first */
 } rescanner;
 
 /* Before the thread starts: lists every version as loading. Fails on what must stop a start. */

@@ -48,12 +48,12 @@ def tflite_product(folder, weights):
     rows, columns = weights.shape
     tensors = {
         "x": (stateful.FLOAT32, [-1, rows]),
-        "w": (stateful.FLOAT32, [rows, columns], 2),
+        "w": (stateful.FLOAT32, [rows, columns], 1),
         "y": (stateful.FLOAT32, [-1, columns]),
     }
     graph = stateful.subgraph(tensors, ["x"], ["y"], [("BATCH_MATMUL", ["x", "w"], ["y"], 101, {})])
     folder.mkdir()
-    (folder / "model.tflite").write_bytes(stateful.model_of(graph, [0], weights.ravel().view("i4")))
+    (folder / "model.tflite").write_bytes(stateful.file_of([graph], [weights.ravel()]))
     return folder
 
 

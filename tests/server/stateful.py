@@ -117,11 +117,15 @@ def model_of(main, initial, *weights):
         [],
         [HANDLE, ("ASSIGN_VARIABLE", ["handle", "first"], [])],
     )
-    stored = [np.array(numbers, np.int32) for numbers in (initial, *weights)]
+    return file_of([main, initializer], [np.array(n, np.int32) for n in (initial, *weights)])
+
+
+def file_of(subgraphs, stored):
+    """The stored arrays are the buffers from 1 on."""
     model = {
         0: 3,
         1: [{0: bytes([min(code, 127)]), 3: code} for code in CODES.values()],
-        2: [main, initializer],
+        2: subgraphs,
         4: [{}, *({0: elements.view(np.uint8)} for elements in stored)],
     }
     builder = flatbuffers.Builder()
