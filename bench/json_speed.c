@@ -158,7 +158,8 @@ static nns_status time_ours(nns_engine *engine, const sample *given, timings *ti
         status = nns_fail(err, NNS_INTERNAL, "%s: the tensor was misread", given->form->name);
 
     buffer out = {0};
-    infer_response response = {"m", "1", &request, {request.inputs, request.input_count, NULL}};
+    infer_response response = {"m", "1", &request,
+                               .result = {request.inputs, request.input_count, NULL}};
     start_ns = nns_now_ns();
     if (status == NNS_OK)
         status = infer_response_encode(&response, &out, &json_size, err);

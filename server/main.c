@@ -68,7 +68,11 @@ static int dispatch(char **arguments)
     }
     if (chosen)
         return run_command(chosen, arguments + 1);
-    log_error("there is no command '%s'; `nnservd --help` lists them", arguments[0]);
+    nns_nearest nearest = {.mistaken = arguments[0]};
+    for (const command *next = commands; next->name; next++)
+        nns_nearest_offer(&nearest, next->name);
+    log_error("there is no command '%s'%s", arguments[0],
+              *nearest.hint ? nearest.hint : "; `nnservd --help` lists them");
     return EXIT_USAGE;
 }
 

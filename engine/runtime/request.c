@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define MOST_NAMES_COMPARED 4096
+
 typedef struct name_list {
     char text[400];
 } name_list;
@@ -23,10 +25,13 @@ static nns_status find_input(const nns_model *model, const char *name, int *posi
                              nns_error *err)
 {
     *position = nns_names_get(&model->input_names, name);
-    if (*position == NNS_NONE)
-        return nns_fail(err, NNS_BAD_INPUT, "unknown input '%.200s': expected %s", name,
-                        list_names(model->info.inputs, model->info.input_count).text);
-    return NNS_OK;
+    if (*position != NNS_NONE)
+        return NNS_OK;
+    nns_nearest nearest = {.mistaken = name};
+    for (size_t i = 0; i < model->info.input_count; i++)
+        nns_nearest_offer(&nearest, model->info.inputs[i].name);
+    return nns_fail(err, NNS_BAD_INPUT, "unknown input '%.200s': expected %s%s", name,
+                    list_names(model->info.inputs, model->info.input_count).text, nearest.hint);
 }
 
 static bool is_quantized(const nns_tensor_info *declared)
@@ -41,6 +46,11 @@ static nns_status take_input(const nns_model *model, int position, const nns_ten
     const nns_tensor_info *declared = &model->info.inputs[position];
     if (slot->dtype != NNS_DTYPE_UNKNOWN)
         return nns_fail(err, NNS_BAD_INPUT, "input '%s' is given twice", declared->name);
+    if (declared->is_file && (tensor->dtype != NNS_UINT8 || tensor->shape.rank != 1))
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "input '%s': expected the bytes of a JPEG or PNG file, but got %s %s",
+                        declared->name, nns_dtype_name(tensor->dtype),
+                        nns_shape_format(&tensor->shape).text);
     if (tensor->dtype != declared->dtype && !(tensor->dtype == NNS_FP32 && is_quantized(declared)))
         return nns_fail(err, NNS_BAD_INPUT, "input '%s': expected type %s%s, but got %s",
                         declared->name, nns_dtype_name(declared->dtype),
@@ -90,6 +100,23 @@ static nns_status bind_inputs(nns_binding *binding, const nns_model *model,
     return NNS_OK;
 }
 
+/* The model's own outputs come first, and so win a tie. */
+static nns_nearest nearest_output(const nns_model *model, const char *name)
+{
+    nns_nearest nearest = {.mistaken = name};
+    for (size_t i = 0; i < model->info.output_count; i++)
+        nns_nearest_offer(&nearest, model->info.outputs[i].name);
+    const nns_import *import = &model->reading.import;
+    for (size_t i = 0, offered = 0; i < import->layer_count && offered < MOST_NAMES_COMPARED; i++) {
+        for (size_t j = 0; j < import->layers[i]->output_count; j++, offered++) {
+            const char *inner = import->layers[i]->outputs[j].declared.name;
+            if (inner && nns_names_get(&model->tensor_names, inner) != NNS_NONE)
+                nns_nearest_offer(&nearest, inner);
+        }
+    }
+    return nearest;
+}
+
 static nns_status find_output(const nns_model *model, const char *name, int *value, nns_error *err)
 {
     const nns_graph *graph = &model->described;
@@ -97,8 +124,9 @@ static nns_status find_output(const nns_model *model, const char *name, int *val
     if (index == NNS_NONE)
         return nns_fail(err, NNS_BAD_INPUT,
                         "unknown output '%.200s': expected %s, or the output of a layer in the "
-                        "summary",
-                        name, list_names(model->info.outputs, model->info.output_count).text);
+                        "summary%s",
+                        name, list_names(model->info.outputs, model->info.output_count).text,
+                        nearest_output(model, name).hint);
     *value = model->tensors.items[index].value;
     bool served = graph->values.items[*value].depends_on_input;
     for (size_t i = 0; i < model->info.output_count && !served; i++)

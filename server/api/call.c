@@ -1,5 +1,6 @@
 #include "api/call.h"
 
+#include "codec/tensor_names.h"
 #include "util/log.h"
 
 #include <string.h>
@@ -92,27 +93,19 @@ bool call_is_post(const call *self)
     return strcmp(self->request->method, "POST") == 0;
 }
 
-static bool is_output(const nns_model_info *model, const char *name)
-{
-    for (size_t i = 0; i < model->output_count; i++) {
-        if (strcmp(model->outputs[i].name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* The answer is the same whether or not the model has such a tensor. */
 nns_status call_check_outputs(const call *self, const nns_model_info *model,
                               const char *const *outputs, size_t count, nns_error *err)
 {
     for (size_t i = 0; self->role < ROLE_INSPECT && i < count; i++) {
-        if (is_output(model, outputs[i]))
+        if (tensor_named(model->outputs, model->output_count, outputs[i]))
             continue;
         self->request->refusal_status = HTTP_FORBIDDEN;
         return nns_fail(err, NNS_BAD_INPUT,
                         "'%.200s' is no output of the model, and inner tensors need a key with the "
-                        "role inspect or admin",
-                        outputs[i]);
+                        "role inspect or admin%s",
+                        outputs[i],
+                        tensor_nearest(model->outputs, model->output_count, outputs[i]).hint);
     }
     return NNS_OK;
 }

@@ -5,16 +5,19 @@
 #include "api/api.h"
 #include "util/json.h"
 
+#include <limits.h>
+
 #define CONTENT_JSON "application/json"
 
 typedef struct call {
     const api *api;
     http_request *request;
-    served_model *served; /* the model that the path names, if it names one */
-    traffic *traffic;     /* that model's, if the request counts in it */
-    const char *version;  /* as the path gives it, or NULL */
-    const char *named;    /* the model to load or unload, which need not be served */
-    role role;            /* what the client has shown that it may do */
+    served_model *served;           /* the model that the path names, if it names one */
+    traffic *traffic;               /* that model's, if the request counts in it */
+    const char *version;            /* as the path gives it, or NULL */
+    const char *named;              /* the model to load or unload, which need not be served */
+    role role;                      /* what the client has shown that it may do */
+    char before_verb[NAME_MAX + 2]; /* of NAME:predict; what is cut short to fit names nothing */
 } call;
 
 /* Each handler answers once, at once or later. `self` lasts only until it returns. */
@@ -22,10 +25,11 @@ typedef void call_handler(const call *self);
 
 call_handler handle_server_metadata, handle_live, handle_ready;
 call_handler handle_model_metadata, handle_model_ready;
-call_handler handle_infer, handle_summary, handle_profile;
+call_handler handle_infer, handle_predict, handle_summary, handle_profile;
 call_handler handle_model_config, handle_model_stats, handle_all_stats;
 call_handler handle_repository_index, handle_load, handle_unload;
-call_handler handle_metrics, handle_page;
+call_handler handle_v1_list, handle_v1_status, handle_v1_metadata;
+call_handler handle_metrics, handle_page, handle_openapi;
 
 /* Sends the request's reply buffer, or an error if that could not be written. */
 void call_reply(const call *self, const char *content_type, http_header extra);

@@ -1,6 +1,8 @@
 /* Triton's model configuration extension: what is in force, with or without a config.pbtxt. */
 #include "api/call.h"
 
+#include "codec/file_input.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,9 +52,10 @@ static json_t *describe_tensor(const nns_tensor_info *info, const config_tensor 
                                bool is_input, bool has_batch)
 {
     const char *type = info->dtype == NNS_DTYPE_UNKNOWN ? "INVALID" : nns_dtype_name(info->dtype);
+    json_t *dims = json_of_dims(info->is_file ? &FILE_SHAPE : &info->shape, has_batch);
     json_t *tensor =
-        json_pack("{so ss+ so sb}", "name", json_of_text(info->name), "data_type", "TYPE_", type,
-                  "dims", json_of_dims(&info->shape, has_batch), "is_shape_tensor", false);
+        json_pack("{so ss+ so sb}", "name", json_of_text(info->name), "data_type", "TYPE_",
+                  info->is_file ? "STRING" : type, "dims", dims, "is_shape_tensor", false);
     if (listed && listed->reshape.rank >= 0)
         tensor = json_with_member(
             tensor, "reshape", json_pack("{so}", "shape", json_of_dims(&listed->reshape, false)));

@@ -1,14 +1,17 @@
 /* Health and metadata, which the loop answers at once under any load. */
 #include "api/call.h"
 
+#include "codec/file_input.h"
+
 #include <string.h>
 
 void handle_server_metadata(const call *self)
 {
     call_reply_json(self,
-                    json_pack("{ss ss s[sssssss]}", "name", "nnservd", "version", NNS_VERSION,
+                    json_pack("{ss ss s[ssssssss]}", "name", "nnservd", "version", NNS_VERSION,
                               "extensions", "binary_tensor_data", "model_summary", "model_profile",
-                              "sequence", "model_repository", "model_configuration", "statistics"));
+                              "sequence", "model_repository", "model_configuration", "statistics",
+                              "classification"));
 }
 
 void handle_live(const call *self)
@@ -49,6 +52,12 @@ static json_t *ready_versions(const repository *models, const char *name)
     return versions;
 }
 
+static json_t *declared_file(const nns_tensor_info *info)
+{
+    return json_pack("{so ss so}", "name", json_of_text(info->name), "datatype", FILE_DATATYPE,
+                     "shape", json_of_shape(&FILE_SHAPE));
+}
+
 /* The protocol wants a list for every shape, so one of unknown rank shows as [-1]. */
 static json_t *declared_tensors(const nns_tensor_info *infos, size_t count)
 {
@@ -57,7 +66,8 @@ static json_t *declared_tensors(const nns_tensor_info *infos, size_t count)
         nns_tensor_info info = infos[i];
         if (info.shape.rank < 0)
             info.shape = (nns_shape){1, {-1}};
-        list = json_with_item(list, json_of_tensor_info(&info));
+        list =
+            json_with_item(list, info.is_file ? declared_file(&info) : json_of_tensor_info(&info));
     }
     return list;
 }

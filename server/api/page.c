@@ -1,28 +1,23 @@
 /* The web page. The assembler takes in the files of server/page, which are sent as one document. */
 #include "api/call.h"
+#include "api/embed.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#define FILE_BYTES(name) ".incbin \"server/page/" name "\"\n"
-
-/* Defines `symbol` as the string that `files` make. */
-#define EMBED(symbol, files)                                                                       \
-    __asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files                       \
-            ".byte 0\n.popsection");                                                               \
-    extern const char symbol[] /* NOLINT(bugprone-macro-parentheses): a declarator */
+#define PAGE_FILE(name) FILE_BYTES("page/" name)
 
 /* clang-format off */
-EMBED(page_markup, FILE_BYTES("page.html"));
-EMBED(page_styles, FILE_BYTES("base.css") FILE_BYTES("views.css"));
+EMBED(page_markup, PAGE_FILE("page.html"));
+EMBED(page_styles, PAGE_FILE("base.css") PAGE_FILE("views.css"));
 /* The scripts share one scope, and main.js starts them. */
 EMBED(page_scripts,
-      FILE_BYTES("dom.js") FILE_BYTES("format.js") FILE_BYTES("server.js") FILE_BYTES("key.js")
-      FILE_BYTES("traffic.js") FILE_BYTES("list.js") FILE_BYTES("chart.js") FILE_BYTES("layers.js")
-      FILE_BYTES("shapes.js") FILE_BYTES("model.js") FILE_BYTES("inspector.js") FILE_BYTES("models.js")
-      FILE_BYTES("summary.js") FILE_BYTES("roofline.js") FILE_BYTES("profile.js")
-      FILE_BYTES("live.js") FILE_BYTES("request.js") FILE_BYTES("ranges.js") FILE_BYTES("trial.js")
-      FILE_BYTES("main.js"));
+      PAGE_FILE("dom.js") PAGE_FILE("format.js") PAGE_FILE("server.js") PAGE_FILE("key.js")
+      PAGE_FILE("traffic.js") PAGE_FILE("list.js") PAGE_FILE("chart.js") PAGE_FILE("layers.js")
+      PAGE_FILE("shapes.js") PAGE_FILE("model.js") PAGE_FILE("inspector.js") PAGE_FILE("models.js")
+      PAGE_FILE("summary.js") PAGE_FILE("roofline.js") PAGE_FILE("profile.js")
+      PAGE_FILE("live.js") PAGE_FILE("request.js") PAGE_FILE("ranges.js") PAGE_FILE("trial.js")
+      PAGE_FILE("photo.js") PAGE_FILE("main.js"));
 /* clang-format on */
 
 /* Only the script and the style below may run, and they may reach only this server. With Trusted

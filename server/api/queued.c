@@ -12,7 +12,8 @@
 
 typedef struct queued_route {
     operation_function *function;
-    const option *query; /* NULL ignores the query */
+    const option *query;
+    bool is_predict;
     bool reads_body;
     bool runs_model;
     bool advances_state;
@@ -43,8 +44,7 @@ static void end_work(queued_call *self)
 static void free_queued(queued_call *self)
 {
     end_work(self);
-    if (self->route.query)
-        options_free(self->route.query, &self->report);
+    options_free(self->route.query, &self->report);
     signature_release(self->operation.signature);
     nns_model_release(self->operation.model);
     served_release(self->call.served);
@@ -108,6 +108,8 @@ static void conclude(queued_call *self)
 {
     if (self->status == NNS_NO_MEMORY)
         self->status = operation_judge_failure(&self->operation, &self->err);
+    else if (self->status == NNS_BAD_INPUT)
+        operation_advise(&self->operation, &self->err);
     end_work(self);
     if (self->status == NNS_OK)
         http_request_compress(self->call.request);
@@ -228,22 +230,23 @@ static nns_status set_query_parameter(void *context, const char *key, const char
     const option *row = option_find(rows, key, strlen(key));
     if (row && option_set(row, &self->report, value, err) != NNS_OK)
         return nns_fail_within(err, "%s", row->name);
-    if (row || *key == '\0')
+    /* Gateways and tracers add parameters of their own to inferences. */
+    if (row || *key == '\0' || rows == infer_options)
         return NNS_OK;
 
+    nns_nearest nearest = {.mistaken = key};
+    options_offer_names(rows, &nearest);
     buffer names = {0};
     for (row = rows; row->name; row++)
         buffer_printf(&names, "%s%s", row > rows ? ", " : "", row->name);
-    nns_fail(err, NNS_BAD_INPUT, "expected query parameters among %s, got \"%.40s\"",
-             buffer_text(&names), key);
+    nns_fail(err, NNS_BAD_INPUT, "expected query parameters among %s, got \"%.40s\"%s",
+             buffer_text(&names), key, nearest.hint);
     buffer_free(&names);
     return NNS_BAD_INPUT;
 }
 
 static nns_status read_query(queued_call *self)
 {
-    if (!self->route.query)
-        return NNS_OK;
     if (options_init(self->route.query, &self->report, &self->err) != NNS_OK)
         return self->err.status;
     return http_request_query(self->call.request, set_query_parameter, self, &self->err);
@@ -301,7 +304,8 @@ static void enqueue(const call *routed, queued_route route)
         .model_name = served->name,
         .model_version = served->version,
         .body = route.reads_body ? &request->body : NULL,
-        .body_json_size = http_request_header(request, INFER_JSON_SIZE_HEADER),
+        .body_kind = {http_request_header(request, INFER_JSON_SIZE_HEADER),
+                      http_request_header(request, "Content-Type"), route.is_predict},
         .report = &self->report,
         .deadline_ns = request->deadline_ns,
         .live = routed->traffic != NULL,
@@ -330,12 +334,24 @@ static void enqueue(const call *routed, queued_route route)
     free_queued(self);
 }
 
-void handle_infer(const call *self)
+static void enqueue_inference(const call *self, bool is_predict)
 {
     enqueue(self, (queued_route){.function = operation_infer,
+                                 .query = infer_options,
+                                 .is_predict = is_predict,
                                  .reads_body = true,
                                  .runs_model = true,
                                  .advances_state = true});
+}
+
+void handle_infer(const call *self)
+{
+    enqueue_inference(self, false);
+}
+
+void handle_predict(const call *self)
+{
+    enqueue_inference(self, true);
 }
 
 void handle_summary(const call *self)

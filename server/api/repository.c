@@ -125,8 +125,11 @@ static void answer(const call *self, order_kind kind, const nns_error *outcome)
     if (outcome->status == NNS_OK)
         call_reply_json(self, json_object());
     else
-        call_fail(self, status_of(outcome->status), "cannot %s model '%.255s': %s",
-                  kind == ORDER_LOAD ? "load" : "unload", self->named, outcome->message);
+        call_fail(self, status_of(outcome->status), "cannot %s model '%.255s': %s%s",
+                  kind == ORDER_LOAD ? "load" : "unload", self->named, outcome->message,
+                  outcome->status == NNS_NOT_FOUND
+                      ? repository_nearest(self->api->models, self->named).hint
+                      : "");
 }
 
 static void on_done(loader_order *order)

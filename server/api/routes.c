@@ -1,5 +1,6 @@
 #include "api/admission.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define GET "GET, HEAD"
@@ -30,6 +31,8 @@ static const route server_routes[] = {
     {"/v2/repository/index", POST, handle_repository_index, ROLE_INFER, ON_LOOP},
     {"/v2/repository/models/*/load", POST, handle_load, ROLE_ADMIN, ON_LOOP},
     {"/v2/repository/models/*/unload", POST, handle_unload, ROLE_ADMIN, ON_LOOP},
+    {"/v1/models", GET, handle_v1_list, ROLE_INFER, ON_LOOP},
+    {"/openapi.json", GET, handle_openapi, ROLE_INFER, ON_LOOP},
     {"", GET, handle_page, ROLE_NONE, ON_LOOP},
     {0},
 };
@@ -46,6 +49,14 @@ static const route model_routes[] = {
     {0},
 };
 
+/* The same below /v1, for the clients of TensorFlow Serving. */
+static const route v1_model_routes[] = {
+    {":predict", POST, handle_predict, ROLE_INFER, AS_TRAFFIC},
+    {"", GET, handle_v1_status, ROLE_INFER, ON_LOOP},
+    {"/metadata", GET, handle_v1_metadata, ROLE_INFER, ON_LOOP},
+    {0},
+};
+
 /* The segments of a path that nothing has matched yet. */
 typedef struct path_rest {
     const char *const *segments;
@@ -56,8 +67,9 @@ typedef struct path_rest {
 static bool take(path_rest *rest, const char *pattern, const char **any)
 {
     path_rest at = *rest;
-    for (; *pattern == '/'; at.segments++, at.count--) {
-        size_t size = strcspn(++pattern, "/");
+    for (; *pattern != '\0'; at.segments++, at.count--) {
+        pattern += *pattern == '/';
+        size_t size = strcspn(pattern, "/");
         if (at.count == 0)
             return false;
         if (*pattern == '*')
@@ -96,7 +108,8 @@ static void fail_unknown_model(const call *self, const char *name, const char *v
     if (version && repository_find(self->api->models, name, NULL))
         call_fail(self, HTTP_NOT_FOUND, "model '%s' has no version '%.40s'", name, version);
     else
-        call_fail(self, HTTP_NOT_FOUND, "there is no model '%.255s'", name);
+        call_fail(self, HTTP_NOT_FOUND, "there is no model '%.255s'%s", name,
+                  repository_nearest(self->api->models, name).hint);
 }
 
 typedef struct destination {
@@ -105,15 +118,35 @@ typedef struct destination {
     served_model *served;
 } destination;
 
+/* Makes a verb a segment of its own, in `segments`. Any other colon belongs to a model's name. */
+static path_rest split_verb(call *self, path_rest path, const char **segments)
+{
+    static const char *const verbs[] = {":predict", ":classify", ":regress", ":explain"};
+    const char *last = path.segments[path.count - 1], *colon = strrchr(last, ':');
+    for (size_t i = 0; colon && i < COUNT_OF(verbs); i++) {
+        if (strcmp(colon, verbs[i]) != 0)
+            continue;
+        snprintf(self->before_verb, sizeof self->before_verb, "%.*s", (int)(colon - last), last);
+        memcpy(segments, path.segments, path.count * sizeof *segments);
+        segments[path.count - 1] = self->before_verb;
+        segments[path.count] = verbs[i];
+        return (path_rest){segments, path.count + 1};
+    }
+    return path;
+}
+
 static destination resolve(call *self)
 {
     const repository *models = self->api->models;
     const path_rest whole = {self->request->segments, self->request->segment_count};
     destination found = {0};
     path_rest rest = whole;
-    if (take(&rest, "/v2/models/*", &found.name)) {
+    const char *segments[HTTP_MAX_SEGMENTS + 1];
+    bool is_v1 = take(&rest, "/v1/models", &found.name) && rest.count > 0;
+    rest = is_v1 ? split_verb(self, rest, segments) : whole;
+    if (take(&rest, is_v1 ? "/*" : "/v2/models/*", &found.name)) {
         take(&rest, "/versions/*", &self->version);
-        found.route = find_route(model_routes, rest, &self->named);
+        found.route = find_route(is_v1 ? v1_model_routes : model_routes, rest, &self->named);
         found.served = repository_find(models, found.name, self->version);
     }
     /* A model that is really called "stats" comes first. */

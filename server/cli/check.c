@@ -31,7 +31,7 @@ static nns_status check(site *self, nns_error *err)
     setlinebuf(stdout); /* in one log, its lines keep their place among the errors */
     puts("the settings are valid");
 
-    site_warn_of_idle_sections(self);
+    site_warn_of_idle_settings(self);
 
     checking all = {.order = {.kind = ORDER_START, .done = on_loaded}};
     self->loading.on_ready = report_ready;

@@ -4,7 +4,7 @@
 #define AT(member) .offset = offsetof(invocation, member)
 #define REQUEST_FLAG \
     {.name = "request", .type = OPTION_PATH, AT(request), .form = "FILE", \
-     .help = "a JSON infer body; - is standard input"}
+     .help = "a JSON infer body, or an image; - is standard input"}
 #define JSON_FLAG {.name = "json", .type = OPTION_SWITCH, AT(json), .help = "print JSON"}
 #define WIDTH_FLAG \
     {.name = "width", .type = OPTION_COUNT, AT(report.width), .form = "N", \
@@ -55,7 +55,7 @@ const command commands[] = {
      .groups = SERVER_GROUPS, .takes_many_models = true, .run = run_serve},
     {.name = "infer", .arguments = "MODEL --request FILE",
      .purpose = "Answer one infer request, without a server.",
-     .groups = {{.rows = infer_flags}, SETTINGS(engine_settings)},
+     .groups = {{.rows = infer_flags}, REPORT(infer_options), SETTINGS(engine_settings)},
      .needs_request = true, .run = run_infer},
     {.name = "summary", .arguments = "MODEL",
      .purpose = "List a model's layers, with shapes, parameters and MACs.",

@@ -13,6 +13,18 @@ static void *values_of(invocation *self, const option_group *group)
     return (char *)self + group->offset;
 }
 
+static nns_status refuse_flag(const command *chosen, const char *flag, size_t size, nns_error *err)
+{
+    char name[64];
+    size_t dashes = strspn(flag, "-");
+    snprintf(name, sizeof name, "%.*s", (int)(size - dashes), flag + dashes);
+    nns_nearest nearest = {.mistaken = name};
+    for (const option_group *group = chosen->groups; group->rows; group++)
+        options_offer_names(group->rows, &nearest);
+    return nns_fail(err, NNS_BAD_INPUT, "%s has no flag %.*s%s", chosen->name, (int)size, flag,
+                    nearest.hint);
+}
+
 /* Reads the flag at `**cursor`, and leaves the cursor on the last argument that it took. */
 static nns_status read_flag(invocation *self, const command *chosen, char ***cursor, nns_error *err)
 {
@@ -23,7 +35,7 @@ static nns_status read_flag(invocation *self, const command *chosen, char ***cur
     while (flag[1] == '-' && group->rows && !(row = option_find(group->rows, flag + 2, size - 2)))
         group++;
     if (!row)
-        return nns_fail(err, NNS_BAD_INPUT, "%s has no flag %.*s", chosen->name, (int)size, flag);
+        return refuse_flag(chosen, flag, size, err);
 
     const char *text = "true";
     if (flag[size] == '=')

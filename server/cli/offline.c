@@ -1,6 +1,6 @@
 #include "cli/offline.h"
 
-#include "service/discover.h"
+#include "service/model_labels.h"
 #include "util/fail.h"
 
 #include <stdio.h>
@@ -41,7 +41,27 @@ static void call_on_worker(void *context, nns_worker *worker)
 {
     worker_call *call = context;
     call->status = call->function(call->operation, worker, call->err);
+    if (call->status != NNS_OK)
+        operation_advise(call->operation, call->err);
     operation_end(call->operation);
+}
+
+/* Of a config.pbtxt, a command takes only the names of the labels' files. */
+static nns_status read_labels(operation *work, const finding *found, nns_error *err)
+{
+    model_config none = {0}, listed = {0};
+    nns_status status = found->folder ? model_config_read(&listed, found->folder, err) : NNS_OK;
+    if (status != NNS_OK)
+        model_config_free(&listed);
+    if (status != NNS_NO_MEMORY)
+        status = model_config_fit(&none, found->name, found->version,
+                                  nns_model_describe(work->model), err);
+    if (status == NNS_OK)
+        status = model_labels_read(none.signature, &listed, found, NULL, NULL, err);
+    work->signature = signature_retain(none.signature);
+    model_config_free(&none);
+    model_config_free(&listed);
+    return status;
 }
 
 static nns_status load_and_call(offline *self, const finding *found, operation_function *function,
@@ -53,6 +73,8 @@ static nns_status load_and_call(offline *self, const finding *found, operation_f
     self->load_ns = nns_now_ns() - start_ns;
     work->model_name = found->name;
     work->model_version = found->version;
+    if (function == operation_infer)
+        TRY(read_labels(work, found, err));
 
     worker_call call = {.function = function, .operation = work, .err = err};
     nns_engine_call(work->engine, call_on_worker, &call);
@@ -86,6 +108,7 @@ nns_status offline_run(const invocation *given, nns_engine *engine, operation_fu
 
     buffer_free(&body);
     buffer_free(&out);
+    signature_release(self.operation.signature);
     nns_model_release(self.operation.model);
     findings_free(&models);
     return status;

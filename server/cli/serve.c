@@ -195,7 +195,7 @@ static void on_scanned(loader_order *order)
     self->is_scanning = false;
     if (self->api.draining)
         return;
-    site_warn_of_idle_sections(self->place);
+    site_warn_of_idle_settings(self->place);
     if (repository_count_ready(self->api.models) == 0)
         log_warning("no model is ready, so the server is not");
     if (self->api.loaded)

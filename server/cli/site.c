@@ -14,13 +14,15 @@ static void raise_open_file_limit(void)
     }
 }
 
-void site_warn_of_idle_sections(const site *self)
+void site_warn_of_idle_settings(const site *self)
 {
+    settings_warn_of_mistaken_variables();
     for (size_t i = 0; i < self->settings->section_count; i++) {
         const model_section *section = &self->settings->sections[i];
         if (!repository_find(&self->models, section->name, NULL))
-            log_warning("the section [model %s] in line %d of the settings names no model",
-                        section->name, section->line);
+            log_warning("the section [model %s] in line %d of the settings names no model%s",
+                        section->name, section->line,
+                        repository_nearest(&self->models, section->name).hint);
     }
 }
 

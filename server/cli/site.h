@@ -17,6 +17,6 @@ typedef struct site {
 nns_status site_run(const invocation *given, nns_engine *engine,
                     nns_status (*function)(site *self, nns_error *err), nns_error *err);
 
-void site_warn_of_idle_sections(const site *self);
+void site_warn_of_idle_settings(const site *self);
 
 #endif

@@ -6,10 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define PLACEHOLDER "[]"
-#define SEARCH_BLOCK_BYTES 16384
-#define WHITE_SPACE " \t\r\n"
 
 /* Open brackets around the members of the root, the items of `inputs`, and an item's members. */
 enum {
@@ -20,6 +17,7 @@ enum {
 
 /* Follows only strings and brackets. Whether the rest is JSON is for jansson to say. */
 typedef struct splitter {
+    envelope_kind kind;
     const char *end;
     const char *last_string; /* before a value in an object, that is its key */
     int depth;
@@ -27,52 +25,43 @@ typedef struct splitter {
     size_t input;
 } splitter;
 
-static const char *skip_string(const char *at, const char *end)
-{
-    for (at++; at < end && *at != '"'; at++)
-        at += *at == '\\' && at + 1 < end;
-    return at < end ? at + 1 : end;
-}
-
-/* The next quote or closing brace, or `end`. In blocks, so that the second search is in cache. */
-static const char *find_quote_or_brace(const char *at, const char *end)
-{
-    for (size_t size; at < end; at += size) {
-        size = end - at < SEARCH_BLOCK_BYTES ? (size_t)(end - at) : SEARCH_BLOCK_BYTES;
-        const char *quote = memchr(at, '"', size);
-        const char *brace = memchr(at, '}', quote ? (size_t)(quote - at) : size);
-        if (quote || brace)
-            return brace ? brace : quote;
-    }
-    return end;
-}
-
-/*
- * Returns the end of the array that opens at `at`, or NULL. It is the last bracket before the next
- * key or brace, which memchr finds at the speed of memory. The array's reader pairs the brackets.
- */
-static const char *skip_array(const char *at, const char *end)
-{
-    for (;;) {
-        const char *stop = find_quote_or_brace(at, end);
-        const char *next = stop < end && *stop == '"' ? skip_string(stop, end) : end;
-        if (next == end || next[strspn(next, WHITE_SPACE)] == ':') {
-            const char *bracket = memrchr(at, ']', (size_t)(stop - at));
-            return bracket ? bracket + 1 : NULL;
-        }
-        at = next;
-    }
-}
-
 static bool follows_key(const splitter *self, const char *quoted_key)
 {
     return self->last_string && strncmp(self->last_string, quoted_key, strlen(quoted_key)) == 0;
 }
 
-static bool opens_data(const splitter *self, char c)
+/* Returns where the value starts, if `at` is the colon before tensors; else NULL. */
+static const char *find_tensors(const splitter *self, const char *at)
 {
-    return c == '[' && self->depth == IN_INPUT && self->under_inputs &&
-           follows_key(self, "\"data\"");
+    if (*at != ':')
+        return NULL;
+    at += 1 + strspn(at + 1, JSON_SPACES);
+    bool are_next =
+        self->kind == ENVELOPE_PREDICT
+            ? self->depth == IN_ROOT && strncmp(at, "null", strlen("null")) != 0 &&
+                  (follows_key(self, "\"instances\"") || follows_key(self, "\"inputs\""))
+            : *at == '[' && self->depth == IN_INPUT && self->under_inputs &&
+                  follows_key(self, "\"data\"");
+    return are_next && at < self->end ? at : NULL;
+}
+
+static nns_status refuse_unended(const splitter *self, nns_error *err)
+{
+    if (self->kind == ENVELOPE_PREDICT)
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected \"instances\" or \"inputs\" to have a value, with its brackets "
+                        "and braces closed");
+    return nns_fail(err, NNS_BAD_INPUT,
+                    "inputs[%zu]: expected \"data\" to hold numbers and end with ]", self->input);
+}
+
+static nns_status refuse_size(const splitter *self, nns_error *err)
+{
+    return nns_fail(
+        err, NNS_BAD_INPUT, "expected at most %d bytes of JSON besides %s", ENVELOPE_MAX_BYTES,
+        self->kind == ENVELOPE_PREDICT ? "\"instances\" or \"inputs\""
+                                       : "the \"data\" arrays of \"inputs\"; binary tensors need "
+                                         "Inference-Header-Content-Length");
 }
 
 /* At the colon before a sequence's id of 2^63 or more: sets `id`, and returns the id's end. */
@@ -81,10 +70,10 @@ static const char *skip_large_id(const splitter *self, const char *at, uint64_t 
     if (*at != ':' || self->depth != IN_INPUTS || !self->under_parameters ||
         !follows_key(self, "\"" ENVELOPE_SEQUENCE_ID "\""))
         return NULL;
-    at += 1 + strspn(at + 1, WHITE_SPACE);
+    at += 1 + strspn(at + 1, JSON_SPACES);
     uint64_t number;
     if (*at == '0' || !text_read_count(&at, &number) || number <= INT64_MAX || at >= self->end ||
-        strspn(at, WHITE_SPACE ",}") == 0)
+        strspn(at, JSON_SPACES ",}") == 0)
         return NULL;
     *id = number;
     return at;
@@ -95,7 +84,7 @@ static const char *step(splitter *self, const char *at)
 {
     if (*at == '"') {
         self->last_string = at;
-        return skip_string(at, self->end);
+        return json_skip_string(at, self->end);
     }
     if (*at == '[' || *at == '{') {
         if (self->depth++ == IN_ROOT) {
@@ -110,25 +99,23 @@ static const char *step(splitter *self, const char *at)
     return at + 1;
 }
 
-/* Copies the text to `rest`, but for the `data` arrays, and a large id. */
-static nns_status split(const char *text, size_t size, buffer *rest, envelope *parsed,
-                        nns_error *err)
+/* Copies the text to `rest`, but for the tensors, and a large id. */
+static nns_status split(envelope_kind kind, const char *text, size_t size, buffer *rest,
+                        envelope *parsed, nns_error *err)
 {
     buffer *spans = &parsed->spans;
-    splitter self = {.end = text + size};
+    splitter self = {.kind = kind, .end = text + size};
     const char *uncopied = text;
     for (const char *at = text, *end; at < self.end;) {
-        if (opens_data(&self, *at)) {
-            end = skip_array(at, self.end);
-            if (!end)
-                return nns_fail(err, NNS_BAD_INPUT,
-                                "inputs[%zu]: expected \"data\" to hold numbers and end with ]",
-                                self.input);
-            data_span span = {self.input, at, (size_t)(end - at)};
+        json_span tensors = {find_tensors(&self, at), self.end};
+        if (tensors.at) {
+            data_span span = {.input = self.input};
+            if (!json_take_value(&tensors, &span.text))
+                return refuse_unended(&self, err);
             buffer_append(spans, &span, sizeof span);
-            buffer_append(rest, uncopied, (size_t)(at - uncopied));
+            buffer_append(rest, uncopied, (size_t)(span.text.at - uncopied));
             buffer_puts(rest, PLACEHOLDER);
-            uncopied = at = end;
+            uncopied = at = span.text.end;
         } else if ((end = skip_large_id(&self, at, &parsed->large_id))) {
             /* Of the same length, so that the position of an error holds. */
             buffer_append(rest, uncopied, (size_t)(at - uncopied));
@@ -142,10 +129,7 @@ static nns_status split(const char *text, size_t size, buffer *rest, envelope *p
             return nns_fail(err, NNS_BAD_INPUT, "the JSON is nested more than %d deep",
                             ENVELOPE_MAX_DEPTH);
         if (rest->size + (size_t)(at - uncopied) > ENVELOPE_MAX_BYTES)
-            return nns_fail(err, NNS_BAD_INPUT,
-                            "expected at most %d bytes of JSON besides the \"data\" arrays of "
-                            "\"inputs\"; binary tensors need Inference-Header-Content-Length",
-                            ENVELOPE_MAX_BYTES);
+            return refuse_size(&self, err);
     }
     buffer_append(rest, uncopied, (size_t)(self.end - uncopied));
     TRY(buffer_check(spans, err));
@@ -163,8 +147,8 @@ static nns_status refuse_syntax(const envelope *self, const char *text, const js
 {
     const data_span *spans = (const data_span *)self->spans.data;
     const char *fault = text + syntax->position;
-    for (size_t i = 0; i < span_count(self) && spans[i].text + 1 < fault; i++)
-        fault += spans[i].size - strlen(PLACEHOLDER);
+    for (size_t i = 0; i < span_count(self) && spans[i].text.at + 1 < fault; i++)
+        fault += (ptrdiff_t)json_span_size(spans[i].text) - (ptrdiff_t)strlen(PLACEHOLDER);
 
     size_t line = 1;
     for (const char *end; (end = memchr(text, '\n', (size_t)(fault - text))); text = end + 1)
@@ -173,7 +157,8 @@ static nns_status refuse_syntax(const envelope *self, const char *text, const js
                     fault - text, syntax->text);
 }
 
-nns_status envelope_parse(envelope *self, const char *text, size_t size, nns_error *err)
+nns_status envelope_parse(envelope *self, envelope_kind kind, const char *text, size_t size,
+                          nns_error *err)
 {
     *self = (envelope){0};
     size_t mark = strlen(BYTE_ORDER_MARK);
@@ -187,7 +172,7 @@ nns_status envelope_parse(envelope *self, const char *text, size_t size, nns_err
         return nns_fail(err, NNS_BAD_INPUT, "expected JSON in UTF-8, got UTF-16 or binary data");
 
     buffer rest = {0};
-    nns_status status = split(text, size, &rest, self, err);
+    nns_status status = split(kind, text, size, &rest, self, err);
     json_error_t syntax;
     if (status == NNS_OK)
         status =

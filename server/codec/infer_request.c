@@ -1,6 +1,8 @@
 #include "codec/infer.h"
 
+#include "codec/file_input.h"
 #include "codec/tensor_json.h"
+#include "codec/tensor_names.h"
 #include "util/fail.h"
 #include "util/text.h"
 
@@ -13,6 +15,7 @@
 typedef struct decoder {
     infer_request *request;
     nns_engine *engine;
+    const nns_model_info *model;
     const char *binary; /* the raw bytes that no input has taken yet */
     size_t binary_size;
     nns_error *err;
@@ -123,6 +126,18 @@ static nns_status check_booleans(const uint8_t *bytes, size_t count, nns_error *
     return NNS_OK;
 }
 
+static nns_status take_bytes(decoder *self, uint64_t size, const char **bytes)
+{
+    *bytes = self->binary;
+    if (size > self->binary_size)
+        return nns_fail(self->err, NNS_BAD_INPUT,
+                        "expected %" PRIu64 " bytes after the JSON, got %zu", size,
+                        self->binary_size);
+    self->binary += size;
+    self->binary_size -= size;
+    return NNS_OK;
+}
+
 static nns_status take_binary(decoder *self, size_t index, json_int_t declared_size)
 {
     nns_tensor *tensor = &self->request->inputs[index].tensor;
@@ -132,21 +147,58 @@ static nns_status take_binary(decoder *self, size_t index, json_int_t declared_s
         return nns_fail(self->err, NNS_BAD_INPUT, "expected %zu bytes for %s %s, got %lld", size,
                         nns_dtype_name(tensor->dtype), nns_shape_format(&tensor->shape).text,
                         declared_size);
-    if (size > self->binary_size)
-        return nns_fail(self->err, NNS_BAD_INPUT, "expected %zu bytes after the JSON, got %zu",
-                        size, self->binary_size);
 
-    tensor->data = (char *)self->binary;
-    if ((uintptr_t)self->binary % nns_dtype_size(tensor->dtype) != 0) {
+    const char *bytes;
+    TRY(take_bytes(self, size, &bytes));
+    tensor->data = (char *)bytes;
+    if ((uintptr_t)bytes % nns_dtype_size(tensor->dtype) != 0) {
         void *aligned = nns_engine_alloc(self->engine, size, self->err);
         if (!aligned)
             return self->err->status;
-        tensor->data = self->request->allocations[index] = memcpy(aligned, self->binary, size);
+        tensor->data = self->request->allocations[index] = memcpy(aligned, bytes, size);
         self->request->allocated_bytes += size;
     }
-    self->binary += size;
-    self->binary_size -= size;
     return tensor->dtype == NNS_BOOL ? check_booleans(tensor->data, size, self->err) : NNS_OK;
+}
+
+/* An element of BYTES starts with its length. */
+static nns_status take_binary_file(decoder *self, nns_tensor *file, json_int_t declared_size)
+{
+    uint32_t length;
+    const char *bytes;
+    if (declared_size >= (json_int_t)sizeof length) {
+        TRY(take_bytes(self, (uint64_t)declared_size, &bytes));
+        memcpy(&length, bytes, sizeof length);
+        *file = file_input_at(bytes + sizeof length, length);
+        if ((uint64_t)declared_size - sizeof length == length)
+            return NNS_OK;
+    }
+    return nns_fail(self->err, NNS_BAD_INPUT,
+                    "expected its %lld bytes to be a length of 4 bytes, and then an image of that "
+                    "length",
+                    declared_size);
+}
+
+/* A name that the model lacks passes, so that it is the mistake which is reported. */
+static bool gives_file(const decoder *self, const json_t *input, const char *name)
+{
+    const char *datatype = json_string_value(json_object_get(input, "datatype"));
+    if (!datatype || strcmp(datatype, FILE_DATATYPE) != 0)
+        return false;
+    const nns_tensor_info *declared =
+        tensor_named(self->model->inputs, self->model->input_count, name);
+    return declared ? declared->is_file : model_takes_files(self->model);
+}
+
+static nns_status check_one_file(const nns_shape *shape, nns_error *err)
+{
+    for (int i = 0; i < shape->rank; i++) {
+        if (shape->dims[i] != 1)
+            return nns_fail(err, NNS_BAD_INPUT,
+                            "expected shape [1], for one image in each request, got %s",
+                            nns_shape_format(shape).text);
+    }
+    return NNS_OK;
 }
 
 static nns_status read_tensor(decoder *self, const json_t *input, size_t index)
@@ -155,35 +207,62 @@ static nns_status read_tensor(decoder *self, const json_t *input, size_t index)
     nns_tensor *tensor = &request->inputs[index].tensor;
     nns_error *err = self->err;
     json_t *binary_size, *data;
-    TRY(read_datatype(input, &tensor->dtype, err));
+    bool is_file = gives_file(self, input, request->inputs[index].name);
+    if (!is_file)
+        TRY(read_datatype(input, &tensor->dtype, err));
     TRY(read_shape(input, &tensor->shape, err));
+    if (is_file)
+        TRY(check_one_file(&tensor->shape, err));
     TRY(parameter(input, "binary_data_size", JSON_INTEGER, &binary_size, err));
 
     const data_span *span = envelope_data(&request->envelope, index);
     if (binary_size && span)
         return nns_fail(err, NNS_BAD_INPUT, "expected \"data\" or \"binary_data_size\", got both");
     if (binary_size)
-        return take_binary(self, index, json_integer_value(binary_size));
+        return is_file ? take_binary_file(self, tensor, json_integer_value(binary_size))
+                       : take_binary(self, index, json_integer_value(binary_size));
     TRY(required(input, "data", JSON_ARRAY, &data, err));
     if (!span)
         return nns_fail(err, NNS_BAD_INPUT, "write the keys \"inputs\" and \"data\" unescaped");
 
-    nns_status status = tensor_json_read(self->engine, span->text, span->size, tensor, err);
-    request->allocations[index] = tensor->data;
+    nns_status status = is_file ? file_input_read_json(self->engine, span->text, tensor, err)
+                                : tensor_json_read(self->engine, span->text.at,
+                                                   json_span_size(span->text), tensor, err);
+    return infer_request_own_data(request, index, status, err);
+}
+
+nns_status infer_request_own_data(infer_request *self, size_t input, nns_status status,
+                                  nns_error *err)
+{
+    const nns_tensor *tensor = &self->inputs[input].tensor;
+    self->allocations[input] = tensor->data;
     TRY(status);
     size_t bytes;
     TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, err));
-    request->allocated_bytes += bytes;
+    self->allocated_bytes += bytes;
     return NNS_OK;
 }
 
-static nns_status allocate_inputs(infer_request *request, size_t count, nns_error *err)
+nns_status infer_request_make_inputs(infer_request *self, size_t count, nns_error *err)
 {
-    request->inputs = calloc(count + 1, sizeof *request->inputs);
-    request->allocations = calloc(count + 1, sizeof *request->allocations);
-    if (!request->inputs || !request->allocations)
+    self->inputs = calloc(count + 1, sizeof *self->inputs);
+    self->allocations = calloc(count + 1, sizeof *self->allocations);
+    if (!self->inputs || !self->allocations)
         return fail_no_memory(err);
-    request->input_count = count;
+    self->input_count = count;
+    return NNS_OK;
+}
+
+nns_status infer_request_make_outputs(infer_request *self, size_t count, nns_error *err)
+{
+    self->outputs = calloc(count, sizeof *self->outputs);
+    self->output_forms = calloc(count, sizeof *self->output_forms);
+    self->output_is_dequantized = calloc(count, sizeof *self->output_is_dequantized);
+    if (!self->outputs || !self->output_forms || !self->output_is_dequantized)
+        return fail_no_memory(err);
+    self->output_count = count;
+    for (size_t i = 0; i < count; i++)
+        self->output_forms[i].is_binary = self->binary_by_default;
     return NNS_OK;
 }
 
@@ -193,7 +272,7 @@ static nns_status read_inputs(decoder *self)
     nns_error *err = self->err;
     json_t *inputs;
     TRY(required(request->envelope.root, "inputs", JSON_ARRAY, &inputs, err));
-    TRY(allocate_inputs(request, json_array_size(inputs), err));
+    TRY(infer_request_make_inputs(request, json_array_size(inputs), err));
 
     for (size_t i = 0; i < request->input_count; i++) {
         const json_t *input = json_array_get(inputs, i);
@@ -208,30 +287,37 @@ static nns_status read_inputs(decoder *self)
     return NNS_OK;
 }
 
+static nns_status read_output(infer_request *request, const json_t *output, size_t index,
+                              nns_error *err)
+{
+    json_t *binary, *dequantize, *classes;
+    TRY(read_name(output, &request->outputs[index], err));
+    TRY(parameter(output, "binary_data", JSON_TRUE, &binary, err));
+    TRY(parameter(output, "dequantize", JSON_TRUE, &dequantize, err));
+    TRY(parameter(output, "classification", JSON_INTEGER, &classes, err));
+    if (json_integer_value(classes) < 0)
+        return nns_fail(err, NNS_BAD_INPUT, "expected \"classification\" to be 0 or more, got %lld",
+                        json_integer_value(classes));
+    if (binary)
+        request->output_forms[index].is_binary = json_is_true(binary);
+    request->output_forms[index].classes = (size_t)json_integer_value(classes);
+    request->output_is_dequantized[index] = json_is_true(dequantize);
+    return NNS_OK;
+}
+
 static nns_status read_outputs(infer_request *request, nns_error *err)
 {
-    json_t *outputs, *binary, *dequantize;
+    json_t *outputs, *binary;
     TRY(parameter(request->envelope.root, "binary_data_output", JSON_TRUE, &binary, err));
     request->binary_by_default = json_is_true(binary);
     TRY(optional(request->envelope.root, "outputs", JSON_ARRAY, &outputs, err));
-    request->output_count = json_array_size(outputs);
-    if (request->output_count == 0)
+    if (json_array_size(outputs) == 0)
         return NNS_OK;
 
-    request->outputs = calloc(request->output_count, sizeof *request->outputs);
-    request->output_is_binary = calloc(request->output_count, sizeof *request->output_is_binary);
-    request->output_is_dequantized =
-        calloc(request->output_count, sizeof *request->output_is_dequantized);
-    if (!request->outputs || !request->output_is_binary || !request->output_is_dequantized)
-        return fail_no_memory(err);
+    TRY(infer_request_make_outputs(request, json_array_size(outputs), err));
     for (size_t i = 0; i < request->output_count; i++) {
-        const json_t *output = json_array_get(outputs, i);
-        if (read_name(output, &request->outputs[i], err) != NNS_OK ||
-            parameter(output, "binary_data", JSON_TRUE, &binary, err) != NNS_OK ||
-            parameter(output, "dequantize", JSON_TRUE, &dequantize, err) != NNS_OK)
+        if (read_output(request, json_array_get(outputs, i), i, err) != NNS_OK)
             return nns_fail_within(err, "outputs[%zu]", i);
-        request->output_is_binary[i] = binary ? json_is_true(binary) : request->binary_by_default;
-        request->output_is_dequantized[i] = json_is_true(dequantize);
     }
     return NNS_OK;
 }
@@ -276,6 +362,14 @@ static nns_status read_sequence(infer_request *request, nns_error *err)
     return NNS_OK;
 }
 
+/* A model without state ignores mistakes in them, but its predecessor may have sequences open. */
+nns_status infer_request_read_sequence(infer_request *self, const nns_model_info *model,
+                                       nns_error *err)
+{
+    nns_status status = read_sequence(self, err);
+    return model->variable_count > 0 ? status : NNS_OK;
+}
+
 /* Gives the one open dimension, if there is one, the size that `bytes` imply. */
 static nns_status fit_shape(nns_tensor *tensor, size_t bytes, nns_error *err)
 {
@@ -301,13 +395,14 @@ static nns_status fit_shape(nns_tensor *tensor, size_t bytes, nns_error *err)
 }
 
 /* With no JSON at all, the body is the data of the model's only input. */
-static nns_status read_raw_input(decoder *self, const nns_model_info *model)
+static nns_status read_raw_input(decoder *self)
 {
+    const nns_model_info *model = self->model;
     nns_error *err = self->err;
     if (model->input_count != 1)
         return nns_fail(err, NNS_BAD_INPUT, "a body without JSON gives one input; expected %zu",
                         model->input_count);
-    TRY(allocate_inputs(self->request, 1, err));
+    TRY(infer_request_make_inputs(self->request, 1, err));
     self->request->binary_by_default = true;
 
     const nns_tensor_info *declared = &model->inputs[0];
@@ -332,18 +427,16 @@ nns_status infer_request_decode(infer_request *self, nns_engine *engine,
                         body->size, json_size);
 
     const char *text = buffer_text(body);
-    decoder reading = {self, engine, text + json_bytes, body->size - json_bytes, err};
+    decoder reading = {self, engine, model, text + json_bytes, body->size - json_bytes, err};
     if (json_size && json_bytes == 0)
-        return read_raw_input(&reading, model);
+        return read_raw_input(&reading);
 
     json_t *id;
-    TRY(envelope_parse(&self->envelope, text, json_bytes, err));
+    TRY(envelope_parse(&self->envelope, ENVELOPE_INFER, text, json_bytes, err));
     TRY(optional(self->envelope.root, "id", JSON_STRING, &id, err));
     self->id = json_string_value(id);
     TRY(read_outputs(self, err));
-    /* A model without state ignores them, but its predecessor may have sequences open. */
-    if (read_sequence(self, err) != NNS_OK && model->variable_count > 0)
-        return err->status;
+    TRY(infer_request_read_sequence(self, model, err));
     return read_inputs(&reading);
 }
 
@@ -354,7 +447,7 @@ void infer_request_free(infer_request *self)
     free(self->allocations);
     free(self->inputs);
     free(self->outputs);
-    free(self->output_is_binary);
+    free(self->output_forms);
     free(self->output_is_dequantized);
     envelope_free(&self->envelope);
 }

@@ -1,5 +1,7 @@
 #include "codec/signature.h"
 
+#include "codec/body.h"
+#include "codec/shape_advice.h"
 #include "util/fail.h"
 
 #include <stdlib.h>
@@ -20,6 +22,7 @@ void signature_release(signature *self)
     free((void *)self->shown.outputs);
     free(self->inputs.items);
     free(self->outputs.items);
+    label_sets_free(&self->labels);
     free(self);
 }
 
@@ -44,18 +47,10 @@ bool reshaping_keeps_elements(const reshaping *self)
            open_for_clients == open_for_model;
 }
 
-static bool matches(const nns_shape *shape, const nns_shape *pattern)
-{
-    bool same = shape->rank == pattern->rank;
-    for (int i = 0; same && i < shape->rank; i++)
-        same = pattern->dims[i] < 0 || pattern->dims[i] == shape->dims[i];
-    return same;
-}
-
 /* False, and no change, if `shape` does not match `from`. */
 static bool reshape(nns_shape *shape, const nns_shape *from, const nns_shape *to)
 {
-    if (!matches(shape, from))
+    if (!shape_matches(shape, from))
         return false;
     nns_shape result = *to;
     for (int i = 0, source = 0; i < to->rank; i++) {
@@ -81,16 +76,9 @@ static const reshaping *find(const reshapings *list, const char *name)
 static nns_status choose_outputs(const nns_model_info *shown, infer_request *request,
                                  nns_error *err)
 {
-    size_t count = request->output_count = shown->output_count;
-    request->outputs = calloc(count, sizeof *request->outputs);
-    request->output_is_binary = calloc(count, sizeof *request->output_is_binary);
-    request->output_is_dequantized = calloc(count, sizeof *request->output_is_dequantized);
-    if (!request->outputs || !request->output_is_binary || !request->output_is_dequantized)
-        return fail_no_memory(err);
-    for (size_t i = 0; i < count; i++) {
+    TRY(infer_request_make_outputs(request, shown->output_count, err));
+    for (size_t i = 0; i < shown->output_count; i++)
         request->outputs[i] = shown->outputs[i].name;
-        request->output_is_binary[i] = request->binary_by_default;
-    }
     return NNS_OK;
 }
 
@@ -102,10 +90,11 @@ nns_status signature_adapt_request(const signature *self, infer_request *request
         const reshaping *shapes = find(&self->inputs, request->inputs[i].name);
         nns_shape *shape = &request->inputs[i].tensor.shape;
         if (shapes && !reshape(shape, &shapes->for_clients, &shapes->for_model) &&
-            !matches(shape, &shapes->for_model))
-            return nns_fail(err, NNS_BAD_INPUT, "input '%.200s': expected shape %s, but got %s",
+            !shape_matches(shape, &shapes->for_model))
+            return nns_fail(err, NNS_BAD_INPUT, "input '%.200s': expected shape %s, but got %s%s",
                             shapes->name, nns_shape_format(&shapes->for_clients).text,
-                            nns_shape_format(shape).text);
+                            nns_shape_format(shape).text,
+                            shape_advise(shapes->name, shape, &shapes->for_clients).text);
     }
     if (self->chooses_outputs && request->output_count == 0)
         return choose_outputs(&self->shown, request, err);
@@ -115,8 +104,13 @@ nns_status signature_adapt_request(const signature *self, infer_request *request
 nns_status signature_encode_response(const signature *self, const infer_response *response,
                                      buffer *out, size_t *json_size, nns_error *err)
 {
-    if (!self || self->outputs.count == 0)
-        return infer_response_encode(response, out, json_size, err);
+    if (!self)
+        return body_encode_answer(response, out, json_size, err);
+    infer_response shown = *response;
+    shown.labels = &self->labels;
+    shown.has_batch = self->has_batch;
+    if (self->outputs.count == 0)
+        return body_encode_answer(&shown, out, json_size, err);
 
     nns_named_tensor *outputs = calloc(response->result.output_count, sizeof *outputs);
     if (!outputs)
@@ -127,9 +121,8 @@ nns_status signature_encode_response(const signature *self, const infer_response
         if (shapes)
             reshape(&outputs[i].tensor.shape, &shapes->for_model, &shapes->for_clients);
     }
-    infer_response reshaped = *response;
-    reshaped.result.outputs = outputs;
-    nns_status status = infer_response_encode(&reshaped, out, json_size, err);
+    shown.result.outputs = outputs;
+    nns_status status = body_encode_answer(&shown, out, json_size, err);
     free(outputs);
     return status;
 }

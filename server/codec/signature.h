@@ -1,5 +1,4 @@
-/* A model's inputs and outputs as clients see them, which a config.pbtxt may set apart from its
- * own. */
+/* A model's inputs and outputs as clients see them: with labels, and a config.pbtxt's shapes. */
 #ifndef SERVER_CODEC_SIGNATURE_H
 #define SERVER_CODEC_SIGNATURE_H
 
@@ -23,6 +22,8 @@ typedef struct signature {
     nns_model_info shown;
     reshapings inputs, outputs;
     bool chooses_outputs; /* a request that names none gets those of `shown` */
+    bool has_batch;       /* as its configuration tells clients */
+    label_sets labels;
     atomic_int references;
 } signature;
 
@@ -35,7 +36,7 @@ bool reshaping_keeps_elements(const reshaping *self);
 /* Gives the inputs the model's shapes, unless they have them already. `self` may be NULL. */
 nns_status signature_adapt_request(const signature *self, infer_request *request, nns_error *err);
 
-/* As infer_response_encode, with the outputs in the clients' shapes. `self` may be NULL. */
+/* As body_encode_answer, with the outputs in the clients' shapes. `self` may be NULL. */
 nns_status signature_encode_response(const signature *self, const infer_response *response,
                                      buffer *out, size_t *json_size, nns_error *err);
 

@@ -25,6 +25,7 @@ typedef struct reader {
     number_run run; /* elements past its capacity are only counted */
     size_t element_size;
     bool is_float;
+    bool is_regular; /* the lists must be those of the shape, with no level left out */
     open_list lists[NNS_MAX_RANK];
     int depth;
     nns_error *err;
@@ -150,7 +151,8 @@ static nns_status check_slice(const reader *self, size_t first)
     const nns_shape *shape = &self->run.tensor->shape;
     size_t length = self->run.count - first;
     size_t slice = 1;
-    for (int axis = shape->rank; axis > 0 && slice != length && slice != 0; axis--)
+    for (int axis = shape->rank;
+         self->is_regular ? axis > self->depth : axis > 0 && slice != length && slice != 0; axis--)
         slice *= (size_t)shape->dims[axis - 1];
     if (slice == length && (length == 0 || first % length == 0))
         return NNS_OK;
@@ -170,13 +172,17 @@ static nns_status close_inner_list(const reader *self, open_list *list)
     return NNS_OK;
 }
 
+static nns_status refuse_depth(nns_error *err)
+{
+    return nns_fail(err, NNS_BAD_INPUT, "data is nested more than %d deep", NNS_MAX_RANK);
+}
+
 /* These two move `*at` past the brackets there, if any, and the spaces after them. */
 static nns_status open_lists(reader *self, const char **at)
 {
     for (; **at == '['; *at = skip_spaces(self, *at + 1)) {
         if (self->depth == NNS_MAX_RANK)
-            return nns_fail(self->err, NNS_BAD_INPUT, "data is nested more than %d deep",
-                            NNS_MAX_RANK);
+            return refuse_depth(self->err);
         self->lists[self->depth++].first = self->run.count;
     }
     return NNS_OK;
@@ -209,7 +215,10 @@ static nns_status read_lists(reader *self, const char *at)
             *(opened ? &self->run.row_gap : &self->run.gap) =
                 separator_of(after, (size_t)(at - after));
 
-        after = opened > 0 && *at == ']' ? at : read_elements(self, at);
+        bool is_empty = opened > 0 && *at == ']';
+        if (self->is_regular && !is_empty && self->depth != self->run.tensor->shape.rank)
+            return refuse_text(self, "an element that is nested as deeply as the first", at);
+        after = is_empty ? at : read_elements(self, at);
         if (!after)
             return refuse_element(self, at);
         at = skip_spaces(self, after);
@@ -225,8 +234,8 @@ static nns_status read_lists(reader *self, const char *at)
     }
 }
 
-nns_status tensor_json_read(nns_engine *engine, const char *text, size_t size, nns_tensor *tensor,
-                            nns_error *err)
+static nns_status read_shaped(nns_engine *engine, const char *text, size_t size, bool is_regular,
+                              nns_tensor *tensor, nns_error *err)
 {
     size_t count, bytes;
     tensor->data = NULL;
@@ -238,6 +247,7 @@ nns_status tensor_json_read(nns_engine *engine, const char *text, size_t size, n
                            .row_gap = separator_of("],[", 3)},
                    .element_size = nns_dtype_size(tensor->dtype),
                    .is_float = nns_dtype_is_float(tensor->dtype),
+                   .is_regular = is_regular,
                    .err = err};
     /* An element and its comma take two bytes, so a shorter text cannot fill the tensor. */
     if (count <= size / 2) {
@@ -251,6 +261,64 @@ nns_status tensor_json_read(nns_engine *engine, const char *text, size_t size, n
         return nns_fail(err, NNS_BAD_INPUT, "expected %zu elements for shape %s, got %zu", count,
                         nns_shape_format(&tensor->shape).text, self.run.count);
     return NNS_OK;
+}
+
+nns_status tensor_json_read(nns_engine *engine, const char *text, size_t size, nns_tensor *tensor,
+                            nns_error *err)
+{
+    return read_shaped(engine, text, size, false, tensor, err);
+}
+
+/* The length of the first list at each depth. The reader holds the others to that. */
+static nns_status measure_lists(const char *at, const char *end, nns_shape *shape, nns_error *err)
+{
+    *shape = (nns_shape){0};
+    for (; *at == '[' || is_json_space(*at); at++) {
+        if (*at == '[' && shape->rank == NNS_MAX_RANK)
+            return refuse_depth(err);
+        if (*at == '[')
+            shape->dims[shape->rank++] = 1;
+    }
+    int64_t *innermost = &shape->dims[shape->rank - 1];
+    for (*innermost = *at != ']'; *at != ']'; at++)
+        *innermost += *at == ',';
+
+    for (int depth = shape->rank, firsts_open = depth; at < end && depth > 0; at++) {
+        if (*at == '[') {
+            shape->dims[firsts_open - 1] += depth == firsts_open;
+            if (++depth == shape->rank)
+                at = (const char *)memchr(at, ']', (size_t)(end - at)) - 1;
+        } else if (*at == ']' && --depth < firsts_open) {
+            firsts_open = depth;
+        }
+    }
+    return NNS_OK;
+}
+
+static nns_status read_scalar(nns_engine *engine, const char *text, size_t size, nns_tensor *tensor,
+                              nns_error *err)
+{
+    buffer list = {.engine = engine};
+    buffer_reserve(&list, size + strlen("[]"));
+    buffer_puts(&list, "[");
+    buffer_append(&list, text, size);
+    buffer_puts(&list, "]");
+    tensor->shape = (nns_shape){0};
+    nns_status status = buffer_check(&list, err);
+    if (status == NNS_OK)
+        status = tensor_json_read(engine, list.data, list.size, tensor, err);
+    buffer_free(&list);
+    return status;
+}
+
+nns_status tensor_json_read_nested(nns_engine *engine, const char *text, size_t size,
+                                   nns_tensor *tensor, nns_error *err)
+{
+    tensor->data = NULL;
+    if (size == 0 || text[0] != '[' || text[size - 1] != ']')
+        return read_scalar(engine, text, size, tensor, err);
+    TRY(measure_lists(text, text + size, &tensor->shape, err));
+    return read_shaped(engine, text, size, true, tensor, err);
 }
 
 /* Puts a comma after each element. */
@@ -281,9 +349,8 @@ static char *print_elements(char *out, const nns_tensor *tensor, size_t first, s
     return out;
 }
 
-void tensor_json_write(buffer *out, const nns_tensor *tensor, size_t count)
+static void write_elements(buffer *out, const nns_tensor *tensor, size_t count)
 {
-    buffer_puts(out, "[");
     for (size_t index = 0; index < count;) {
         size_t batch = count - index < ELEMENTS_PER_RESERVE ? count - index : ELEMENTS_PER_RESERVE;
         char *room = buffer_reserve(out, batch * (NUMBER_MAX_TEXT + 1));
@@ -293,5 +360,42 @@ void tensor_json_write(buffer *out, const nns_tensor *tensor, size_t count)
         index += batch;
         buffer_commit(out, (size_t)(end - room) - (index == count));
     }
+}
+
+void tensor_json_write(buffer *out, const nns_tensor *tensor, size_t count)
+{
+    buffer_puts(out, "[");
+    write_elements(out, tensor, count);
     buffer_puts(out, "]");
+}
+
+nns_tensor tensor_row(const nns_tensor *tensor, int64_t row)
+{
+    nns_tensor item = {tensor->dtype, {.rank = tensor->shape.rank - 1}, tensor->data};
+    size_t bytes = nns_dtype_size(tensor->dtype);
+    for (int i = 0; i < item.shape.rank; i++) {
+        item.shape.dims[i] = tensor->shape.dims[i + 1];
+        bytes *= (size_t)item.shape.dims[i];
+    }
+    if (bytes > 0)
+        item.data = (char *)item.data + (size_t)row * bytes;
+    return item;
+}
+
+void tensor_json_write_nested(buffer *out, const nns_tensor *tensor)
+{
+    const nns_shape *shape = &tensor->shape;
+    if (shape->rank == 0) {
+        write_elements(out, tensor, 1);
+    } else if (shape->rank == 1) {
+        tensor_json_write(out, tensor, (size_t)shape->dims[0]);
+    } else {
+        buffer_puts(out, "[");
+        for (int64_t i = 0; i < shape->dims[0] && out->status == NNS_OK; i++) {
+            nns_tensor row = tensor_row(tensor, i);
+            buffer_puts(out, i > 0 ? "," : "");
+            tensor_json_write_nested(out, &row);
+        }
+        buffer_puts(out, "]");
+    }
 }

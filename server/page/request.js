@@ -19,6 +19,7 @@ function elementMaker({ datatype }, values) {
 /** The same text every time, with a line for each input. */
 function madeUpBody(inputs, values) {
   if (!inputs.every(({ shape }) => Array.isArray(shape))) throw new Error("Enter the shape of each input.");
+  if (inputs.some(isImageInput)) throw new Error("No image is made up. Type or open a body that has one in base64.");
   const count = sum(inputs, ({ shape }) => elementCount(shape));
   if (count > MOST_MADE_UP_VALUES)
     throw new Error(
@@ -39,11 +40,15 @@ const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 const asciiJson = (text) =>
   text.trim().replace(/[\r\n\t]+/g, " ").replace(/[^ -~]/g, unicodeEscape);
 
+function curlCommand(model, query, data) {
+  const header = key ? ' -H "Authorization: Bearer $KEY"' : "";
+  return `curl ${shellWord(`${BASE}${model.path}/infer${query}`)}${header} ${data}`;
+}
+
 function curlLine(model, body) {
   const data =
     body.length > LONGEST_INLINE_BODY ? "--data-binary @request.json" : `--data-raw ${shellWord(asciiJson(body))}`;
-  const header = key ? ' -H "Authorization: Bearer $KEY"' : "";
-  return `curl ${shellWord(`${BASE}${model.path}/infer`)}${header} ${data}`;
+  return curlCommand(model, "", data);
 }
 
 /** `onown` hears that the body is now the user's own. */

@@ -28,6 +28,7 @@ function trialView(model) {
   });
   const answer = h("div.answer");
   const ranges = valueRanges(model, answer);
+  const photo = photoPicker(model, send);
   let madeFor = null;
 
   /** Brings a made-up body in line with the controls, and gives the body. */
@@ -36,6 +37,9 @@ function trialView(model) {
     shapes.element.hidden = values.value === "own";
     if (values.value === "own") {
       madeFor = null;
+    } else if (summary.inputs.length === 1 && isImageInput(summary.inputs[0])) {
+      form.hidden = request.element.hidden = true;
+      photo.hidden = false;
     } else if (madeFor?.summary !== summary || madeFor.values !== values.value) {
       shapes.show(summary);
       request.set(madeUpBody(summary.inputs, values.value));
@@ -49,24 +53,25 @@ function trialView(model) {
   }
 
   /** The answer still shows if the ranges cannot be had. */
-  async function exchange() {
-    const body = await currentBody();
+  async function exchange(image) {
+    const body = image ?? (await currentBody());
     const start = performance.now();
-    const text = await (await ask(`${model.path}/infer`, body)).text();
+    const reply = image ? await askAboutImage(model, image) : await (await ask(`${model.path}/infer`, body)).text();
     const ns = (performance.now() - start) * 1e6;
     const summary = mayInspect ? await askJson(`${model.path}/summary`, body).catch((error) => error) : null;
-    return { body, ns, outputs: parseWithNonFinite(text).outputs, summary };
+    return { ...(image ? reply : parseWithNonFinite(reply)), body, ns, summary };
   }
 
-  function send() {
+  function send(image) {
     ranges.element.hidden = true;
-    status.run(exchange, ({ body, ns, outputs, summary }) => {
+    status.run(() => exchange(image), ({ body, ns, outputs, top, warning, summary }) => {
       model.trialBody = body;
       fill(answer,
         !summary && roleNotice("The values after each layer need"),
         summary && (summary instanceof Error ? errorNotice(summary) : valueFindings(model, summary)),
         toolbar("Answer", h("span.quiet", `${format.ns(ns)} there and back`)),
-        h("ul.outputs", outputs.map(outputItem)));
+        warning && notice("warn", warning),
+        top ? labelList(top[0]) : h("ul.outputs", outputs.map(outputItem)));
       ranges.show(summary instanceof Error ? null : summary);
       if (isNarrow()) answer.scrollIntoView();
     });
@@ -79,5 +84,5 @@ function trialView(model) {
   }
 
   const form = controls("Send", send, values.asField(), shapes.element);
-  return { element: h("div", form, status.element, request.element, ranges.element), show };
+  return { element: h("div", form, status.element, request.element, photo, ranges.element), show };
 }

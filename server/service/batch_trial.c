@@ -1,5 +1,6 @@
 #include "service/batch_trial.h"
 
+#include "codec/file_input.h"
 #include "util/fail.h"
 #include "util/macros.h"
 
@@ -233,6 +234,8 @@ static nns_status check_declarations(const nns_model_info *model, nns_error *err
 {
     if (model->variable_count > 0)
         return nns_fail(err, NNS_UNSUPPORTED, "it has state");
+    if (model_takes_files(model))
+        return nns_fail(err, NNS_UNSUPPORTED, "it takes one image at a time");
     if (model->input_count == 0)
         return nns_fail(err, NNS_UNSUPPORTED, "it has no input");
     for (const nns_tensor_info *input = model->inputs; input < model->inputs + model->input_count;

@@ -1,6 +1,7 @@
 #include "service/candidate.h"
 
 #include "service/batch_trial.h"
+#include "service/model_labels.h"
 #include "service/warm_up.h"
 #include "util/fail.h"
 #include "util/log.h"
@@ -102,6 +103,8 @@ static nns_status prepare(candidate *self, nns_error *err)
     TRY(nns_model_check_runnable(self->model, err));
     TRY(model_config_fit(&self->config, self->found->name, self->found->version,
                          nns_model_describe(self->model), err));
+    TRY(model_labels_read(self->config.signature, &self->config, self->found, note_file, self,
+                          err));
     return settle_batching(self, err);
 }
 

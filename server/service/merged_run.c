@@ -1,18 +1,10 @@
 #include "service/merged_run.h"
 
+#include "codec/tensor_names.h"
 #include "util/fail.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static bool is_model_output(const nns_model_info *model, const char *name)
-{
-    for (size_t i = 0; i < model->output_count; i++) {
-        if (strcmp(model->outputs[i].name, name) == 0)
-            return true;
-    }
-    return false;
-}
 
 /* Only the model's own outputs were tried at load: an inner tensor may mix or transpose items. */
 size_t merged_run_items(const operation *member)
@@ -22,7 +14,7 @@ size_t merged_run_items(const operation *member)
     if (request->input_count != model->input_count || request->output_count > model->output_count)
         return 0;
     for (size_t i = 0; i < request->output_count; i++) {
-        if (!is_model_output(model, request->outputs[i]))
+        if (!tensor_named(model->outputs, model->output_count, request->outputs[i]))
             return 0;
     }
     int64_t items = 0;

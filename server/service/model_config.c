@@ -67,6 +67,17 @@ static nns_status take_shape(const proto_field *message, const char *name, nns_s
     return NNS_OK;
 }
 
+static bool leaves_folder(const char *path)
+{
+    for (const char *part = path; *part; part += strspn(part, "/")) {
+        size_t size = strcspn(part, "/");
+        if (size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
+            return true;
+        part += size;
+    }
+    return false;
+}
+
 static nns_status read_tensor(config_tensor *self, proto_field *field, nns_error *err)
 {
     proto_field *reshape, *labels;
@@ -89,7 +100,7 @@ static nns_status read_tensor(config_tensor *self, proto_field *field, nns_error
     TRY(proto_take_one(field, "label_filename", PROTO_STRING, &labels, err));
     if (labels && *labels->text) {
         self->label_filename = labels->text;
-        labels->taken = false; /* no answer has labels */
+        labels->taken = self->has_labels = !leaves_folder(labels->text);
     }
     TRY(take_if(field, "optional", false, &self->optional, err));
     TRY(take_if(field, "is_shape_tensor", false, &unused, err));
@@ -157,17 +168,6 @@ static nns_status read_scheduling(model_config *self, nns_error *err)
     TRY(proto_take_one(self->root, "sequence_batching", PROTO_MESSAGE, &sequences, err));
     return take_microseconds(sequences, "max_sequence_idle_microseconds", &self->sequence_idle_ns,
                              err);
-}
-
-static bool leaves_folder(const char *path)
-{
-    for (const char *part = path; *part; part += strspn(part, "/")) {
-        size_t size = strcspn(part, "/");
-        if (size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
-            return true;
-        part += size;
-    }
-    return false;
 }
 
 static nns_status read_identity(model_config *self, nns_error *err)

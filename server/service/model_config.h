@@ -14,6 +14,7 @@ typedef struct config_tensor {
     const char *data_type, *format, *label_filename; /* as they are written, or NULL */
     nns_shape dims, reshape;
     bool optional;
+    bool has_labels; /* its label_filename is within the folder */
 } config_tensor;
 
 typedef struct config_tensors {
@@ -37,9 +38,9 @@ typedef struct model_config {
     nns_error fault;           /* for which the whole file is ignored */
 
     /* From model_config_fit. */
-    signature *signature; /* NULL without a file */
-    bool has_batch;       /* every input and output starts with one */
-    bool lists_dims;      /* so that only its own max_batch_size says what they leave out */
+    signature *signature;
+    bool has_batch;  /* every input and output starts with one */
+    bool lists_dims; /* so that only its own max_batch_size says what they leave out */
 } model_config;
 
 /*

@@ -1,6 +1,7 @@
 /* A config.pbtxt beside the model that it describes. */
 #include "service/model_config.h"
 
+#include "codec/tensor_names.h"
 #include "util/fail.h"
 #include "util/log.h"
 
@@ -80,22 +81,13 @@ static nns_status fit_tensor(const side *self, const config_tensor *listed, nns_
                              nns_error *err)
 {
     char data_type[32];
-    snprintf(data_type, sizeof data_type, "TYPE_%s", nns_dtype_name(shown->dtype));
+    snprintf(data_type, sizeof data_type, "TYPE_%s",
+             shown->is_file ? "STRING" : nns_dtype_name(shown->dtype));
     if (listed->data_type && shown->dtype != NNS_DTYPE_UNKNOWN &&
         strcmp(listed->data_type, data_type) != 0)
         return proto_fail(listed->field, err, "'%.200s' is %.40s, but %s in the model", shown->name,
                           listed->data_type, data_type);
-    return listed->dims.rank < 0 ? NNS_OK : fit_shape(self, listed, shown, err);
-}
-
-static const nns_tensor_info *info_named(const nns_tensor_info *infos, size_t count,
-                                         const char *name)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(infos[i].name, name) == 0)
-            return &infos[i];
-    }
-    return NULL;
+    return listed->dims.rank < 0 || shown->is_file ? NNS_OK : fit_shape(self, listed, shown, err);
 }
 
 /* Shows what is listed, in that order, and with `and_the_rest` what is not. */
@@ -105,13 +97,14 @@ static nns_status fit_side(const side *self, bool and_the_rest, size_t *count, n
     for (size_t i = 0; i < self->listed->count; i++) {
         const config_tensor *listed = &self->listed->items[i];
         const nns_tensor_info *declared =
-            info_named(self->declared, self->declared_count, listed->name);
+            tensor_named(self->declared, self->declared_count, listed->name);
         if (!declared && listed->optional)
             continue;
         if (!declared)
-            return proto_fail(listed->field, err, "the model has none named '%.200s'",
-                              listed->name);
-        if (info_named(self->shown, *count, listed->name))
+            return proto_fail(
+                listed->field, err, "the model has none named '%.200s'%s", listed->name,
+                tensor_nearest(self->declared, self->declared_count, listed->name).hint);
+        if (tensor_named(self->shown, *count, listed->name))
             return proto_fail(listed->field, err, "'%.200s' is listed twice", listed->name);
         self->shown[*count] = *declared;
         TRY(fit_tensor(self, listed, &self->shown[(*count)++], err));
@@ -163,7 +156,8 @@ static bool all_start_open(const nns_tensor_info *infos, size_t count, int least
 {
     for (size_t i = 0; i < count; i++) {
         const nns_shape *shape = &infos[i].shape;
-        if (shape->rank >= 0 && (shape->rank < least_rank || shape->dims[0] >= 0))
+        if (infos[i].is_file ||
+            (shape->rank >= 0 && (shape->rank < least_rank || shape->dims[0] >= 0)))
             return false;
     }
     return true;
@@ -266,12 +260,13 @@ nns_status model_config_fit(model_config *self, const char *name, const char *ve
     char prefix[400];
     snprintf(prefix, sizeof prefix, "model '%.255s' version %.40s: " MODEL_CONFIG_FILE, name,
              version);
-    if (self->root && fit_signature(self, prefix, model, err) != NNS_OK) {
+    if (fit_signature(self, prefix, model, err) != NNS_OK) {
         signature_release(self->signature);
         self->signature = NULL;
         return err->status;
     }
-    fit_scheduling(self, model_config_shown(self, model));
+    fit_scheduling(self, &self->signature->shown);
+    self->signature->has_batch = self->has_batch;
     if (self->root) {
         fit_identity(self, name, model);
         warn_of_unlisted(self, prefix);

@@ -1,7 +1,14 @@
 #include "service/operation.h"
 
+#include "codec/classes.h"
+#include "codec/file_input.h"
+#include "codec/shape_advice.h"
+#include "codec/tensor_names.h"
 #include "report/writers.h"
 #include "util/fail.h"
+
+#include <stdio.h>
+#include <string.h>
 
 /* A served profile holds a worker, so it stops early after this long. */
 #define LONGEST_SERVED_PROFILE_NS (10 * NS_PER_SECOND)
@@ -15,6 +22,15 @@
 #define PROFILE_FORMAT_OPTION \
     {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|trace|wide", \
      .help = "form of the output (default: text)"}
+
+const option infer_options[] = {
+    {.name = "top", .type = OPTION_COUNT, AT(top), .form = "N",
+     .min = 1, .max = LABELS_MAX_COUNT,
+     .help = "answer with the best classes and their labels"},
+    {.name = "output", .type = OPTION_NAME, AT(output), .form = "NAME",
+     .help = "the one output to answer with, or to rank"},
+    {0},
+};
 
 const option summary_options[] = {
     SHAPE_OPTION(offsetof(report_options, shapes)),
@@ -48,6 +64,23 @@ static bool should_stop(void *context)
     return operation_is_overdue(context);
 }
 
+static nns_status apply_infer_options(operation *self, nns_error *err)
+{
+    infer_request *decoded = &self->decoded;
+    const signature *known = self->signature;
+    if (self->report->output && decoded->output_count > 0)
+        return nns_fail(err, NNS_BAD_INPUT, "expected output=NAME or \"outputs\", got both");
+    if (self->report->output) {
+        TRY(infer_request_make_outputs(decoded, 1, err));
+        decoded->outputs[0] = self->report->output;
+    }
+    if (self->report->top == 0)
+        return NNS_OK;
+    return classes_ask_for_top(decoded, (size_t)self->report->top,
+                               known ? &known->shown : nns_model_describe(self->model),
+                               known ? &known->labels : NULL, err);
+}
+
 nns_status operation_read_input(operation *self, nns_error *err)
 {
     nns_request *request = &self->input;
@@ -69,9 +102,9 @@ nns_status operation_read_input(operation *self, nns_error *err)
 
     infer_request *decoded = &self->decoded;
     uint64_t start_ns = nns_now_ns();
-    if (infer_request_decode(decoded, self->engine, model, self->body, self->body_json_size, err) !=
-        NNS_OK)
+    if (body_decode(decoded, self->engine, model, self->body, self->body_kind, err) != NNS_OK)
         return self->body_name ? nns_fail_within(err, "%s", self->body_name) : err->status;
+    TRY(apply_infer_options(self, err));
     TRY(signature_adapt_request(self->signature, decoded, err));
     self->decode_ns = nns_now_ns() - start_ns;
     request->inputs = decoded->inputs;
@@ -90,6 +123,30 @@ uint64_t operation_longest_wait_ns(const operation *self)
                                                                  : 0;
 }
 
+static bool advise_on(const operation *self, const char *name, const nns_shape *shape,
+                      nns_error *err)
+{
+    const nns_model_info *model = nns_model_describe(self->model);
+    const nns_tensor_info *declared = tensor_named(model->inputs, model->input_count, name);
+    if (!declared || declared->is_file)
+        return false;
+    size_t used = strlen(err->message);
+    return snprintf(err->message + used, sizeof err->message - used, "%s",
+                    shape_advise(name, shape, &declared->shape).text) > 0;
+}
+
+/* Here and not where shapes are checked, since a Paddle model only fails in one of its layers. */
+void operation_advise(const operation *self, nns_error *err)
+{
+    const shape_list *shapes = &self->report->shapes;
+    const nns_named_tensor *inputs = self->input.inputs;
+    bool is_done = err->status != NNS_BAD_INPUT;
+    for (size_t i = 0; !is_done && i < shapes->count; i++)
+        is_done = advise_on(self, shapes->items[i].name, &shapes->items[i].shape, err);
+    for (size_t i = 0; !is_done && i < self->input.input_count; i++)
+        is_done = advise_on(self, inputs[i].name, &inputs[i].tensor.shape, err);
+}
+
 void operation_end(operation *self)
 {
     infer_request_free(&self->decoded);
@@ -100,8 +157,11 @@ void operation_end(operation *self)
     self->next_state = NULL;
 }
 
-static int64_t batch_size_of(const nns_request *request)
+static int64_t batch_size_of(const operation *self)
 {
+    const nns_request *request = &self->input;
+    if (model_takes_files(nns_model_describe(self->model)))
+        return 1;
     const nns_shape *first = request->input_count > 0 ? &request->inputs[0].tensor.shape : NULL;
     return first && first->rank > 0 ? first->dims[0] : 1;
 }
@@ -147,7 +207,7 @@ nns_status operation_answer(operation *self, const nns_result *result, nns_error
         .request = &self->decoded,
         .result = *result,
     };
-    self->batch_size = batch_size_of(&self->input);
+    self->batch_size = batch_size_of(self);
     if (signature_encode_response(self->signature, &response, self->out, &self->out_json_size,
                                   err) != NNS_OK)
         return refuse_answer(self, result, err);

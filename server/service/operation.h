@@ -2,6 +2,7 @@
 #ifndef SERVER_SERVICE_OPERATION_H
 #define SERVER_SERVICE_OPERATION_H
 
+#include "codec/body.h"
 #include "codec/signature.h"
 #include "report/requests.h"
 #include "settings/option.h"
@@ -21,7 +22,9 @@ typedef struct report_options {
     int depth;
     int runs;
     int format;
-    int width; /* of the terminal, or 0 if that is not known */
+    int top;      /* of an inference: classes to answer with, in place of tensors; or 0 */
+    char *output; /* of an inference: the only one that is wanted; or NULL */
+    int width;    /* of the terminal, or 0 if that is not known */
 } report_options;
 
 /* clang-format off */
@@ -31,6 +34,7 @@ typedef struct report_options {
 /* clang-format on */
 
 /* Tables that describe `report_options`. */
+extern const option infer_options[];
 extern const option summary_options[];
 extern const option profile_options[];
 extern const option live_profile_options[];
@@ -45,7 +49,7 @@ typedef struct operation {
     const atomic_bool *abandoned; /* optional: stops a run that has a deadline */
     const buffer *body;           /* an infer body, or NULL for made-up input */
     const char *body_name;        /* where the body came from, for messages; or NULL */
-    const char *body_json_size;   /* the value of INFER_JSON_SIZE_HEADER, or NULL */
+    body_kind body_kind;
     const report_options *report;
     uint64_t deadline_ns;                  /* 0 for none */
     bool live;                             /* traffic, which the kernel metrics count */
@@ -83,6 +87,9 @@ nns_status operation_answer(operation *self, const nns_result *result, nns_error
 
 /* Before operation_end: makes a lack of memory final if no retry could help. Returns the status. */
 nns_status operation_judge_failure(const operation *self, nns_error *err);
+
+/* Before operation_end: adds to a refusal what looks wrong with the inputs' shapes. */
+void operation_advise(const operation *self, nns_error *err);
 
 /* Frees what it has made, but for `out`. It may be called again. */
 void operation_end(operation *self);

@@ -258,6 +258,19 @@ served_model *repository_find(const repository *self, const char *name, const ch
     return found;
 }
 
+nns_nearest repository_nearest(const repository *self, const char *name)
+{
+    nns_nearest nearest = {.mistaken = name};
+    if (repository_first_version(self, name))
+        return nearest;
+    for (const served_model *served = TAILQ_FIRST(self); served;
+         served = TAILQ_NEXT(served, link)) {
+        if (!served->is_removed)
+            nns_nearest_offer(&nearest, served->name);
+    }
+    return nearest;
+}
+
 size_t repository_count(const repository *self)
 {
     size_t count = 0;

@@ -104,6 +104,9 @@ void held_models_release(struct held_models *self);
 /* Without a version: the highest that is ready, else leaving, else any. NULL if there is none. */
 served_model *repository_find(const repository *self, const char *name, const char *version);
 
+/* Among the names that are served. Its hint is empty if `name` is one of them. */
+nns_nearest repository_nearest(const repository *self, const char *name);
+
 /* The lowest version of a name, and the one after `served`; withdrawn ones too. Else NULL. */
 served_model *repository_first_version(const repository *self, const char *name);
 served_model *served_next_version(const served_model *served);

@@ -102,7 +102,7 @@ static void spread(nns_engine *engine, const trial *proven)
                                           .abandoned = proven->cancelled,
                                           .deadline_ns = proven->deadline_ns,
                                           .body = &body,
-                                          .body_json_size = json_size,
+                                          .body_kind.json_size = json_size,
                                           .report = &(report_options){.format = REPORT_JSON}});
     buffer_free(&body);
 }

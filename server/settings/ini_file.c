@@ -108,6 +108,15 @@ static nns_status check_typing(const option *row, const char *key, const char *t
     return NNS_OK;
 }
 
+static nns_status refuse_key(const char *key, nns_error *err)
+{
+    nns_nearest nearest = {.mistaken = key};
+    options_offer_names(server_settings, &nearest);
+    options_offer_names(engine_settings, &nearest);
+    return nns_fail(err, NNS_BAD_INPUT, "no such setting%s",
+                    *nearest.hint ? nearest.hint : "; `nnservd serve --help` lists them");
+}
+
 static nns_status set_key(ini_reading *reading, const char *key, const char *text)
 {
     nns_error *err = reading->err;
@@ -116,7 +125,7 @@ static nns_status set_key(ini_reading *reading, const char *key, const char *tex
         row = option_find(engine_settings, key, strlen(key));
     TRY(check_typing(row, key, text, err));
     if (!row)
-        return nns_fail(err, NNS_BAD_INPUT, "no such setting; `nnservd serve --help` lists them");
+        return refuse_key(key, err);
 
     void *values = reading->values;
     if (reading->values->section_count > 0) {

@@ -32,6 +32,12 @@ const option *option_find(const option *rows, const char *name, size_t name_size
     return NULL;
 }
 
+void options_offer_names(const option *rows, nns_nearest *nearest)
+{
+    for (; rows->name; rows++)
+        nns_nearest_offer(nearest, rows->name);
+}
+
 /* The position of `text` among `words`, which "|" separates, or -1. */
 static int find_word(const char *words, const char *text)
 {
@@ -137,7 +143,8 @@ static nns_status refuse(const option *row, const char *text, nns_error *err)
         snprintf(form, sizeof form, "one of %s", row->form);
         break;
     case OPTION_PATH:
-        snprintf(form, sizeof form, "a path");
+    case OPTION_NAME:
+        snprintf(form, sizeof form, row->type == OPTION_PATH ? "a path" : "a name");
         break;
     case OPTION_ADDRESS:
         snprintf(form, sizeof form, "HOST:PORT, such as 127.0.0.1:8000 or [::1]:8000");
@@ -168,11 +175,11 @@ static nns_status add_shape(const option *row, const char *text, shape_list *lis
     return NNS_OK;
 }
 
-static nns_status set_path(const char *text, char **path, nns_error *err)
+static nns_status set_text(const char *text, char **value, nns_error *err)
 {
-    free(*path);
-    *path = strdup(text);
-    return *path ? NNS_OK : fail_no_memory(err);
+    free(*value);
+    *value = strdup(text);
+    return *value ? NNS_OK : fail_no_memory(err);
 }
 
 nns_status option_set(const option *row, void *values, const char *text, nns_error *err)
@@ -203,8 +210,9 @@ nns_status option_set(const option *row, void *values, const char *text, nns_err
         accepted = read_address(text, value);
         break;
     case OPTION_PATH:
+    case OPTION_NAME:
         if (*text != '\0')
-            return set_path(text, value, err);
+            return set_text(text, value, err);
         break;
     case OPTION_SHAPE:
         return add_shape(row, text, value, err);
@@ -233,7 +241,7 @@ void options_free(const option *rows, void *values)
 {
     for (; rows->name; rows++) {
         void *value = (char *)values + rows->offset;
-        if (rows->type == OPTION_PATH) {
+        if (rows->type == OPTION_PATH || rows->type == OPTION_NAME) {
             free(*(char **)value);
             *(char **)value = NULL;
         } else if (rows->type == OPTION_SHAPE) {

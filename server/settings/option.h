@@ -12,6 +12,7 @@ typedef enum option_type {
     OPTION_CHOICE,  /* int: the position among the words of `form`, which "|" separates */
     OPTION_ISA,     /* nns_isa */
     OPTION_PATH,    /* char *, owned */
+    OPTION_NAME,    /* the same */
     OPTION_ADDRESS, /* host_port */
     OPTION_SHAPE,   /* shape_list, owned; each use adds one */
 } option_type;
@@ -40,6 +41,8 @@ typedef struct option {
 
 /* Ignores case, and takes "_" for "-". Returns NULL if there is no such row. */
 const option *option_find(const option *rows, const char *name, size_t name_size);
+
+void options_offer_names(const option *rows, nns_nearest *nearest);
 
 /* The error gives the accepted form and what came; the caller adds where that came from. */
 nns_status option_set(const option *row, void *values, const char *text, nns_error *err);

@@ -1,8 +1,11 @@
 #include "settings/settings.h"
 
+#include "util/log.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define KIB (UINT64_C(1) << 10)
 #define GIB (UINT64_C(1) << 30)
@@ -91,17 +94,54 @@ const option section_settings[] = {
 };
 /* clang-format on */
 
+#define VARIABLE_PREFIX "NNSERVD_"
+
+typedef struct variable_name {
+    char text[64];
+} variable_name;
+
+static variable_name variable_of(const option *row)
+{
+    variable_name name;
+    snprintf(name.text, sizeof name.text, VARIABLE_PREFIX "%s", row->name);
+    for (char *at = name.text; *at != '\0'; at++)
+        *at = *at == '-' ? '_' : (char)toupper((unsigned char)*at);
+    return name;
+}
+
+/* Returns whether `nearest` was no mistake. The prefix would make every name look near. */
+static bool offer_variables(const option *rows, nns_nearest *nearest)
+{
+    for (; rows->name; rows++) {
+        variable_name name = variable_of(rows);
+        if (strcmp(name.text + strlen(VARIABLE_PREFIX), nearest->mistaken) == 0)
+            return true;
+        nns_nearest_offer(nearest, name.text + strlen(VARIABLE_PREFIX));
+    }
+    return false;
+}
+
+void settings_warn_of_mistaken_variables(void)
+{
+    for (char **entry = environ; *entry; entry++) {
+        variable_name name;
+        if (sscanf(*entry, VARIABLE_PREFIX "%63[^=]", name.text) != 1)
+            continue;
+        nns_nearest nearest = {.mistaken = name.text};
+        if (!offer_variables(server_settings, &nearest) &&
+            !offer_variables(engine_settings, &nearest) && *nearest.hint)
+            log_warning("the variable " VARIABLE_PREFIX "%s names no setting%s", name.text,
+                        nearest.hint);
+    }
+}
+
 nns_status settings_read_environment(const option *rows, void *values, nns_error *err)
 {
     for (; rows->name; rows++) {
-        char variable[64];
-        snprintf(variable, sizeof variable, "NNSERVD_%s", rows->name);
-        for (char *at = variable; *at != '\0'; at++)
-            *at = *at == '-' ? '_' : (char)toupper((unsigned char)*at);
-
-        const char *text = getenv(variable);
+        variable_name variable = variable_of(rows);
+        const char *text = getenv(variable.text);
         if (text && *text != '\0' && option_set(rows, values, text, err) != NNS_OK)
-            return nns_fail_within(err, "%s", variable);
+            return nns_fail_within(err, "%s", variable.text);
     }
     return NNS_OK;
 }

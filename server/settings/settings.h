@@ -51,6 +51,9 @@ nns_status settings_read_file(settings *self, const char *path, nns_error *err);
 nns_status settings_read_stream(settings *self, FILE *file, const char *path, nns_error *err);
 nns_status settings_read_environment(const option *rows, void *values, nns_error *err);
 
+/* Only of those that nearly name a setting: Kubernetes makes up others, such as NNSERVD_PORT. */
+void settings_warn_of_mistaken_variables(void);
+
 /* NULL if the model has none. */
 const model_section *settings_find_section(const settings *self, const char *name);
 

@@ -77,7 +77,7 @@ json_t *json_of_tensor_info(const nns_tensor_info *info)
                               nns_dtype_name(info->dtype), "shape", json_of_shape(&info->shape));
     if (info->quantization)
         entry = json_with_member(entry, "quantization", json_of_quantization(info->quantization));
-    return entry;
+    return info->is_file ? json_with_member(entry, "is_file", json_true()) : entry;
 }
 
 json_t *json_of_tensor_infos(const nns_tensor_info *infos, size_t count)

@@ -25,7 +25,7 @@ json_t *json_of_quantization(const nns_quantization *quantization);
 /* A list of dimensions; null for an omitted operand; "unknown". */
 json_t *json_of_shape(const nns_shape *shape);
 
-/* A list of {"name", "datatype", "shape"}, with "quantization" where there is one. */
+/* A list of {"name", "datatype", "shape"}, with "quantization" and "is_file" where they apply. */
 json_t *json_of_tensor_infos(const nns_tensor_info *infos, size_t count);
 json_t *json_of_tensor_info(const nns_tensor_info *info);
 

@@ -10,10 +10,11 @@ import pytest
 from tests.server import models
 from tests.server.models import INFER, REQUEST
 from tests.server.wire import connect, error, finish, metrics, post_head
-from tests.support.cli import ROOT, run
+from tests.support.cli import run
 from tests.support.client import send
 from tests.support.credentials import KEYS, ROLES, write_keys
 from tests.support.daemon import Daemon
+from tests.support.routes import route_table
 
 MODEL = "/v2/models/dense"
 LOAD = "/v2/repository/models/spare/load"
@@ -30,40 +31,40 @@ BELOW_A_MODEL = {
     "/summary": "inspect",
     "/profile": "inspect",
 }
+V1_MODEL = "/v1/models/dense"
 LEAST_ROLE = {
     "/": None,
     "/v2/health/live": None,
     "/v2/health/ready": None,
     "/v2": "infer",
     "/v2/repository/index": "infer",
+    "/openapi.json": "infer",
+    "/v1/models": "infer",
     "/metrics": "inspect",
     "/v2/models/stats": "inspect",
     LOAD: "admin",
     UNLOAD: "admin",
     **{MODEL + rest: role for rest, role in BELOW_A_MODEL.items()},
     **{f"{MODEL}/versions/1{rest}": role for rest, role in BELOW_A_MODEL.items()},
+    **{
+        V1_MODEL + version + rest: "infer"
+        for version in ("", "/versions/1")
+        for rest in ("", "/metadata", ":predict")
+    },
 }
 
 
 def routes():
     """Each method and path in the server's own tables."""
-    source = (ROOT / "server/api/routes.c").read_text()
-    prefixes = {"server_routes": [""], "model_routes": [MODEL, f"{MODEL}/versions/1"]}
-    rows = [
-        (table, *row)
-        for table, text in re.findall(r"route (\w+)\[\] = \{(.*?)\n\};", source, re.S)
-        for row in re.findall(r'\{"([^"]*)", (.*?),\s+(handle_\w+)', text)
-    ]
-    assert sorted(row[-1] for row in rows) == sorted(re.findall(r"\bhandle_\w+", source))
     return [
-        (method, prefix + path.replace("*", "spare") or "/")
-        for table, path, methods, _ in rows
-        for prefix in prefixes[table]
-        for method in re.findall("GET|HEAD|POST", methods.replace("GET", "GET HEAD"))
+        (method, path.format(model="spare" if "repository" in path else "dense", version=1))
+        for method, path in route_table()
     ]
 
 
 def body_for(method, path):
+    if path.endswith(":predict"):
+        return {"instances": models.X.tolist()}
     return None if method != "POST" else REQUEST if path.startswith(MODEL) else {}
 
 
@@ -120,6 +121,19 @@ def test_every_route_with_every_role(serve_either, folder, keys):
     counted = metrics(daemon.with_key(KEYS["inspect"]))
     for status, count in refusals.items():
         assert counted[f'nnservd_access_refusals_total{{code="{status}"}}'] == count
+
+
+def test_a_suggestion_tells_a_key_only_what_it_may_know(guarded):
+    def complaint(role, output, status):
+        client = guarded.with_key(KEYS[role])
+        return error(client.post(f"{INFER}?output={output}", REQUEST), status)
+
+    assert complaint("inspect", "prodcut", 400).endswith("did you mean 'product'?")
+    assert "product" not in complaint("infer", "prodcut", 403)
+    assert "inner tensors need" in complaint("infer", "product&top=1", 403)
+    assert complaint("infer", "Y", 403).endswith("did you mean 'y'?")
+    assert "dense" not in error(guarded.get("/v2/models/dens"), 401)
+    assert "'dense'?" in error(guarded.with_key(KEYS["infer"]).get("/v2/models/dens"), 404)
 
 
 @pytest.mark.parametrize(

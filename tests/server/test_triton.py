@@ -283,7 +283,6 @@ def test_one_warning_names_what_has_no_effect(server):
     assert ignored("tuned") == [
         "name (line 1)",
         "input.optional (line 5)",
-        "output.label_filename (line 6)",
         "instance_group (line 7)",
         "dynamic_batching.preferred_batch_size (line 9)",
         "parameters (line 13)",

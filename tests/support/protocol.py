@@ -54,3 +54,17 @@ def decode_outputs(answer: dict[str, Any], binary: bytes = b"") -> dict[str, Ten
         outputs[entry["name"]] = elements.reshape(entry["shape"])
     assert offset == len(binary), f"{len(binary) - offset} bytes follow the last tensor"
     return outputs
+
+
+def image_request(name: str, element: Any) -> dict[str, Any]:
+    """`element` is base64 in any of its forms."""
+    return {"inputs": [{"name": name, "datatype": "BYTES", "shape": [1], "data": [element]}]}
+
+
+def form_request(*fields: tuple[str, bytes]) -> tuple[bytes, dict[str, str]]:
+    """The body and headers of a form. Each field is its parameters, as in `name="x"`, and a value."""
+    parts = [
+        f"--edge\r\nContent-Disposition: form-data; {parameters}\r\n\r\n".encode() + value + b"\r\n"
+        for parameters, value in fields
+    ]
+    return b"".join(parts) + b"--edge--\r\n", {"Content-Type": "multipart/form-data; boundary=edge"}

@@ -18,7 +18,8 @@ static nns_status echo(nns_engine *engine, const buffer *body, buffer *out, nns_
     infer_request request;
     nns_status status = infer_request_decode(&request, engine, &no_model, body, NULL, err);
     if (status == NNS_OK) {
-        infer_response response = {"m", "1", &request, {request.inputs, request.input_count, NULL}};
+        infer_response response = {"m", "1", &request,
+                                   .result = {request.inputs, request.input_count, NULL}};
         size_t json_size;
         status = infer_response_encode(&response, out, &json_size, err);
     }

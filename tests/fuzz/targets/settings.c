@@ -50,7 +50,8 @@ static void answer(const model_config *config, const nns_model_info *model, fuzz
     if (status == NNS_OK)
         status = signature_adapt_request(config->signature, &request, &err);
     if (fuzz_succeeded(status, &err)) {
-        infer_response response = {"m", "1", &request, {request.inputs, request.input_count, NULL}};
+        infer_response response = {"m", "1", &request,
+                                   .result = {request.inputs, request.input_count, NULL}};
         fuzz_succeeded(
             signature_encode_response(config->signature, &response, &out, &(size_t){0}, &err),
             &err);
