@@ -88,6 +88,15 @@ def test_the_server_exits_cleanly_once_it_has_drained(serve, zoo):
     assert_exits_cleanly(daemon)
 
 
+@pytest.mark.parametrize("late", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_the_models_are_freed_changes_nothing(serve, zoo, late):
+    daemon = serve("--models", zoo)
+    daemon.process.terminate()
+    daemon.wait_for_log("stopped")
+    daemon.process.send_signal(late)
+    assert_exits_cleanly(daemon)
+
+
 def test_running_and_waiting_requests_are_answered_after_the_signal(serve, slow):
     daemon = serve(slow, "--threads=1", "--timeout-seconds=3")
     connections = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(3)]
