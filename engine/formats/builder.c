@@ -115,6 +115,8 @@ void nns_builder_add_input(nns_builder *b, const nns_tensor_info *declared)
 
 void nns_builder_add_output(nns_builder *b, const nns_value *value)
 {
+    if (!nns_builder_failed(b) && !value->declared.name)
+        NNS_BUILDER_FAIL(b, NNS_BAD_MODEL, "an output is no input, constant or result");
     if (!nns_builder_failed(b) && add_to_interface(b, &b->outputs, value) == NNS_OK)
         nns_net_declare_output(b->scope->net, value->name, b->err);
 }
