@@ -198,6 +198,7 @@ static nns_step lead_in(const reporter *r, const nns_timed_plan *segment)
 {
     return (nns_step){
         .kind = NNS_STEP_REFERENCE,
+        .workers = 1,
         .facts = {.name = segment->loop ? "loop" : "handover",
                   .implementation = "executor",
                   .layers = segment->loop ? segment->loop->layers : (nns_layer_list){0},

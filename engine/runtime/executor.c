@@ -14,6 +14,8 @@ typedef struct run {
     nns_plan_key key; /* of the segment that is running */
     const nns_tensor **handed_over;
     char *arena;
+    nns_tensor *unkept; /* a part's results, which still lie in the arena */
+    int unkept_count;
     nns_worksheet worksheet;
 } run;
 
@@ -132,9 +134,7 @@ static nns_status hand_over_inputs(run *r, nns_error *err)
     return NNS_OK;
 }
 
-/* The part's results lie in the arena, which the next segment lays out anew. */
-static nns_status run_submodel(const run *r, const nns_node *node, nns_tensor *outputs,
-                               nns_error *err)
+static nns_status run_submodel(run *r, const nns_node *node, nns_tensor *outputs, nns_error *err)
 {
     nns_program *part = &r->program->bodies[nns_node_body(&r->program->graph, node)];
     nns_port *inputs = NNS_NEW(r->region, nns_port, node->input_count, err);
@@ -150,14 +150,14 @@ static nns_status run_submodel(const run *r, const nns_node *node, nns_tensor *o
                         .probes = r->key.probes};
     nns_named_tensor *results;
     NNS_TRY(nns_run_segments(r->runner, part, &key, r->region, &results, err));
-    for (int i = 0; i < node->output_count; i++) {
+    for (int i = 0; i < node->output_count; i++)
         outputs[i] = results[i].tensor;
-        NNS_TRY(nns_tensor_keep(&outputs[i], r->region, err));
-    }
+    r->unkept = outputs;
+    r->unkept_count = node->output_count;
     return NNS_OK;
 }
 
-static nns_status run_body(const run *r, const nns_node *node, nns_tensor *outputs, nns_error *err)
+static nns_status run_body(run *r, const nns_node *node, nns_tensor *outputs, nns_error *err)
 {
     nns_status status =
         node->type == &nns_op_submodel
@@ -233,6 +233,9 @@ static nns_status run_segment(run *r, nns_plan *plan, nns_named_tensor *results,
 {
     if (plan->parts > 1)
         return run_parts(r, plan, results, err);
+    /* If nothing more runs, a part's results are the network's where they lie. */
+    while (r->unkept_count > 0 && (plan->steps.count || !plan->last))
+        NNS_TRY(nns_tensor_keep(&r->unkept[--r->unkept_count], r->region, err));
     NNS_TRY(run_plan(r, plan, err));
     if (!plan->last)
         return hand_over(r, plan, err);

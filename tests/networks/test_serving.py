@@ -216,9 +216,9 @@ def test_a_network_follows_the_highest_version(serve, tmp_path):
 def test_a_network_waits_for_a_missing_part(serve, root):
     network(root / "net", model("z_dense2", "x", "y"))
     daemon = serve("--models", root)
-    assert (
-        index(daemon)["net/1"]
-        == "UNAVAILABLE: net.json: ops[0]: no model named 'z_dense2' is served; did you mean 'z_dense'?"
+    assert index(daemon)["net/1"] == (
+        "UNAVAILABLE: net.json: ops[0]: no model named 'z_dense2' is served; "
+        "did you mean 'z_dense'?"
     )
     models.dense(root / "z_dense2", 2)
     order(daemon, "net").expect(200)
