@@ -15,7 +15,7 @@ from bench.ours import DRIVER, Nnservd
 from bench.profiling import median_excess
 from bench.section import Options, Report, at_most, figure, table
 from tests.support.agreement import assert_same_bits
-from tests.support.tensors import Tensors
+from tests.support.tensors import Tensor, Tensors
 
 TIMER = DRIVER.with_name("compose")
 SECONDS_PER_ROUND = 4  # of the options' own, since a turn here is one run
@@ -41,7 +41,9 @@ def _write(folder: Path, steps: Sequence[Any]) -> Path:
 
 def _join(cases: Sequence[Case], root: Path, options: Options) -> Path:
     """Writes the network, and checks that it answers as its models do alone."""
-    steps, inputs, expected = [], {}, {}
+    steps = []
+    inputs: dict[str, Tensor] = {}
+    expected: dict[str, Tensor] = {}
     for case in cases:
         workload = case.workload(root)
         (root / workload.path.name).symlink_to(workload.path)

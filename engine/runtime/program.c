@@ -157,38 +157,10 @@ static nns_plan *find_or_add(nns_program *program, const nns_plan_key *key, nns_
     return found;
 }
 
-static nns_status borrow_plan(nns_program *program, const nns_plan_key *key,
-                              nns_worksheet *worksheet, nns_plan **plan, nns_error *err)
+/* Gives the cache's plan for the key, which is `made` unless another thread was quicker. */
+static nns_status cache_plan(nns_program *program, const nns_plan_key *key, nns_plan *made,
+                             nns_plan **plan, nns_error *err)
 {
-    nns_plan *lent;
-    NNS_TRY(nns_program_plan(program->lender, key, worksheet, &lent, err));
-    nns_region region = {.budget = program->graph.region.budget};
-    nns_plan *made = NNS_NEW(&region, nns_plan, 1, err);
-    if (!made) {
-        nns_plan_release(lent);
-        return nns_failure(err->status);
-    }
-    *plan = memcpy(made, lent, offsetof(nns_plan, lender));
-    made->region = region;
-    made->graph = &program->graph;
-    made->lender = lent;
-    made->first_layer = program->first_layer;
-    return NNS_OK;
-}
-
-nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_worksheet *worksheet,
-                            nns_plan **plan, nns_error *err)
-{
-    *plan = find_or_add(program, key, NULL);
-    if (*plan)
-        return NNS_OK;
-
-    /* Made outside the lock: other shapes go on meanwhile, and the budget may evict plans. */
-    nns_plan *made;
-    if (program->lender)
-        NNS_TRY(borrow_plan(program, key, worksheet, &made, err));
-    else
-        NNS_TRY(nns_plan_create(&program->graph, program->kernels, key, worksheet, &made, err));
     nns_plan_retain(made);
     nns_status status = NNS_OK;
     if (program->tally && !key->probes)
@@ -197,6 +169,47 @@ nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_w
         *plan = find_or_add(program, key, made);
     nns_plan_release(made);
     return status;
+}
+
+static nns_status own_plan(nns_program *program, const nns_plan_key *key, nns_worksheet *worksheet,
+                           nns_plan **plan, nns_error *err)
+{
+    *plan = find_or_add(program, key, NULL);
+    if (*plan)
+        return NNS_OK;
+    /* Made outside the lock: other shapes go on meanwhile, and the budget may evict plans. */
+    nns_plan *made;
+    NNS_TRY(nns_plan_create(&program->graph, program->kernels, key, worksheet, &made, err));
+    return cache_plan(program, key, made, plan, err);
+}
+
+static nns_status borrowed_plan(nns_program *program, const nns_plan_key *key,
+                                nns_worksheet *worksheet, nns_plan **plan, nns_error *err)
+{
+    *plan = find_or_add(program, key, NULL);
+    if (*plan)
+        return NNS_OK;
+    nns_region region = {.budget = program->graph.region.budget};
+    nns_plan *lent, *made = NNS_NEW(&region, nns_plan, 1, err);
+    NNS_NEED(made, err);
+    nns_status status = own_plan(program->lender, key, worksheet, &lent, err);
+    if (status != NNS_OK) {
+        nns_region_free(&region);
+        return status;
+    }
+    memcpy(made, lent, offsetof(nns_plan, lender));
+    made->region = region;
+    made->graph = &program->graph;
+    made->lender = lent;
+    made->first_layer = program->first_layer;
+    return cache_plan(program, key, made, plan, err);
+}
+
+nns_status nns_program_plan(nns_program *program, const nns_plan_key *key, nns_worksheet *worksheet,
+                            nns_plan **plan, nns_error *err)
+{
+    return program->lender ? borrowed_plan(program, key, worksheet, plan, err)
+                           : own_plan(program, key, worksheet, plan, err);
 }
 
 size_t nns_program_list_plans(nns_program *program, size_t first_node, nns_plan **plans)

@@ -285,3 +285,11 @@ def test_quantized_parts_keep_the_real_numbers(tmp_path, models_dir):
         "summary", network(tmp_path / "direct", model("part", "x", "y")), "--json"
     )
     assert direct["inputs"] == [x | {"name": "x"}]
+
+
+def test_an_image_file_stays_one_through_nested_networks(tmp_path):
+    """Only an input that is known to be a file gets a made-up image, and not mere ones."""
+    network(tmp_path / "decoder", op("decode_image", "file", "pixels"))
+    network(tmp_path / "inner", {"ops": [model("decoder", "photo", "rgb")]})
+    outer = network(tmp_path / "outer", model("inner", "upload", "y"))
+    assert "decode_image" in cli.run_json("profile", outer, "--json", "--runs", 1)["kernel_names"]

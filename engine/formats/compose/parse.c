@@ -179,7 +179,6 @@ static nns_status parse_model(nns_network *n, nns_step *s, json_t *object, int d
 static nns_status add_step(nns_network *n, const char *position, nns_step **s)
 {
     nns_error *err = n->b->err;
-    NNS_NEED(position, err);
     NNS_NEED(*s = NNS_NEW(&n->b->scratch, nns_step, 1, err), err);
     **s =
         (nns_step){n->b, .position = position, .index = n->steps.count, .end = n->steps.count + 1};
@@ -222,11 +221,11 @@ static nns_status parse_list(nns_network *n, nns_step *list, json_t *object, int
         return nns_fail(n->b->err, NNS_BAD_MODEL, "\"ops\": expected a list of steps, but got %s",
                         json_is_array(steps) ? "an empty one" : nns_json_kind(steps));
     for (size_t i = 0; i < json_array_size(steps); i++) {
+        const char *position = nns_region_format(&n->b->scratch, n->b->err, "%s%sops[%zu]",
+                                                 list->position, list->index ? "." : "", i);
+        NNS_NEED(position, n->b->err);
         nns_step *s;
-        NNS_TRY(add_step(n,
-                         nns_region_format(&n->b->scratch, n->b->err, "%s%sops[%zu]",
-                                           list->position, list->index ? "." : "", i),
-                         &s));
+        NNS_TRY(add_step(n, position, &s));
         NNS_TRY(parse_step(n, s, json_array_get(steps, i), depth));
     }
     n->at = list;

@@ -27,9 +27,9 @@ typedef struct nns_step_type {
     /* Returns the first result, and puts any others in `results`. */
     nns_value *(*lower)(nns_step *s);
     int min_inputs, max_inputs, max_outputs;
+    bool takes_number; /* in place of one input: it becomes the attribute "value" */
     /* Any other is refused. Readers use the name before a "|", and files may use those after it. */
     const char *attributes[NNS_MAX_STEP_ATTRIBUTES];
-    bool takes_number; /* in place of one input: it becomes the attribute "value" */
 } nns_step_type;
 
 /* Each ends with a row of zeros, and is listed in parse.c. */

@@ -104,9 +104,9 @@ static nns_value *lower_div(nns_step *s)
 }
 
 const nns_step_type nns_arithmetic_steps[] = {
-    {"add", describe_arithmetic, lower_add, 1, 2, 1, {"value|scalar"}, true},
-    {"sub", describe_arithmetic, lower_sub, 1, 2, 1, {"value|scalar"}, true},
-    {"mul", describe_arithmetic, lower_mul, 1, 2, 1, {"value|scalar"}, true},
-    {"div", describe_division, lower_div, 1, 2, 1, {"value|scalar"}, true},
+    {"add", describe_arithmetic, lower_add, 1, 2, 1, true, {"value|scalar"}},
+    {"sub", describe_arithmetic, lower_sub, 1, 2, 1, true, {"value|scalar"}},
+    {"mul", describe_arithmetic, lower_mul, 1, 2, 1, true, {"value|scalar"}},
+    {"div", describe_division, lower_div, 1, 2, 1, true, {"value|scalar"}},
     {0},
 };
