@@ -140,12 +140,15 @@ def test_a_deadline_stops_a_part(serve, tmp_path):
     error(daemon.post("/v2/models/net/infer", models.ENDLESS_REQUEST), 504)
 
 
-def test_a_network_takes_a_config(serve, root):
+def test_a_network_takes_labels_and_a_config(serve, root):
+    (root / "inner/labels.txt").write_text("no\nyes\n")
     (root / "inner/config.pbtxt").write_text("max_batch_size: 8 dynamic_batching {}")
     daemon = serve("--models", root)
     assert daemon.get("/v2/models/inner/config").json()["max_batch_size"] == 8
     assert factor(daemon, "inner") == 1
     assert "refused" not in daemon.log
+    top = daemon.post("/v2/models/inner/infer?top=1", models.REQUEST).expect(200).json()["top"]
+    assert [row[0]["label"] for row in top] == [["no", "yes"][i] for i in models.Y.argmax(1)]
 
 
 @pytest.mark.parametrize("by", ["order", "signal", "watch"])
