@@ -32,7 +32,7 @@ PYTHON_GOALS = $(PYTEST_GOALS) lint format bench fuzz%
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))
 PACKAGES = $(BUILD_PACKAGES) \
-    $(call if_goal,run,curl) \
+    $(call if_goal,run example-%,curl ca-certificates) \
     $(call if_goal,$(PYTEST_GOALS),$(SERVER_TEST_PACKAGES)) \
     $(call if_goal,deb,$(DEB_PACKAGES)) \
     $(call if_goal,test-deployment test-full,$(DEPLOYMENT_PACKAGES)) \

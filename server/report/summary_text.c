@@ -219,7 +219,10 @@ static void write_head(buffer *out, const char *model, const nns_summary *summar
     if (summary->assumed_count > 0) {
         buffer_puts(&text, "Sizes are assumed for the open dimensions of: ");
         field_append_names(&text, summary->assumed, summary->assumed_count);
-        buffer_puts(&text, ". Give a shape to choose them.");
+        bool has_file = false; /* whose sizes no shape can give */
+        for (size_t i = 0; i < summary->model.input_count; i++)
+            has_file |= summary->model.inputs[i].is_file;
+        buffer_printf(&text, ". Give a %s to choose them.", has_file ? "request" : "shape");
         text_append_paragraph(out, "", &text, width);
         buffer_puts(out, "\n");
     }

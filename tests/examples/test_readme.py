@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 
-from tests.support.cli import DEMO, PATIENCE_SECONDS, ROOT
+from tests.support.cli import DEMO, IMAGE_DEMO, PATIENCE_SECONDS, ROOT
 
 
 def curl_lines():
@@ -31,7 +31,7 @@ def run_against(daemon, line):
 
 
 def test_curl_lines_give_the_digit_a_summary_a_profile_and_metrics(serve):
-    daemon = serve(DEMO)
+    daemon = serve(DEMO, IMAGE_DEMO)
     printed = {line: run_against(daemon, line) for line in curl_lines()}
 
     def first_output_of(route):
@@ -41,6 +41,7 @@ def test_curl_lines_give_the_digit_a_summary_a_profile_and_metrics(serve):
 
     (probabilities,) = json.loads(first_output_of("/digits/infer"))["outputs"]
     assert np.argmax(probabilities["data"]) == 7
+    assert json.loads(first_output_of("/digit-image/infer"))["top"][0][0]["label"] == "7"
     assert "conv2d" in first_output_of("/digits/summary")
     assert "conv" in first_output_of("/digits/profile")
     assert "nnservd_" in first_output_of("/metrics")

@@ -1,5 +1,6 @@
 """Networks of image steps, and requests to them."""
 
+import base64
 import json
 
 DECODE = ("decode_image", {})
@@ -18,13 +19,12 @@ def write(folder, *steps):
 
 
 def json_body(file, name="x0"):
-    return {"inputs": [{"name": name, "datatype": "UINT8", "shape": [len(file)], "data": [*file]}]}
+    data = [base64.b64encode(file).decode()]
+    return {"inputs": [{"name": name, "datatype": "BYTES", "shape": [1], "data": data}]}
 
 
 def post(daemon, name, file):
-    return daemon.post(
-        f"/v2/models/{name}/infer", json_body(file, "image" if name == "photo" else "x0")
-    )
+    return daemon.post(f"/v2/models/{name}/infer", file)
 
 
 def answer(daemon, name, file):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.images.networks import json_body
-from tests.support.cli import DEMO, IMAGE_DEMO, run_json
+from tests.support.cli import DEMO, IMAGE_DEMO, run, run_json
 from tests.support.image_files import noise, saved
 
 FILE = saved(noise(30, 50), "JPEG")
@@ -21,6 +21,7 @@ def test_the_summary_carries_a_sample_image_through_the_model():
     shapes = [layer["output_shapes"][0] for layer in summary["layers"]]
     assert shapes == [[256, 256, 3], [8, 8, 3], [1, 1, 8, 8], [1, 10]]
     assert summary["totals"]["macs"] == alone["totals"]["macs"] > 0
+    assert "Give a request to choose them" in run("summary", IMAGE_DEMO).stdout
 
 
 def test_the_summary_of_a_request_has_its_own_sizes(daemon):
