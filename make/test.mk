@@ -56,6 +56,7 @@ test-tflite: $(TESTED) $(TFLITE_VENV_READY)
 # Only the server's suites have much for TSan to see. Reports need lines, not variables.
 THREADED_SUITES = tests/server tests/soak
 SANITIZED_SUITES = $(THREADED_SUITES) tests/faults tests/paddle tests/random_graphs \
+    tests/images \
     $(addprefix tests/onnx/test_,bad_models.py graphs.py quantized_graphs.py storage.py)
 SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py faults.py integers.py) \
     $(addprefix tests/tflite/test_,limits.py operators.py state.py) tests/tflite/requantize/test_command.py
