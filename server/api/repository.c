@@ -19,7 +19,7 @@ static nns_status parse_body(const buffer *body, json_t **root, nns_error *err)
         text += 3;
     if (text + strspn(text, " \t\r\n") == end)
         return nns_json_parse("{}", 2, 0, root, NULL, err);
-    return nns_json_parse(text, (size_t)(end - text), 0, root, NULL, err);
+    return nns_json_parse(text, (size_t)(end - text), JSON_DECODE_INT_AS_REAL, root, NULL, err);
 }
 
 static nns_status read_only_ready(const buffer *body, bool *only_ready, nns_error *err)

@@ -15,7 +15,7 @@
 #define DISPOSITION LINE_END "Content-Disposition:"
 
 enum {
-    LONGEST_BOUNDARY = 200,
+    LONGEST_BOUNDARY = 70, /* by RFC 2046 */
     LONGEST_HEAD = 4096,
     MOST_FIELDS = 256,
 };

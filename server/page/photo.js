@@ -29,7 +29,7 @@ async function askAboutImage(model, file) {
 function photoPicker(model, onfile) {
   const picker = h("input", { type: "file", accept: "image/jpeg,image/png", hidden: "", onchange: () => take(picker) });
   const preview = h("img", { alt: "", hidden: "", onload: () => (preview.hidden = false) });
-  const curl = h("pre.curl", { tabindex: 0, "aria-label": "curl line for an image" });
+  const curl = h("pre.curl", { tabindex: 0, "aria-label": "Command for an image" });
   const zone = h("section.drop", preview, hint("Drop a JPEG or PNG here, or paste one."),
     button("Choose an image", () => picker.click()), picker);
   const element = h("div.pair.request.photo", { hidden: "" }, zone, h("section", toolbar("From a shell"), curl));

@@ -28,7 +28,8 @@ def test_infer(control, tmp_path):
     request = tmp_path / "request.json"
     request.write_text(json.dumps(models.REQUEST))
     model = models.dense(tmp_path / "dense" / "1").parent
-    assert_fails_cleanly(control, "infer", model, "--request", request, "--threads=2")
+    (model / "labels.txt").write_text("no\nyes\n")
+    assert_fails_cleanly(control, "infer", model, "--request", request, "--top=2", "--threads=2")
 
 
 @pytest.mark.full

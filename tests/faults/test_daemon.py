@@ -3,6 +3,7 @@
 A client then gets its usual answer, a 503, or no answer at all; and the next gets the usual one.
 """
 
+import base64
 import gzip
 import json
 import re
@@ -16,11 +17,11 @@ import pytest
 
 from tests.faults.control import FAULTY, LACK_OF_MEMORY
 from tests.faults.sweeps import EVERY_ALLOCATION, with_source_lines
-from tests.server import models, stateful
+from tests.server import image_models, models, stateful
 from tests.server.wire import wait_until
 from tests.support import cli
 from tests.support.daemon import Daemon
-from tests.support.protocol import binary_request, json_request
+from tests.support.protocol import binary_request, form_request, image_request, json_request
 
 KEY = "0123456789abcdef0123456789abcdef"
 ADMIN = {"Authorization": f"Bearer {KEY}"}
@@ -54,6 +55,23 @@ IN_FULL = {
     "no such model": ("GET", "/v2/models/other", None, {}),
     "a wrong method": ("GET", models.INFER, None, {}),
 }
+COLORS = "/v2/models/colors/infer"
+CLASSES = [{"name": "y", "parameters": {"classification": 2, "binary_data": True}}]
+ROWS = '{"instances": [{"\\u0078": [1, 2, 3]}, {"x": [4, 5, 6]}]}'
+BASE64 = image_request("x0", base64.b64encode(image_models.PNG).decode())
+EASY = {
+    "top": ("POST", f"{models.INFER}?top=2&output=y", models.REQUEST, {}),
+    "classification": ("POST", models.INFER, {**models.REQUEST, "outputs": CLASSES}, {}),
+    "predict": ("POST", "/v1/models/dense:predict", ROWS, {}),
+    "base64": ("POST", f"{COLORS}?top=1", BASE64, {}),
+    "form": ("POST", COLORS, *form_request(("name=a", image_models.PNG))),
+    "status": ("GET", "/v1/models/dense", None, {}),
+}
+EASY_IN_FULL = {
+    "list": ("GET", "/v1/models", None, {}),
+    "signature": ("GET", "/v1/models/dense/metadata", None, {}),
+    "description": ("GET", "/openapi.json", None, {}),
+}
 # Their figures change, so only their names are compared.
 FIGURES = {
     "metrics": ("GET", "/metrics", None, {}),
@@ -65,6 +83,7 @@ FIGURES = {
 def flags(tmp_path):
     models.dense(tmp_path / "models" / "dense" / "1")
     (tmp_path / "models" / "dense" / "config.pbtxt").write_text(CONFIG)
+    (tmp_path / "models" / "dense" / "labels.txt").write_text("no\nyes\n", "utf-16")
     (tmp_path / "models" / "history.tflite").write_bytes(stateful.history())
     (tmp_path / "keys").write_text(f"admin {KEY}\n")
     (tmp_path / "settings.ini").write_text(f"keys = {tmp_path / 'keys'}\naccess-log = true\n")
@@ -112,8 +131,15 @@ def leaving_nothing(control, flags, use):
 
 
 def test_requests(control, flags, full):
-    requests = ALWAYS | FIGURES | (IN_FULL if full else {})
+    assert_each_fails_cleanly(control, flags, ALWAYS | FIGURES | (IN_FULL if full else {}))
 
+
+def test_images_labels_and_predict(control, flags, full, tmp_path):
+    image_models.colors(tmp_path / "models")
+    assert_each_fails_cleanly(control, flags, EASY | (EASY_IN_FULL if full else {}))
+
+
+def assert_each_fails_cleanly(control, flags, requests):
     def ask_all(daemon):
         for request in requests.values():
             assert ask(daemon, *request)

@@ -7,6 +7,7 @@ import re
 import subprocess
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.page.models import FAULTY_LAYER, HOSTILE, SLOW_LAYER, WIDTH, pipelined
@@ -21,8 +22,10 @@ from tests.page.parts import (
     rows,
     selected,
 )
+from tests.server import image_models
 from tests.server.wire import wait_until
 from tests.support.cli import EMULATOR, PATIENCE_SECONDS
+from tests.support.image_files import saved
 
 ENCODER = "/v2/models/encoder"
 ONES = {"inputs": [{"name": "x", "datatype": "FP32", "shape": [1, WIDTH], "data": [1] * WIDTH}]}
@@ -281,6 +284,37 @@ def test_the_curl_line_gets_the_same_answer(visit, tmp_path, count):
     options = {"cwd": tmp_path, "capture_output": True, "timeout": PATIENCE_SECONDS}
     assert subprocess.run(line, shell=True, check=True, **options).stdout == answer.value.body()
     assert answer.value.ok and not (tmp_path / "ran").exists()
+
+
+DROP = """([name, bytes]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def test_a_chosen_or_dropped_image_gets_its_labels(serve, visit, tmp_path):
+    image_models.colors(tmp_path)
+    image_models.pixels(tmp_path)
+    base = serve("--models", tmp_path, "--threads=1").url
+    (tmp_path / "it's.png").write_bytes(saved(Image.new("RGB", (4, 4), (0, 51, 255)), "PNG"))
+    page = visit("colors", "trial", base=base, failures=True)
+    with page.expect_file_chooser() as chooser:
+        press(page, "Choose an image")
+    chooser.value.set_files(tmp_path / "it's.png")
+    expect(page.locator(".labels b")).to_have_text(image_models.COLORS[::-1])
+    expect(page.locator(".labels code")).to_have_text(["1", "0.2", "0"])
+    expect(page.locator(".drop img")).to_be_visible()
+    line = page.get_by_label("Command for an image").inner_text()
+    options = {"cwd": tmp_path, "capture_output": True, "timeout": PATIENCE_SECONDS}
+    assert b'"label":"<b>blue"' in subprocess.run(line, shell=True, check=True, **options).stdout
+
+    page.evaluate(DROP, ["a.gif", list(b"GIF89a")])
+    expect(page.get_by_role("status")).to_contain_text("got a GIF image")
+    page.goto(f"{base}#model=pixels&view=trial")
+    expect(page.locator(".curl:visible")).to_contain_text("pixels")
+    page.evaluate(DROP, ["a.png", list(image_models.PNG)])
+    expect(page.locator(".outputs")).to_contain_text("UINT8")
 
 
 def test_a_body_can_come_from_a_file(visit, tmp_path):

@@ -55,8 +55,16 @@ def advice(response):
 @pytest.mark.parametrize(
     ("model", "shape", "ending"),
     [
-        ("first", (2, 5, 6, 3), "NHWC, but the model takes NCHW: transpose its data to [2, 3, 5, 6]"),
-        ("last", (1, 3, 5, 6), "NCHW, but the model takes NHWC: transpose its data to [1, 5, 6, 3]"),
+        (
+            "first",
+            (2, 5, 6, 3),
+            "NHWC, but the model takes NCHW: transpose its data to [2, 3, 5, 6]",
+        ),
+        (
+            "last",
+            (1, 3, 5, 6),
+            "NCHW, but the model takes NHWC: transpose its data to [1, 5, 6, 3]",
+        ),
         ("paddle", (1, 4, 5, 3), "takes NCHW: transpose its data to [1, 3, 4, 5]"),
         ("first", (3, 5, 6), "lacks the batch dimension: send it as [1, 3, 5, 6]"),
         ("first", (5, 6, 3), "lacks the batch dimension, and looks like NHWC"),
@@ -109,4 +117,7 @@ def test_a_setting(server, tmp_path):
     ini.write_text("max-conections = 1")
     assert "did you mean 'max-connections'?" in run("check", "--config", ini, status=1).stderr
     ini.write_text("[model dens]")
-    assert "did you mean 'dense'?" in run("check", "--config", ini, models.dense(tmp_path / "dense")).stderr
+    assert (
+        "did you mean 'dense'?"
+        in run("check", "--config", ini, models.dense(tmp_path / "dense")).stderr
+    )

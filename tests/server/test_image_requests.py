@@ -79,7 +79,14 @@ def test_an_image_is_one_item_and_may_be_compressed(server):
 
 @pytest.mark.parametrize("flags", [("--data-binary", "@image.png"), ("-F", "file=@image.png")])
 def test_curl_gets_labels(server, root, flags):
-    command = ["curl", "-sS", "--noproxy", "*", *flags, f"{server.url}/v2/models/colors/infer?top=3"]
+    command = [
+        "curl",
+        "-sS",
+        "--noproxy",
+        "*",
+        *flags,
+        f"{server.url}/v2/models/colors/infer?top=3",
+    ]
     answer = subprocess.run(command, cwd=root, capture_output=True, timeout=PATIENCE_SECONDS).stdout
     means = PIXELS.mean((0, 1)) / 255
     assert json.loads(answer)["top"] == [

@@ -23,6 +23,10 @@ TWO = """two (float[N, 3] x) => (float[N, 6] twice, float[N, 3] negative) {
     twice = Concat<axis = 1>(x, x)
     negative = Neg(x)
 }"""
+QUANTIZED = """quantized (float[N, 3] x) => (int8[N, 3] y)
+    <float scale = {0.25}, int8 zero = {-100}> {
+    y = QuantizeLinear(x, scale, zero)
+}"""
 SPELLINGS = {
     "bom": TEXT.encode("utf-8-sig"),
     "crlf": TEXT.replace("\n", "\r\n").encode(),
@@ -43,7 +47,7 @@ FAULTS = {
 }
 
 
-def labelled(root, name, text=TEXT.encode(), file="labels.txt", **options):  # noqa: B008
+def labelled(root, name, text=SPELLINGS["unended"], file="labels.txt", **options):
     folder = write(root, name, **{"model": SAME, **options})
     (folder / file).write_bytes(text)
     return folder
@@ -57,6 +61,7 @@ def root(tmp_path_factory):
     write(folder, "bare", model=SAME)
     write(folder, "undecided", model=TWO)
     os.mkfifo(write(folder, "pipe", model=SAME) / "labels.txt")
+    labelled(folder, "quantized", model=QUANTIZED)
     labelled(folder, "two", model=TWO)
     labelled(folder, "fixed", model=FIXED)
     labelled(folder, "gaps", b"\n \nc")
@@ -90,6 +95,11 @@ def test_top_ranks_each_row(server):
             for row in X
         ]
     }
+
+
+def test_quantized_scores_are_real_numbers(server):
+    assert server.infer("quantized", {"x": X})["y"][0].tolist() == [-96, -88, -92]
+    assert top(server, "quantized") == top(server, "bom")
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 256, 600, 601])

@@ -15,7 +15,9 @@ from tests.support.daemon import Daemon
 DENSE = "/v1/models/dense"
 BLOCK = "block (float[A, B, C, D] x) => (float[A, B, C, D] y) { y = Identity(x) }"
 SCALAR = "scalar (bool x) => (bool y, bool same) { y = Not(x) same = Identity(x) }"
-TOTAL = "total (float[N] x) => (float[N] y, float sum) { y = Neg(x) sum = ReduceSum<keepdims = 0>(x) }"
+TOTAL = (
+    "total (float[N] x) => (float[N] y, float sum) { y = Neg(x) sum = ReduceSum<keepdims = 0>(x) }"
+)
 BATCH = 4
 
 

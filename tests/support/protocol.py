@@ -62,7 +62,7 @@ def image_request(name: str, element: Any) -> dict[str, Any]:
 
 
 def form_request(*fields: tuple[str, bytes]) -> tuple[bytes, dict[str, str]]:
-    """The body and headers of a form. Each field is its parameters, as in `name="x"`, and a value."""
+    """The body and headers of a form. A field is its parameters, as in `name=x`, and a value."""
     parts = [
         f"--edge\r\nContent-Disposition: form-data; {parameters}\r\n\r\n".encode() + value + b"\r\n"
         for parameters, value in fields

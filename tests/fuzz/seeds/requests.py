@@ -1,5 +1,6 @@
-"""Requests of every type, in JSON, with binary tensors, and raw. See targets/requests.c."""
+"""Requests of every type: JSON, binary, raw, :predict, images and forms. See targets/requests.c."""
 
+import base64
 import gzip
 import json
 import zlib
@@ -8,16 +9,23 @@ import numpy as np
 
 from tests.fuzz.seeds.parts import BORDER
 from tests.support.cli import DEMO
-from tests.support.protocol import JSON_LENGTH_HEADER, binary_request, json_request
+from tests.support.protocol import (
+    JSON_LENGTH_HEADER,
+    binary_request,
+    form_request,
+    image_request,
+    json_request,
+)
 from tests.support.tensors import DTYPES
 
 SOURCES = ["server/codec/*.c", "engine/ir/tensor.c"]
 TELLS_JSON_SIZE, IS_ALIGNED, HAS_STATE, IS_PACKED, TYPE_SHIFT = 1, 2, 4, 8, 4
+IS_PREDICT, IS_FORM, TAKES_FILE, TAKES_TWO, ASKS_FOR_TOP = (256 << bit for bit in range(5))
 NUMBERS = "0, -0.0, 1E+2, 2.5e-3, 0.30000000000000004, 16777217, 4.9e-324, NaN, -Infinity"
 
 
 def request_input(choices, text, binary=b""):
-    return bytes([choices]) + text + (BORDER + binary if binary else b"")
+    return choices.to_bytes(2, "little") + text + (BORDER + binary if binary else b"")
 
 
 def tensor_of(dtype):
@@ -38,10 +46,43 @@ def of_each_type():
         size = int(headers[JSON_LENGTH_HEADER])
         yield request_input(TELLS_JSON_SIZE | IS_ALIGNED, body[:size], body[size:])
         yield request_input(TELLS_JSON_SIZE | place << TYPE_SHIFT, b"", x.tobytes())
+        yield request_input(ASKS_FOR_TOP, json.dumps(json_request({"x": x})).encode())
+        rows = [{"y": 0.5, "x": row} for row in x.tolist()]
+        for choices, predict in [
+            (0, {"instances": x.tolist()}),
+            (0, {"signature_name": "s", "inputs": [[x.tolist()] * 2]}),
+            (TAKES_TWO, {"instances": rows}),
+            (TAKES_TWO, {"inputs": {"x": x.tolist(), "y": [[], []]}}),
+        ]:
+            choices |= IS_PREDICT | place << TYPE_SHIFT
+            yield request_input(choices, json.dumps(predict).encode())
+
+
+def with_images():
+    file = b"\x89PNG" + bytes(range(200, 256))
+    lines = base64.encodebytes(file).decode()
+    yield request_input(TAKES_FILE, file)
+    for element in (lines, {"b64": lines}, f"data:image/png;base64,{lines}"):
+        text = json.dumps(image_request("x", element)).replace("=", "\\u003d")
+        yield request_input(TAKES_FILE, text.encode())
+        yield request_input(TAKES_FILE | IS_PREDICT, json.dumps({"instances": [element]}).encode())
+    entry = {"name": "x", "datatype": "BYTES", "shape": [1], "parameters": {"binary_data_size": 64}}
+    head = json.dumps({"inputs": [entry]}).encode()
+    yield request_input(TAKES_FILE | TELLS_JSON_SIZE, head, len(file).to_bytes(4, "little") + file)
+    form, _ = form_request(('name="x"; filename="a.png"', file), ("name=y", b"[1.5, 2]"))
+    for choices in (0, TAKES_TWO):
+        yield request_input(TAKES_FILE | IS_FORM | choices, form)
 
 
 def seeds():
     yield from of_each_type()
+    yield from with_images()
+    for binary in (False, True):
+        request = json_request({"x": tensor_of(np.dtype(np.float32))})
+        request["outputs"] = [
+            {"name": "y", "parameters": {"binary_data": binary, "classification": 2}}
+        ]
+        yield request_input(0, json.dumps(request).encode())
     seven = (DEMO / "seven.json").read_bytes()
     yield request_input(0, seven)
     members = [gzip.compress(half, mtime=0) for half in (seven[:99], seven[99:])]

@@ -15,8 +15,9 @@ SOURCES = [
     "server/service/operation.c",
     "server/access/keys.c",
 ]
-INI, OPTIONS, KEYS, MODEL_CONFIG = range(4)
+INI, OPTIONS, KEYS, MODEL_CONFIG, LABELS = range(5)
 
+SOME_LABELS = "tabby, cat\n\n \n\t层 🐈 \r\n"
 SECTIONS = """; a comment
 listen = [::1]:80 # another
 MAX_BODY_BYTES: 2 M
@@ -49,8 +50,12 @@ def texts():
     settings = re.findall(r"^[;#]? ?([a-z-]+ =.*)", sample, re.MULTILINE)
     yield from (([INI], f"{line}\n") for line in settings)
     yield [INI], SECTIONS
-    yield [OPTIONS], "shape=x:1x3x224x224\nshape=a:b:\ndepth=2\nruns=20\nformat=text\n"
+    yield (
+        [OPTIONS],
+        "shape=x:1x3x224x224\nshape=a:b:\ndepth=2\nruns=20\nformat=text\ntop=5\noutput=y\n",
+    )
     yield [KEYS], "# roles\ninfer 0123456789abcdef\n\tinspect short # a comment\nADMIN a\nadmin a\n"
+    yield [LABELS], SOME_LABELS
     for inputs in range(3):
         yield from (([MODEL_CONFIG, inputs], config) for config in CONFIGS)
 
@@ -58,6 +63,7 @@ def texts():
 def seeds():
     inputs = {"x": np.zeros((1, 6), np.float32), "n": np.ones((1, 1), np.int64)}
     request = BORDER + json.dumps(json_request(inputs)).encode()
+    yield bytes([LABELS]) + SOME_LABELS.encode("utf-16")
     for choices, text in texts():
         for saved in (text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig")):
             yield bytes(choices) + saved + (request if choices[0] == MODEL_CONFIG else b"")

@@ -1,10 +1,11 @@
 /*
- * Decodes an infer request, and encodes an answer that gives its inputs back. The input is a byte
- * of the choices below, then the JSON, and after a border the binary tensors.
+ * Decodes a request, and encodes an answer that gives its inputs back. The input is two bytes of
+ * the choices below, then the JSON, form or image, and after a border the binary tensors.
  */
 #include "fuzz/support/target.h"
 
-#include "codec/infer.h"
+#include "codec/body.h"
+#include "codec/classes.h"
 #include "codec/tensor_json.h"
 #include "http/coding.h"
 
@@ -21,6 +22,15 @@ enum {
     TYPE_SHIFT = 4, /* the high bits are the type of a raw input, or the coding */
 };
 
+enum {
+    IS_PREDICT = 1 << 8,
+    IS_FORM = 2 << 8,
+    TAKES_FILE = 4 << 8,
+    TAKES_TWO = 8 << 8,
+    ASKS_FOR_TOP = 16 << 8,
+};
+
+#define FORM_TYPE "multipart/form-data; boundary=edge"
 #define MOST_INFLATED_BYTES 40000
 
 static double element(const nns_tensor *tensor, size_t index)
@@ -59,10 +69,13 @@ static double tolerance(nns_dtype dtype, double number)
     return dtype == NNS_FP32 ? fmax(fabs(number) * 0x1p-24, 0x1p-150) : 0;
 }
 
-static void compare_numbers(const json_t *data, const nns_tensor *tensor, size_t *next)
+/* An object, as :predict has them, holds the input's numbers under its name. */
+static void compare_numbers(const json_t *data, const nns_named_tensor *input, size_t *next)
 {
+    const nns_tensor *tensor = &input->tensor;
+    data = json_is_object(data) ? json_object_get(data, input->name) : data;
     for (size_t i = 0; i < json_array_size(data); i++)
-        compare_numbers(json_array_get(data, i), tensor, next);
+        compare_numbers(json_array_get(data, i), input, next);
     if (json_is_array(data))
         return;
     double ours = element(tensor, (*next)++), theirs = json_number_value(data);
@@ -77,13 +90,19 @@ static json_t *parse_with_jansson(const char *text, size_t size, json_error_t *e
 }
 
 /* The numbers in `data` have a reader of our own. */
-static void compare_with_jansson(const infer_request *request, fuzz_bytes json)
+static void compare_with_jansson(const infer_request *request, bool has_file, fuzz_bytes json)
 {
     json_t *root = parse_with_jansson((const char *)json.data, json.size, NULL);
-    for (size_t i = 0; root && i < request->input_count; i++) {
-        const json_t *input = json_array_get(json_object_get(root, "inputs"), i);
-        if (envelope_data(&request->envelope, i))
-            compare_numbers(json_object_get(input, "data"), &request->inputs[i].tensor,
+    const json_t *inputs =
+        json_object_get(root, request->answer == ANSWER_ROWS ? "instances" : "inputs");
+    for (size_t i = 0; root && request->envelope.root && i < request->input_count; i++) {
+        const nns_named_tensor *input = &request->inputs[i];
+        if (has_file && input->tensor.dtype == NNS_UINT8)
+            continue;
+        if (request->answer != ANSWER_TENSORS)
+            compare_numbers(inputs, input, &(size_t){0});
+        else if (envelope_data(&request->envelope, i))
+            compare_numbers(json_object_get(json_array_get(inputs, i), "data"), input,
                             &(size_t){0});
     }
     json_decref(root);
@@ -91,12 +110,12 @@ static void compare_with_jansson(const infer_request *request, fuzz_bytes json)
 
 static void check_answer(const infer_request *request)
 {
-    infer_response response = {
-        "model", "1", request, {request->inputs, request->input_count, NULL}};
+    infer_response response = {"model", "1", request,
+                               .result = {request->inputs, request->input_count, NULL}};
     buffer out = {.engine = fuzz_engine(0)};
     size_t json_size;
     nns_error err = {0};
-    if (fuzz_succeeded(infer_response_encode(&response, &out, &json_size, &err), &err)) {
+    if (fuzz_succeeded(body_encode_answer(&response, &out, &json_size, &err), &err)) {
         json_error_t error;
         json_t *root = parse_with_jansson(out.data, json_size ? json_size : out.size, &error);
         FUZZ_REQUIRE(root || strstr(out.data, "NaN") || strstr(out.data, "Infinity"),
@@ -106,23 +125,32 @@ static void check_answer(const infer_request *request)
     buffer_free(&out);
 }
 
-static void decode(uint8_t choices, const buffer *body, fuzz_bytes json)
+static void decode(unsigned choices, const buffer *body, fuzz_bytes json)
 {
-    nns_tensor_info declared = {"x", NNS_BOOL + (choices >> TYPE_SHIFT) % NNS_FP64,
-                                .shape = {2, {-1, 3}}};
-    nns_model_info model = {
-        .inputs = &declared, .input_count = 1, .variable_count = choices & HAS_STATE};
+    nns_dtype dtype = NNS_BOOL + ((uint8_t)choices >> TYPE_SHIFT) % NNS_FP64;
+    nns_tensor_info declared[] = {{"x", dtype, .shape = {2, {-1, 3}}},
+                                  {"y", NNS_FP32, .shape = {1, {-1}}}};
+    if (choices & TAKES_FILE)
+        declared[0] = (nns_tensor_info){"x", NNS_UINT8, {1, {-1}}, .is_file = true};
+    nns_model_info model = {.inputs = declared,
+                            .input_count = choices & TAKES_TWO ? 2 : 1,
+                            .outputs = declared,
+                            .output_count = 1,
+                            .variable_count = choices & HAS_STATE};
     char json_size[24];
     snprintf(json_size, sizeof json_size, "%zu", json.size);
+    body_kind kind = {choices & TELLS_JSON_SIZE ? json_size : NULL,
+                      choices & IS_FORM ? FORM_TYPE : NULL, choices & IS_PREDICT};
 
     infer_request request;
     nns_error err = {0};
-    nns_status status = infer_request_decode(&request, fuzz_engine(0), &model, body,
-                                             choices & TELLS_JSON_SIZE ? json_size : NULL, &err);
+    nns_status status = body_decode(&request, fuzz_engine(0), &model, body, kind, &err);
+    if (status == NNS_OK && (choices & ASKS_FOR_TOP) && request.input_count > 0)
+        status = classes_ask_for_top(&request, 3, &model, NULL, &err);
     if (fuzz_succeeded(status, &err)) {
         for (size_t i = 0; i < request.input_count; i++)
             check_round_trip(&request.inputs[i].tensor);
-        compare_with_jansson(&request, json);
+        compare_with_jansson(&request, choices & TAKES_FILE, json);
         check_answer(&request);
     }
     infer_request_free(&request);
@@ -142,9 +170,9 @@ static void require_same_after_packing(const buffer *plain, coding used)
     buffer_free(&copy);
 }
 
-static void inflate_and_decode(uint8_t choices, buffer *body)
+static void inflate_and_decode(unsigned choices, buffer *body)
 {
-    coding used = (choices >> TYPE_SHIFT) % 2 ? CODING_DEFLATE : CODING_GZIP;
+    coding used = ((uint8_t)choices >> TYPE_SHIFT) % 2 ? CODING_DEFLATE : CODING_GZIP;
     nns_error err = {0};
     if (!fuzz_succeeded(coding_inflate(body, used, MOST_INFLATED_BYTES, &(bool){0}, &err), &err))
         return;
@@ -155,7 +183,8 @@ static void inflate_and_decode(uint8_t choices, buffer *body)
 
 static void run(fuzz_bytes input)
 {
-    uint8_t choices = fuzz_take_byte(&input);
+    unsigned choices = fuzz_take_byte(&input);
+    choices |= (unsigned)fuzz_take_byte(&input) << 8;
     fuzz_bytes json = fuzz_take_part(&input);
     buffer body = {.engine = fuzz_engine(0), .aligned_at = choices & IS_ALIGNED ? json.size : 0};
     buffer_append(&body, json.data, json.size);

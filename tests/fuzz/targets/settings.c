@@ -5,6 +5,7 @@
 #include "service/model_config.h"
 #include "service/operation.h"
 #include "settings/settings.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -99,14 +100,31 @@ static void read_options(const option *rows, fuzz_bytes text)
 
 static void read_report_options(fuzz_bytes text)
 {
+    read_options(infer_options, text);
     read_options(summary_options, text);
     read_options(profile_options, text);
+}
+
+static void read_labels(fuzz_bytes text)
+{
+    buffer file = {0};
+    buffer_append(&file, text.data, text.size);
+    label_sets sets = {calloc(1, sizeof *sets.items), 1};
+    nns_error err = {0};
+    text_init();
+    fuzz_succeeded(label_set_parse(sets.items, &file, &err), &err);
+    for (size_t i = 0; i < sets.items->count; i++) {
+        const char *label = label_of(sets.items, sets.items->count, i);
+        FUZZ_REQUIRE(!label || !strpbrk(label, "\r\n"), "a label has more than one line");
+    }
+    label_sets_free(&sets);
+    buffer_free(&file);
 }
 
 static void run(fuzz_bytes input)
 {
     static void (*const READERS[])(fuzz_bytes text) = {read_ini, read_report_options, read_keys,
-                                                       read_model_config};
+                                                       read_model_config, read_labels};
     uint8_t choice = fuzz_take_byte(&input);
     READERS[choice % COUNT_OF(READERS)](input);
 }
