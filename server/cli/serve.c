@@ -79,11 +79,11 @@ static void wind_up(daemon_state *self)
     access_free(self->api.access);
     supervisor_close(&self->supervisor);
     uv_close((uv_handle_t *)&self->drain, NULL);
-    for (size_t i = 0; i < self->signal_count; i++) {
+    for (size_t i = 0; i < self->signal_count; i++)
         uv_close((uv_handle_t *)&self->signals[i], NULL);
-        if (watched_signals[i] != SIGINT) /* freeing the models takes a while yet */
-            signal(watched_signals[i], SIG_IGN);
-    }
+    /* Freeing the models takes a while yet. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
 }
 
 static void on_part_stopped(void *context)
