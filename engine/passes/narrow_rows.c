@@ -12,6 +12,7 @@
 #include "ops/reshape.h"
 #include "ops/stride.h"
 #include "passes/ranks.h"
+#include "passes/rebuild.h"
 
 /* An operand of one cell, which broadcasts, has the same first and last row, but no other. */
 typedef struct demand {
@@ -205,8 +206,9 @@ static nns_status read_row(const narrower *n, const nns_node *picker, int axis, 
     return cut(n->graph, picker, axis, 0, length, &picker->inputs[0], err);
 }
 
-static nns_status visit(const narrower *n, nns_node node, nns_error *err)
+static nns_status visit(void *context, nns_node node, nns_error *err)
 {
+    const narrower *n = context;
     nns_graph *graph = n->graph;
     demand d = picked_by(n, &node), all = is_row(d) ? n->demands[node.inputs[0]] : everything;
     if (is_row(all) && all.part == d.part && all.axis == d.axis && n->rows[node.inputs[0]])
@@ -223,14 +225,7 @@ static nns_status narrow(nns_graph *graph, nns_region *scratch, nns_error *err)
     NNS_NEED(n.demands = NNS_NEW(scratch, demand, graph->values.count, err), err);
     NNS_NEED(n.rows = NNS_NEW(scratch, int, graph->values.count, err), err);
     find_demands(&n);
-    size_t count = graph->nodes.count;
-    const nns_node *nodes =
-        nns_region_copy(scratch, graph->nodes.items, count * sizeof *nodes, err);
-    NNS_NEED(nodes, err);
-    graph->nodes.count = 0;
-    for (size_t at = 0; at < count; at++)
-        NNS_TRY(visit(&n, nodes[at], err));
-    return NNS_OK;
+    return nns_rebuild_nodes(graph, visit, &n, scratch, err);
 }
 
 nns_status nns_narrow_to_rows(nns_graph *graph, nns_error *err)

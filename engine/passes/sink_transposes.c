@@ -8,6 +8,7 @@
 #include "ops/elementwise.h"
 #include "ops/stride.h"
 #include "passes/ranks.h"
+#include "passes/rebuild.h"
 
 /* Of a value that is another, transposed. */
 typedef struct origin {
@@ -116,8 +117,9 @@ static nns_status undo_order(sinker *s, nns_node *node, int index, const nns_sha
     return add_transpose(graph, node, old, list, *operand, err);
 }
 
-static nns_status visit(sinker *s, nns_node node, nns_error *err)
+static nns_status visit(void *context, nns_node node, nns_error *err)
 {
+    sinker *s = context;
     nns_graph *graph = s->graph;
     const origin *leader = find_leader(s, &node);
     if (node.type == &nns_op_conv || node.type == &nns_op_conv_transpose ||
@@ -147,14 +149,7 @@ static nns_status sink(nns_graph *graph, nns_region *scratch, nns_error *err)
     NNS_NEED(s.origins, err);
     s.is_convolved = NNS_NEW(scratch, bool, graph->values.count, err);
     NNS_NEED(s.is_convolved, err);
-    size_t count = graph->nodes.count;
-    const nns_node *nodes =
-        nns_region_copy(scratch, graph->nodes.items, count * sizeof *nodes, err);
-    NNS_NEED(nodes, err);
-    graph->nodes.count = 0;
-    for (size_t n = 0; n < count; n++)
-        NNS_TRY(visit(&s, nodes[n], err));
-    return NNS_OK;
+    return nns_rebuild_nodes(graph, visit, &s, scratch, err);
 }
 
 nns_status nns_sink_transposes(nns_graph *graph, nns_error *err)

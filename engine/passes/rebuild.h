@@ -1,0 +1,14 @@
+/* For passes that put any number of nodes in the place of each. */
+#ifndef NNS_PASSES_REBUILD_H
+#define NNS_PASSES_REBUILD_H
+
+#include "ir/graph.h"
+
+/* Appends to the graph's nodes what stands for this one, which may be itself. */
+typedef nns_status nns_node_visitor(void *context, nns_node node, nns_error *err);
+
+/* Empties the graph's list of nodes, and shows `visit` those that it had, in order. */
+nns_status nns_rebuild_nodes(nns_graph *graph, nns_node_visitor *visit, void *context,
+                             nns_region *scratch, nns_error *err);
+
+#endif
