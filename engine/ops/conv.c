@@ -261,11 +261,11 @@ static nns_status select_winograd(nns_selection *s, nns_winograd *problem, nns_v
 }
 
 /* Patches can be cut from an input that has its channels first, so that needs no copy. */
-static nns_status select_sources(nns_selection *s, nns_product *p, nns_view *views, nns_error *err)
+static nns_status select_sources(nns_selection *s, nns_product *p, bool is_direct, nns_view *views,
+                                 nns_error *err)
 {
-    nns_winograd unused;
-    bool thin = s->kernels->own_gemm && p->windowed && p->groups == 1 &&
-                nns_patch_suits(&p->window) && !nns_winograd_choose(p, &unused);
+    bool thin = is_direct && s->kernels->own_gemm && p->windowed && p->groups == 1 &&
+                nns_patch_suits(&p->window);
     NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &views[0], err));
     if (thin && nns_view_fits(&views[0], nns_row_major(&views[0].shape))) {
         p->patch = nns_patch_for(&p->window, true);
@@ -300,12 +300,16 @@ static nns_status conv_select(nns_selection *s, nns_error *err)
         .window = window,
     };
     nns_view all_views[1 + NNS_PRODUCT_OPERANDS], *views = all_views + 1;
-    NNS_TRY(select_sources(s, &product, views, err));
-    if (is_depthwise(attributes, weights))
-        return select_depthwise(s, product.window, views, err);
+    bool depthwise = is_depthwise(attributes, weights);
     nns_winograd winograd;
-    if (!product.patch.planes && nns_winograd_choose(&product, &winograd))
+    bool is_direct = depthwise || !nns_winograd_choose(&product, &winograd);
+    NNS_TRY(select_sources(s, &product, is_direct, views, err));
+    if (depthwise)
+        return select_depthwise(s, product.window, views, err);
+    if (!is_direct) {
+        winograd.product = product; /* which now has its strides */
         return select_winograd(s, &winograd, all_views, err);
+    }
     return nns_select_product(s, &product, NNS_CHANNELS_LAST, views, err);
 }
 
