@@ -1,4 +1,6 @@
 /* Finds a model's program by the names of files. */
+#include "formats/locate.h"
+
 #include "formats/formats.h"
 
 #include <dirent.h>
@@ -6,7 +8,6 @@
 #include <fnmatch.h>
 #include <stdalign.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,7 +24,7 @@ typedef struct listing {
     bool has_training_state;
 } listing;
 
-static bool is_file(int folder, const char *path)
+bool nns_entry_is_file(int folder, const char *path)
 {
     struct stat info;
     return fstatat(folder, path, &info, 0) == 0 && S_ISREG(info.st_mode);
@@ -40,7 +41,7 @@ static bool is_named(const char *path, const char *pattern)
     return fnmatch(pattern, basename(path), FNM_PERIOD) == 0;
 }
 
-static bool is_named_like_program(int folder, const char *path)
+bool nns_entry_is_named_like_program(int folder, const char *path)
 {
     for (size_t i = 0; i < NNS_COUNT(PROGRAM_PATTERNS); i++)
         if (is_named(path, PROGRAM_PATTERNS[i]))
@@ -50,14 +51,14 @@ static bool is_named_like_program(int folder, const char *path)
     char parameters[PATH_MAX];
     snprintf(parameters, sizeof parameters, "%.*s.pdiparams", (int)(strrchr(path, '.') - path),
              path);
-    return is_file(folder, parameters);
+    return nns_entry_is_file(folder, parameters);
 }
 
 static void add_entry(void *context, int folder, const char *name)
 {
     listing *found = context;
     found->has_training_state |= is_named(name, "*.pdparams");
-    if (is_named_like_program(folder, name) && is_file(folder, name)) {
+    if (nns_entry_is_named_like_program(folder, name) && nns_entry_is_file(folder, name)) {
         size_t used = strlen(found->programs);
         snprintf(found->programs + used, sizeof found->programs - used, "%s%s",
                  found->program_count++ ? ", " : "", name);
@@ -65,8 +66,8 @@ static void add_entry(void *context, int folder, const char *name)
 }
 
 /* Not with opendir, which allocates: a lack of memory would make a model seem to be gone. */
-static bool visit_folder(const char *path,
-                         void (*visit)(void *context, int folder, const char *name), void *context)
+bool nns_visit_folder(const char *path, void (*visit)(void *context, int folder, const char *name),
+                      void *context)
 {
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
@@ -86,7 +87,7 @@ static bool visit_folder(const char *path,
 static bool list_folder(const char *path, listing *found)
 {
     *found = (listing){0};
-    return visit_folder(path, add_entry, found);
+    return nns_visit_folder(path, add_entry, found);
 }
 
 bool nns_model_is_at(const char *path)
@@ -94,7 +95,7 @@ bool nns_model_is_at(const char *path)
     listing found;
     if (is_folder(path))
         return list_folder(path, &found) && found.program_count > 0;
-    return is_named_like_program(AT_FDCWD, path);
+    return nns_entry_is_named_like_program(AT_FDCWD, path);
 }
 
 static nns_status find_in_folder(nns_region *region, const char *path, const char **file,
@@ -122,12 +123,12 @@ static nns_status find_file(nns_region *region, const char *path, const char **f
     if (is_folder(path))
         return find_in_folder(region, path, file, err);
     *file = path;
-    if (is_file(AT_FDCWD, path))
+    if (nns_entry_is_file(AT_FDCWD, path))
         return NNS_OK;
     for (size_t i = 0; i < NNS_COUNT(PREFIX_ENDINGS); i++) {
         *file = nns_region_format(region, err, "%s%s", path, PREFIX_ENDINGS[i]);
         NNS_NEED(*file, err);
-        if (is_file(AT_FDCWD, *file))
+        if (nns_entry_is_file(AT_FDCWD, *file))
             return NNS_OK;
     }
     return nns_fail(err, NNS_NOT_FOUND, "found no model file, Paddle prefix or folder named '%s'",
@@ -145,69 +146,4 @@ nns_status nns_format_locate(nns_region *region, const char *path, const char **
     *program = nns_region_string(region, name, err);
     NNS_NEED(*program, err);
     return NNS_OK;
-}
-
-/* ---- The parts of a network ---- */
-
-typedef struct search {
-    nns_nearest nearest;
-    char entry[NAME_MAX + 1]; /* that has the name, or "" */
-} search;
-
-static void match_entry(void *context, int folder, const char *entry)
-{
-    search *s = context;
-    bool is_model_file = is_file(folder, entry);
-    if (entry[0] == '.' || (is_model_file && !is_named_like_program(folder, entry)))
-        return;
-    const char *ending = is_model_file ? strrchr(entry, '.') : NULL;
-    char name[NAME_MAX + 1];
-    snprintf(name, sizeof name, "%.*s", ending ? (int)(ending - entry) : NAME_MAX, entry);
-    if (strcmp(name, s->nearest.mistaken) != 0)
-        nns_nearest_offer(&s->nearest, name);
-    else if (!s->entry[0] || strcmp(entry, s->entry) < 0)
-        snprintf(s->entry, sizeof s->entry, "%s", entry);
-}
-
-static long version_named(const char *name)
-{
-    return name[0] && !name[strspn(name, "0123456789")] ? strtol(name, NULL, 10) : -1;
-}
-
-static void find_latest(void *context, int folder, const char *entry)
-{
-    char *latest = context;
-    if (version_named(entry) > version_named(latest) && !is_file(folder, entry))
-        snprintf(latest, NAME_MAX + 1, "%s", entry);
-}
-
-/* Triton's layout has one more level, which is a version's number. */
-static const char *latest_version(nns_region *region, const char *path, nns_error *err)
-{
-    char latest[NAME_MAX + 1] = "";
-    if (is_folder(path) && !nns_model_is_at(path))
-        visit_folder(path, find_latest, latest);
-    return latest[0] ? nns_region_format(region, err, "%s/%s", path, latest) : path;
-}
-
-nns_status nns_format_locate_part(nns_region *region, const char *network, const char *name,
-                                  const char **path, nns_error *err)
-{
-    const char *own, *program;
-    NNS_TRY(nns_format_locate(region, network, &own, &program, err));
-    char resolved[PATH_MAX];
-    bool is_version = realpath(own, resolved) && version_named(basename(resolved)) >= 0;
-    const char *const places[] = {is_version ? "/../.." : "/..", ""};
-    search s = {.nearest.mistaken = name};
-    for (size_t i = 0; i < NNS_COUNT(places); i++) {
-        const char *folder = nns_region_format(region, err, "%s%s", own, places[i]);
-        NNS_NEED(folder, err);
-        if (visit_folder(folder, match_entry, &s) && s.entry[0]) {
-            NNS_NEED(*path = nns_region_format(region, err, "%s/%s", folder, s.entry), err);
-            NNS_NEED(*path = latest_version(region, *path, err), err);
-            return NNS_OK;
-        }
-    }
-    return nns_fail(err, NNS_NOT_FOUND, "no model named '%s' lies beside the network's folder%s",
-                    name, s.nearest.hint);
 }

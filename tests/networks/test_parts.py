@@ -261,6 +261,34 @@ def test_parts_are_found_in_every_layout(tmp_path, place):
     assert_agrees(answer, {"y": np.tanh(models.Y / 10 @ random(2, 2))})
 
 
+@pytest.mark.parametrize(
+    ("cwd", "path"),
+    [
+        ("", "models/linked"),
+        ("", "models/linked/"),
+        ("", "models/2024"),
+        ("", "models/net.json"),
+        ("models/2024", "."),
+        ("models/versions/1", "net.json"),
+        ("models/versions", "1"),
+    ],
+)
+def test_parts_are_found_however_the_network_is_named(tmp_path, cwd, path):
+    models.dense(tmp_path / "models/dense")
+    for place in ("store/net", "models", "models/2024", "models/versions/1"):
+        network(tmp_path / place, model("dense", "x", "y"))
+    (tmp_path / "models/linked").symlink_to(tmp_path / "store/net")
+    cli.run("summary", path, cwd=tmp_path / cwd)
+
+
+def test_a_part_may_have_thousands_of_names(tmp_path):
+    """Comparing each right name with all the others, for a hint, would take hours."""
+    names = [f"{i:x<120}" for i in range(6000)]
+    network(tmp_path / "part", op("concat", names, "y"))
+    whole = network(tmp_path / "whole", model("part", dict.fromkeys(names, "x"), "y"))
+    assert infer(whole, {"x": np.float32([7])})["y"].tolist() == [7] * len(names)
+
+
 def test_quantized_parts_keep_the_real_numbers(tmp_path, models_dir):
     """Its input and its output have different scales."""
     part = tmp_path / "part.tflite"

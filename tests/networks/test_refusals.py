@@ -39,7 +39,8 @@ REFUSALS = [
         document(SOFTMAX, SOFTMAX | {"outputs": ["z"]}, {"ops": [op("sofmax", "z", "u")]}),
         "net.json: ops[2].ops[0]: unknown operator 'sofmax'; did you mean 'softmax'?",
     ),
-    (document(op("teleport", "x", "y")), "ops[0]: unknown operator 'teleport'\n"),
+    (document(op("teleport", "x", "y")), "unknown operator 'teleport': expected one of cast, "),
+    (document(op("multiply", "x", "y")), "mul, div, softmax"),
     (document(op("TopK", "x", "y")), "did you mean 'top_k'?"),
     (
         document(op("nms", "b s", "y", iou_treshold=0.5)),

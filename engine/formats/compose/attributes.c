@@ -1,8 +1,8 @@
 /* Reads a step's attributes, and says what was expected of one that does not fit. */
+#include "formats/compose/choices.h"
 #include "formats/compose/step.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -102,20 +102,17 @@ int nns_step_choice(nns_step *s, const char *name, const char *const *choices, i
     if (!found)
         return fallback;
     const char *given = found->strings && !found->is_list ? found->strings[0] : NULL;
-    nns_nearest nearest = {.mistaken = given ? given : ""};
-    char list[400] = "";
+    nns_choices known = {.nearest.mistaken = given ? given : ""};
     for (int i = 0; choices[i]; i++) {
         if (given && strcasecmp(given, choices[i]) == 0)
             return i;
-        nns_nearest_offer(&nearest, choices[i]);
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
+        nns_choices_add(&known, choices[i]);
     }
     if (given)
-        NNS_STEP_FAIL(s, "attribute '%s': expected one of %s, but got '%.100s'%s", name, list,
-                      given, nearest.hint);
+        NNS_STEP_FAIL(s, "attribute '%s': expected one of %s, but got '%.100s'%s", name, known.list,
+                      given, known.nearest.hint);
     else
-        NNS_STEP_FAIL(s, "attribute '%s': expected one of %s, in quotes", name, list);
+        NNS_STEP_FAIL(s, "attribute '%s': expected one of %s, in quotes", name, known.list);
     return fallback;
 }
 

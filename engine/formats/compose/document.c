@@ -1,8 +1,8 @@
 /* Reads net.json as JSON, and names what editors and habits put in it that JSON forbids. */
+#include "formats/compose/choices.h"
 #include "formats/compose/network.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -86,17 +86,14 @@ const char *nns_json_kind(const json_t *value)
 
 static nns_status check_key(const char *key, const char *const *known, nns_error *err)
 {
-    nns_nearest nearest = {.mistaken = key};
-    char list[400] = "";
-    for (size_t i = 0; known[i]; i++) {
+    for (size_t i = 0; known[i]; i++)
         if (strcmp(key, known[i]) == 0)
             return NNS_OK;
-        nns_nearest_offer(&nearest, known[i]);
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", known[i]);
-    }
+    nns_choices keys = {.nearest.mistaken = key};
+    for (size_t i = 0; known[i]; i++)
+        nns_choices_add(&keys, known[i]);
     return nns_fail(err, NNS_BAD_MODEL, "unknown key '%.100s': expected %s%s", key,
-                    list[0] ? list : "none", nearest.hint);
+                    keys.list[0] ? keys.list : "none", keys.nearest.hint);
 }
 
 nns_status nns_json_check_keys(json_t *object, const char *const *known, nns_error *err)

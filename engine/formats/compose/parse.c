@@ -1,4 +1,5 @@
 /* From the JSON of a network to its steps. */
+#include "formats/compose/choices.h"
 #include "formats/compose/network.h"
 
 #include <string.h>
@@ -72,17 +73,19 @@ static nns_status check_has_result(const nns_network *n, const nns_step *s)
 
 static nns_status find_type(nns_network *n, nns_step *s, const char *name)
 {
-    nns_nearest nearest = {.mistaken = name};
+    nns_choices types = {.nearest.mistaken = name};
     for (size_t i = 0; i < NNS_COUNT(FAMILIES); i++) {
         for (const nns_step_type *type = FAMILIES[i]; type->name; type++) {
             if (strcmp(type->name, name) == 0) {
                 s->type = type;
                 return NNS_OK;
             }
-            nns_nearest_offer(&nearest, type->name);
+            nns_choices_add(&types, type->name);
         }
     }
-    return nns_fail(n->b->err, NNS_BAD_MODEL, "unknown operator '%.100s'%s", name, nearest.hint);
+    const char *hint = types.nearest.hint;
+    return nns_fail(n->b->err, NNS_BAD_MODEL, "unknown operator '%.100s'%s%s", name,
+                    hint[0] ? hint : ": expected one of ", hint[0] ? "" : types.list);
 }
 
 static nns_status parse_operator(nns_network *n, nns_step *s, json_t *object)

@@ -1,38 +1,40 @@
 /* Turns a step's "attributes" into those of its layer, under the first of their names. */
+#include "formats/compose/choices.h"
 #include "formats/compose/network.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* Whether `key` is among names with "|" between them. */
-static bool is_among(const char *names, const char *key, nns_nearest *nearest)
+/* Whether the mistaken name is among those with "|" between them. Only the first is listed. */
+static bool is_among(const char *names, nns_choices *known)
 {
     for (const char *at = names; *at; at += *at == '|') {
         char name[64];
+        bool is_first = at == names;
         at += snprintf(name, sizeof name, "%.*s", (int)strcspn(at, "|"), at);
-        if (strcmp(name, key) == 0)
+        if (strcmp(name, known->nearest.mistaken) == 0)
             return true;
-        nns_nearest_offer(nearest, name);
+        if (is_first)
+            nns_choices_add(known, name);
+        else
+            nns_nearest_offer(&known->nearest, name);
     }
     return false;
 }
 
 static nns_status find_name(nns_step *s, const char *key, const char **name, nns_error *err)
 {
-    nns_nearest nearest = {.mistaken = key};
-    char list[400] = "";
+    nns_choices known = {.nearest.mistaken = key};
     for (int i = 0; i < NNS_MAX_STEP_ATTRIBUTES && s->type->attributes[i]; i++) {
         const char *names = s->type->attributes[i];
-        int first = (int)strcspn(names, "|");
-        if (is_among(names, key, &nearest)) {
-            NNS_NEED(*name = nns_region_format(&s->b->scratch, err, "%.*s", first, names), err);
+        if (is_among(names, &known)) {
+            *name = nns_region_format(&s->b->scratch, err, "%.*s", (int)strcspn(names, "|"), names);
+            NNS_NEED(*name, err);
             return NNS_OK;
         }
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%.*s", i ? ", " : "", first, names);
     }
     return nns_fail(err, NNS_BAD_MODEL, "unknown attribute '%.100s': expected %s%s", key,
-                    list[0] ? list : "none", nearest.hint);
+                    known.list[0] ? known.list : "none", known.nearest.hint);
 }
 
 static const json_t *item_at(const json_t *value, size_t index)

@@ -1,0 +1,89 @@
+/* Finds a network's part among the files and folders beside the network's own. */
+#include "formats/formats.h"
+#include "formats/locate.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct search {
+    nns_nearest nearest;
+    char entry[NAME_MAX + 1]; /* that has the name, or "" */
+} search;
+
+static void match_entry(void *context, int folder, const char *entry)
+{
+    search *s = context;
+    bool is_model_file = nns_entry_is_file(folder, entry);
+    if (entry[0] == '.' || (is_model_file && !nns_entry_is_named_like_program(folder, entry)))
+        return;
+    const char *ending = is_model_file ? strrchr(entry, '.') : NULL;
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.*s", ending ? (int)(ending - entry) : NAME_MAX, entry);
+    if (strcmp(name, s->nearest.mistaken) != 0)
+        nns_nearest_offer(&s->nearest, name);
+    else if (!s->entry[0] || strcmp(entry, s->entry) < 0)
+        snprintf(s->entry, sizeof s->entry, "%s", entry);
+}
+
+static long version_named(const char *name)
+{
+    return name[0] && !name[strspn(name, "0123456789")] ? strtol(name, NULL, 10) : -1;
+}
+
+static void find_latest(void *context, int folder, const char *entry)
+{
+    char *latest = context;
+    if (version_named(entry) > version_named(latest) && !nns_entry_is_file(folder, entry))
+        snprintf(latest, NAME_MAX + 1, "%s", entry);
+}
+
+/* Triton's layout has one more level, which is a version's number. */
+static const char *latest_version(nns_region *region, const char *path, nns_error *err)
+{
+    char latest[NAME_MAX + 1] = "";
+    if (!nns_model_is_at(path))
+        nns_visit_folder(path, find_latest, latest);
+    return latest[0] ? nns_region_format(region, err, "%s/%s", path, latest) : path;
+}
+
+static bool holds_part(const char *folder, search *s)
+{
+    return nns_visit_folder(folder, match_entry, s) && s->entry[0];
+}
+
+/* The folder above `own` that has the part, or NULL. `own` is cut short on the way. */
+static const char *find_above(char *own, search *s)
+{
+    bool may_be_version = version_named(basename(own)) >= 0;
+    char *above = dirname(own);
+    if (holds_part(above, s))
+        return above;
+    above = dirname(above);
+    return may_be_version && holds_part(above, s) ? above : NULL;
+}
+
+nns_status nns_format_locate_part(nns_region *region, const char *network, const char *name,
+                                  const char **path, nns_error *err)
+{
+    const char *own, *program;
+    NNS_TRY(nns_format_locate(region, network, &own, &program, err));
+    search s = {.nearest.mistaken = name};
+    /* The folder may be a link among the models, or a path such as "." that names no parent. */
+    char walked[PATH_MAX];
+    snprintf(walked, sizeof walked, "%.*s", (int)strlen(own) - 1, own); /* less its last "." */
+    const char *folder = find_above(walked, &s);
+    if (!folder && realpath(own, walked))
+        folder = find_above(walked, &s);
+    if (!folder && holds_part(own, &s)) /* a loose net.json */
+        folder = own;
+    if (!folder)
+        return nns_fail(err, NNS_NOT_FOUND,
+                        "no model named '%s' lies beside the network's folder%s", name,
+                        s.nearest.hint);
+    NNS_NEED(*path = nns_region_format(region, err, "%s/%s", folder, s.entry), err);
+    NNS_NEED(*path = latest_version(region, *path, err), err);
+    return NNS_OK;
+}
