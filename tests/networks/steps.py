@@ -112,6 +112,9 @@ CASES = {
     "l2_normalize_axis": of_x(op("l2_normalize", "x", "y", dim=0), unit(X, 0)),
     "l2_normalize_halves": in_half_floats(),
     "mean_pool": mean_pool(),
+    "mean_pool_broadcast": Case(
+        [op("mean_pool", "x mask", "y")], {"x": X, "mask": np.int64([[1], [1]])}, {"y": X.mean(1)}
+    ),
     "mean_pool_unmasked": of_x(op("mean_pool", "x", "y"), X.mean(1)),
     "top_k": top_k(3, -1, True),
     "top_k_smallest": top_k(2, 1, False),

@@ -9,7 +9,7 @@
 #include <math.h>
 
 /* As in sentence-transformers and PyTorch: a mask or a vector of zeros gives zeros. */
-#define LEAST_MASK_SUM 1e-9
+#define LEAST_MEAN_WEIGHT 1e-9
 #define LEAST_NORM 1e-12
 
 static void describe_rows(nns_step *s)
@@ -89,11 +89,13 @@ static nns_value *lower_mean_pool(nns_step *s)
     if (s->inputs.count == 1)
         return narrowed_result(s, emit_reduction(b, NNS_REDUCE_MEAN, x, axis, false));
     nns_value *mask = widened_input(s, 1);
-    nns_value *sum = emit_reduction(b, NNS_REDUCE_SUM,
-                                    nns_emit_aligned(b, NNS_MULTIPLY, x, mask, 0), axis, false);
-    nns_value *count = nns_emit_unary(
-        b, NNS_CLAMP, emit_reduction(b, NNS_REDUCE_SUM, mask, -1, false), LEAST_MASK_SUM, INFINITY);
-    return narrowed_result(s, nns_emit_aligned(b, NNS_DIVIDE, sum, count, 0));
+    /* Means and not sums, which would be wrong for a mask that is broadcast along the tokens. */
+    nns_value *weighted = emit_reduction(
+        b, NNS_REDUCE_MEAN, nns_emit_aligned(b, NNS_MULTIPLY, x, mask, 0), axis, false);
+    nns_value *weight =
+        nns_emit_unary(b, NNS_CLAMP, emit_reduction(b, NNS_REDUCE_MEAN, mask, -1, false),
+                       LEAST_MEAN_WEIGHT, INFINITY);
+    return narrowed_result(s, nns_emit_aligned(b, NNS_DIVIDE, weighted, weight, 0));
 }
 
 static int64_t read_k(nns_step *s)
