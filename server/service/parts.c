@@ -55,7 +55,8 @@ static nns_status fail_unknown(const repository *models, const char *network, co
          served = TAILQ_NEXT(served, link))
         if (!served->is_removed && strcmp(served->name, network) != 0)
             nns_nearest_offer(&nearest, served->name);
-    return nns_fail(err, NNS_BAD_MODEL, "no model named '%.200s' is served%s", name, nearest.hint);
+    return nns_fail(err, NNS_BAD_MODEL, "no model named '%.200s' is served%s", name,
+                    nearest.hint[0] ? nearest.hint : "; serve it along with the network");
 }
 
 nns_status sought_parts_take(sought_parts *self, const repository *models, const lineage *network,

@@ -228,6 +228,14 @@ def test_a_network_waits_for_a_missing_part(serve, root):
     assert factor(daemon, "net") == 2
 
 
+def test_a_network_that_is_named_alone_asks_for_its_part(serve, root):
+    inner = f"alias={root}/inner"
+    assert index(serve(inner, f"other={root}/z_dense"))["alias/1"].endswith(
+        "no model named 'z_dense' is served; serve it along with the network"
+    )
+    assert factor(serve(inner, root / "z_dense"), "alias") == 1
+
+
 def test_cycles_are_refused_at_the_start_and_later(serve, root):
     for name, other in (("ping", "pong"), ("pong", "ping"), ("self", "self")):
         network(root / name, model(other, "x", "y"))
