@@ -79,6 +79,10 @@ CASES = {
         [resize(shorter_side=20), ("crop_image", {"size": [9, 6]})],
         lambda x: middle(by_shorter_side(x, 20)),
     ),
+    "square": (
+        [EXACT, ("crop_image", {"size": 8})],
+        lambda x: resized(x, 24, 40).crop((16, 8, 24, 16)),
+    ),
     "box": (
         [EXACT, ("crop_image", {"box": [3, 2, 40, 11]}), resize(size=[5, 8])],
         lambda x: resized(resized(x, 24, 40).crop((3, 2, 40, 11)), 5, 8),
@@ -91,7 +95,10 @@ CASES = {
         [normalize(mean=MEAN.tolist(), std=0.5, layout="NHWC", channels="BGR")],
         lambda x: (scaled(x)[..., ::-1] - MEAN) / 0.5,
     ),
-    "grey": ([normalize(channels="grey")], lambda x: scaled(x.convert("L"))[np.newaxis]),
+    **{
+        name: ([normalize(channels=name)], lambda x: scaled(x.convert("L"))[np.newaxis])
+        for name in ("grey", "gray")
+    },
 }
 
 
@@ -139,7 +146,8 @@ def test_an_image_that_a_step_cannot_take_is_refused(daemon, name, size, cause):
         (resize(), "exactly one of the attributes 'size', 'shorter_side' and 'height'"),
         (resize(size=[2, 2], height=2), "exactly one of"),
         (resize(size=224), "two numbers, as in [height, width]"),
-        (resize(size=[0, 2]), "size"),
+        (resize(size=[0, 2]), "size is 0, not between 1 and 65500"),
+        (resize(size=[8192, 8193]), "more than 67108864 pixels"),
         (resize(height=2, filter="bicubik"), "did you mean 'bicubic'"),
         (resize(height=2, letterbox=True), "'letterbox' has no effect without 'size'"),
         (resize(size=[2, 2], letterbox=True, fill=0.5), "whole numbers from 0 to 255"),

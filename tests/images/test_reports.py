@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.images.networks import json_body
+from tests.images.networks import json_body, write
+from tests.onnx.texts import parse, save
 from tests.support.cli import DEMO, IMAGE_DEMO, run, run_json
 from tests.support.image_files import noise, saved
 
@@ -40,3 +41,11 @@ def test_the_warm_up_and_the_profile_make_up_an_image(daemon):
     assert {"decode_image", "resize_image", "normalize_image", "conv"} <= set(implementations)
     assert "reference" not in implementations.values()
     assert "warn" not in daemon.log.lower()
+
+
+@pytest.mark.parametrize(("layout", "shape"), [("NCHW", "1, 3, 20, 30"), ("NHWC", "1, 20, 30, 3")])
+def test_pixels_that_are_an_input_take_their_size_from_the_model(tmp_path, layout, shape):
+    save(parse(f"g (float[{shape}] x) => (float[{shape}] y) {{ y = Neg(x) }}"), tmp_path / "part")
+    network = write(tmp_path / "network", ("normalize_image", {"layout": layout}), "part")
+
+    assert run_json("summary", network, "--json")["inputs"][0]["shape"] == [20, 30, 3]

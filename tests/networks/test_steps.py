@@ -39,7 +39,7 @@ def test_the_answer_and_the_derived_interface(daemon, name):
 def test_the_manual_has_every_type_and_attribute():
     sources = "".join(file.read_text() for file in ROOT.glob("engine/formats/compose/steps_*.c"))
     tables = "".join(re.findall(r"^const nns_step_type .*?^};", sources, re.M | re.S))
-    names = set(re.findall(r'"(\w+)[\w|]*"', tables))
-    assert {"softmax", "iou_threshold", "to"} < names
+    names = set(re.findall(r'(?<=["|])\w+(?=["|])', tables))
+    assert {"softmax", "iou_threshold", "to", "dtype"} < names
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("networks.md", "images.md"))
     assert {name for name in names if not re.search(f'[`"]{name}[`"]', manual)} == set()

@@ -117,6 +117,8 @@ static void describe_resize(nns_step *s)
     nns_image_size size = how.fit == NNS_FIT_SHORTER_SIDE ? ANY_SIZE : how.size;
     if (how.fit == NNS_FIT_HEIGHT && how.width_multiple < how.size.width)
         size.width = -1;
+    if (size.width > 0 && size.height * size.width > NNS_DEFAULT_MAX_PIXELS)
+        NNS_STEP_FAIL(s, "the result would have more than %d pixels", NNS_DEFAULT_MAX_PIXELS);
     expect_pixels(s, s->inputs.items[0], ANY_SIZE);
     expect_pixels(s, s->outputs.items[0], size);
 }
@@ -132,8 +134,12 @@ static nns_crop_image_attributes read_crop(nns_step *s)
     bool is_centred = nns_step_attribute(s, "size");
     if (is_centred == (nns_step_attribute(s, "box") != NULL))
         NNS_STEP_FAIL(s, "expected exactly one of the attributes 'size' and 'box'");
-    if (is_centred)
+    if (is_centred && nns_step_attribute(s, "size")->is_list)
         return (nns_crop_image_attributes){read_size(s), .is_centred = true};
+    if (is_centred) {
+        int64_t side = read_side(s, "size", 1);
+        return (nns_crop_image_attributes){{side, side}, .is_centred = true};
+    }
     int64_t box[BOX_SIDES] = {0};
     size_t count = nns_step_integers(s, "box", box, BOX_SIDES);
     for (int i = 0; i < BOX_SIDES; i++)
@@ -167,11 +173,12 @@ static nns_value *lower_crop(nns_step *s)
 static nns_normalize_image_attributes read_normalize(nns_step *s)
 {
     static const char *const LAYOUTS[] = {"NCHW", "NHWC", NULL};
-    static const char *const CHANNELS[] = {
-        [NNS_CHANNELS_RGB] = "RGB", [NNS_CHANNELS_BGR] = "BGR", [NNS_CHANNELS_GREY] = "grey", NULL};
+    static const char *const NAMES[] = {"RGB", "BGR", "grey", "gray", NULL};
+    static const nns_image_channels CHANNELS[] = {NNS_CHANNELS_RGB, NNS_CHANNELS_BGR,
+                                                  NNS_CHANNELS_GREY, NNS_CHANNELS_GREY};
     nns_normalize_image_attributes how = {.channels_last =
                                               nns_step_choice(s, "layout", LAYOUTS, 0)};
-    how.channels = (nns_image_channels)nns_step_choice(s, "channels", CHANNELS, NNS_CHANNELS_RGB);
+    how.channels = CHANNELS[nns_step_choice(s, "channels", NAMES, 0)];
     size_t channels = (size_t)nns_normalized_channels(&how);
     double mean[NNS_RGB], std[NNS_RGB];
     read_by_channel(s, "mean", 0, channels, mean);
@@ -188,10 +195,14 @@ static nns_normalize_image_attributes read_normalize(nns_step *s)
 static void describe_normalize(nns_step *s)
 {
     nns_normalize_image_attributes how = read_normalize(s);
-    nns_flow *pixels = s->inputs.items[0];
+    nns_flow *pixels = s->inputs.items[0], *result = s->outputs.items[0];
     expect_pixels(s, pixels, ANY_SIZE);
     nns_image_size size = {pixels->info.shape.dims[0], pixels->info.shape.dims[1]};
-    nns_step_expect(s, s->outputs.items[0], NNS_FP32, nns_normalized_shape(&how, size));
+    nns_step_expect(s, result, NNS_FP32, nns_normalized_shape(&how, size));
+    /* An input learns its size from the model. Other pixels have the one that their step gives. */
+    const int64_t *sides = result->info.shape.dims + (how.channels_last ? 1 : 2);
+    if (!pixels->writer)
+        expect_pixels(s, pixels, (nns_image_size){sides[0], sides[1]});
 }
 
 static nns_value *lower_normalize(nns_step *s)
