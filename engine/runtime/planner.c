@@ -93,7 +93,7 @@ static nns_status take_handed_over(segment *g, const int *values, size_t count, 
     for (size_t i = 0; i < count && g->key->handed_over; i++) {
         int value = values[i];
         if (value == NNS_NONE || g->tables->met_in[value] == g->key->first_node ||
-            g->planner->graph->values.items[value].constant.data)
+            g->planner->graph->values.items[value].is_constant)
             continue;
         meet(g, &value, 1);
         NNS_TRY(take_input(g, (nns_port){value, *handed_over(g->key, value)}, err));
