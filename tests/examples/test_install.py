@@ -41,7 +41,7 @@ def test_the_units_command_serves_the_demo(serve, prefix):
 
 def test_the_c_example_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
     flags = f"$(pkg-config --cflags --libs {prefix}/lib/pkgconfig/nnservd.pc)"
-    command = f"${{CC:-cc}} -o {tmp_path}/classify examples/library/classify.c {flags}"
+    command = f"${{CC:-cc}} $LDFLAGS -o {tmp_path}/classify examples/library/classify.c {flags}"
     subprocess.run(command, shell=True, cwd=ROOT, check=True)
 
     arguments = [IMAGE_DEMO, IMAGE_DEMO / "seven.png"]
