@@ -34,7 +34,7 @@ PROBES_PER_SECOND = 50
 LONGEST_RECOVERY_SECONDS = 0.5
 
 SLOW, FAST = "ResNet-18", "MiniLM, 16 tokens"
-FAST_PER_SECOND = 30
+FAST_PER_SECOND = 12  # well under one for each slow request, or the client would queue them
 NEIGHBOUR_SECONDS = 4
 
 CROWD = 5000
