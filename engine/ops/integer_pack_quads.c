@@ -8,14 +8,17 @@
 #define COST_ALONE 3.0
 #define COST_JOINED 2.5
 
-#define LINE_QUADS 16
+typedef uint32_t word_vector __attribute__((vector_size(16)));
+typedef uint8_t word_bytes __attribute__((vector_size(4)));
+#define WORD_LANES 4
 
 typedef struct packer {
     const nns_kernels *kernels;
     const nns_integer_weights *w;
     int64_t depth, quad_count, panel_count, group_panels;
-    uint32_t flip;  /* what makes the weights signed */
-    int32_t *quads; /* of one panel, in order */
+    uint32_t flip;   /* what makes the weights signed */
+    int32_t *quads;  /* of one panel, in order */
+    int32_t *staged; /* as large: the panel's words, in the source's order */
 } packer;
 
 static int64_t first_column(const packer *p, int64_t panel)
@@ -29,6 +32,21 @@ static int64_t panel_width(const packer *p, int64_t panel)
     return p->w->columns - first_column(p, panel) > lanes ? 2 * lanes : lanes;
 }
 
+static word_vector load_words(const int32_t *from)
+{
+    word_vector loaded;
+    memcpy(&loaded, from, sizeof loaded);
+    return loaded;
+}
+
+/* The weight at `offset` in some neighbouring columns, of which the first is at `from`. */
+static word_vector bytes_at(const uint8_t *from, int64_t offset)
+{
+    word_bytes loaded;
+    memcpy(&loaded, from + offset, sizeof loaded);
+    return __builtin_convertvector(loaded, word_vector);
+}
+
 /* The first `length` of the quad's weights, at these offsets in each of `count` columns. */
 static void gather_quad(const packer *p, const uint8_t *from, const int64_t *offsets,
                         int64_t length, int64_t count, int32_t *to)
@@ -36,28 +54,39 @@ static void gather_quad(const packer *p, const uint8_t *from, const int64_t *off
     const uint32_t flip = p->flip, kept = UINT32_MAX >> 8 * (4 - length);
     const int64_t stride = p->w->column_stride, a = offsets[0], b = offsets[1], c = offsets[2],
                   d = offsets[3];
-    for (int64_t i = 0; i < count; i++, from += stride) {
+    int64_t i = 0;
+    for (; stride == 1 && i + WORD_LANES <= count; i += WORD_LANES, from += WORD_LANES) {
+        word_vector quads = bytes_at(from, a) | bytes_at(from, b) << 8 | bytes_at(from, c) << 16 |
+                            bytes_at(from, d) << 24;
+        quads = (quads ^ flip) & kept;
+        memcpy(to + i, &quads, sizeof quads);
+    }
+    for (; i < count; i++, from += stride) {
         uint32_t quad = from[a] | from[b] << 8 | from[c] << 16 | (uint32_t)from[d] << 24;
         to[i] = (int32_t)((quad ^ flip) & kept);
     }
 }
 
-/* The first quads of dense columns, a cache line at a time: columns may share one set of lines. */
-static void copy_quads(const packer *p, const uint8_t *from, int64_t quads, int64_t count,
-                       int64_t width)
+/* A whole quad, from the staged words of `count` columns. */
+static void pick_quad(const packer *p, const int64_t *offsets, int64_t count, int64_t width,
+                      int32_t *to)
 {
-    const uint32_t flip = p->flip;
-    for (int64_t first = 0; first < quads; first += LINE_QUADS) {
-        const int64_t end = nns_min(first + LINE_QUADS, quads);
-        for (int64_t i = 0; i < count; i++) {
-            const uint8_t *column = from + i * p->w->column_stride;
-            int32_t *to = p->quads + i;
-            for (int64_t at = first; at < end; at++) {
-                uint32_t quad;
-                memcpy(&quad, column + 4 * at, sizeof quad);
-                to[at * width] = (int32_t)(quad ^ flip);
-            }
-        }
+    const bool is_word = offsets[0] % 4 == 0 && offsets[1] == offsets[0] + 1 &&
+                         offsets[2] == offsets[0] + 2 && offsets[3] == offsets[0] + 3;
+    const int32_t *rows[4];
+    int shifts[4];
+    for (int k = 0; k < 4; k++) {
+        rows[k] = p->staged + offsets[k] / 4 * width;
+        shifts[k] = (int)(offsets[k] % 4) * 8;
+    }
+    for (int64_t i = 0; i < count; i += WORD_LANES) {
+        word_vector quads = load_words(rows[0] + i);
+        if (!is_word)
+            quads = (quads >> shifts[0] & 255) | (load_words(rows[1] + i) >> shifts[1] & 255) << 8 |
+                    (load_words(rows[2] + i) >> shifts[2] & 255) << 16 |
+                    load_words(rows[3] + i) >> shifts[3] << 24;
+        quads ^= p->flip;
+        memcpy(to + i, &quads, sizeof quads);
     }
 }
 
@@ -71,16 +100,23 @@ static void pack_panel(const packer *p, int64_t index, nns_quad_panel *panel)
                           column * w->column_stride;
     if (count < width)
         memset(p->quads, 0, (size_t)(p->quad_count * width) * sizeof *p->quads);
-    const int64_t copied = w->taps == 1 && w->channel_stride == 1 ? p->depth / 4 : 0;
-    copy_quads(p, from, copied, count, width);
-    for (int64_t quad = copied, tap = 0, channel = 4 * copied; quad < p->quad_count; quad++) {
+    /* Dense columns are first transposed as words, which keeps their bits. */
+    const bool stages = w->column_stride == p->depth && p->depth % 4 == 0 &&
+                        count % WORD_LANES == 0 && (uintptr_t)from % sizeof(float) == 0;
+    if (stages)
+        p->kernels->transpose(&(nns_rows){p->quad_count, count, (const float *)from, p->quad_count,
+                                          (float *)p->staged, width});
+    for (int64_t quad = 0, tap = 0, channel = 0; quad < p->quad_count; quad++) {
         int64_t offsets[4] = {0}, length = nns_min(4, p->depth - 4 * quad);
         for (int64_t i = 0; i < length; i++) {
             offsets[i] = tap * w->tap_stride + channel * w->channel_stride;
             tap += ++channel == w->channels;
             channel = channel == w->channels ? 0 : channel;
         }
-        gather_quad(p, from, offsets, length, count, p->quads + quad * width);
+        if (stages)
+            pick_quad(p, offsets, count, width, p->quads + quad * width);
+        else
+            gather_quad(p, from, offsets, length, count, p->quads + quad * width);
     }
     p->kernels->integers.pack_quads(p->quads, p->quad_count, (int)(width / p->kernels->lanes),
                                     panel);
@@ -182,8 +218,9 @@ nns_status nns_pack_integer_quads(const nns_kernels *kernels, const nns_integer_
                 .panel_count = groups * group_panels,
                 .group_panels = group_panels,
                 .flip = weights->tensor.dtype == NNS_UINT8 ? 0x80808080 : 0};
-    p.quads = nns_alloc(region->budget, (size_t)(p.quad_count * width) * sizeof *p.quads, err);
+    p.quads = nns_alloc(region->budget, (size_t)(2 * p.quad_count * width) * sizeof *p.quads, err);
     NNS_NEED(p.quads, err);
+    p.staged = p.quads + p.quad_count * width;
     nns_status status = count_steps(&p, panels) ? pack_panels(&p, region, panels, err) : NNS_OK;
     nns_free(p.quads);
     return status;
