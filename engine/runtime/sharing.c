@@ -18,6 +18,8 @@
 
 #define LEAST_PAUSE 8
 #define MOST_PAUSE 512
+/* A long run is seldom better off alone for long: mostly a helper's core was taken for a while. */
+#define MOST_PAUSE_OF_LONG_RUN_ALONE 32
 #define CLEAR_LOSS 1.25
 #define CAUSE_FOR_DOUBT 1.1
 
@@ -60,8 +62,9 @@ static void end_trial(nns_sharing *sharing, double tried_ns)
     if (loss < 1)
         atomic_store(&sharing->shares, !atomic_load(&sharing->shares));
     int growth = loss >= CLEAR_LOSS ? 4 : 2;
-    sharing->pause =
-        loss < 1 ? LEAST_PAUSE : (int)nns_min((int64_t)sharing->pause * growth, MOST_PAUSE);
+    bool is_long_alone = usual_ns >= LONG_RUN_NS && !atomic_load(&sharing->shares);
+    int most = is_long_alone ? MOST_PAUSE_OF_LONG_RUN_ALONE : MOST_PAUSE;
+    sharing->pause = loss < 1 ? LEAST_PAUSE : (int)nns_min((int64_t)sharing->pause * growth, most);
     sharing->turn = -sharing->pause;
     sharing->other_ns = fmax(usual_ns, tried_ns);
 }

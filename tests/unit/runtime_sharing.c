@@ -41,6 +41,15 @@ START_TEST(a_way_that_turns_slow_is_soon_left)
 }
 END_TEST
 
+START_TEST(a_long_run_is_shared_again_soon_after_a_bad_spell)
+{
+    nns_sharing sharing;
+    nns_sharing_init(&sharing, 60, 4e6);
+    ck_assert_int_le(shared_runs(&sharing, 4000000, 6000000), RUNS / 14);
+    ck_assert_int_ge(shared_runs(&sharing, 4000000, 2500000), RUNS - 60);
+}
+END_TEST
+
 START_TEST(tiny_runs_and_long_kernels_make_no_trials)
 {
     nns_sharing sharing;
@@ -84,6 +93,7 @@ Suite *test_suite(void)
 {
     return suite_of("sharing", (const TTest *[]){short_kernels_follow_the_machine,
                                                  a_way_that_turns_slow_is_soon_left,
+                                                 a_long_run_is_shared_again_soon_after_a_bad_spell,
                                                  tiny_runs_and_long_kernels_make_no_trials,
                                                  one_run_at_a_time_is_timed,
                                                  tensors_in_one_slot_have_one_middle, NULL});
