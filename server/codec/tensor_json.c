@@ -1,6 +1,7 @@
 #include "codec/tensor_json.h"
 
 #include "codec/digits.h"
+#include "codec/json_scan.h"
 #include "codec/number.h"
 #include "codec/number_run.h"
 #include "util/fail.h"
@@ -295,6 +296,15 @@ static nns_status measure_lists(const char *at, const char *end, nns_shape *shap
     return NNS_OK;
 }
 
+/* The last of `dims` is 0. */
+static bool take_empty_lists(json_span *rest, const int64_t *dims)
+{
+    bool fits = json_take(rest, "[");
+    for (int64_t i = 0; fits && i < *dims; i++)
+        fits = (i == 0 || json_take(rest, ",")) && take_empty_lists(rest, dims + 1);
+    return fits && json_take(rest, "]");
+}
+
 static nns_status read_scalar(nns_engine *engine, const char *text, size_t size, nns_tensor *tensor,
                               nns_error *err)
 {
@@ -317,7 +327,13 @@ nns_status tensor_json_read_nested(nns_engine *engine, const char *text, size_t 
     tensor->data = NULL;
     if (size == 0 || text[0] != '[' || text[size - 1] != ']')
         return read_scalar(engine, text, size, tensor, err);
+    const nns_shape *shape = &tensor->shape;
     TRY(measure_lists(text, text + size, &tensor->shape, err));
+    /* The reader counts elements, so without any a short text could stand for 2^40 lists. */
+    if (shape->dims[shape->rank - 1] == 0 &&
+        !take_empty_lists(&(json_span){text, text + size}, shape->dims))
+        return nns_fail(err, NNS_BAD_INPUT, "expected each list to fit shape %s, as the first do",
+                        nns_shape_format(shape).text);
     return read_shaped(engine, text, size, true, tensor, err);
 }
 

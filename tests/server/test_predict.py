@@ -109,6 +109,7 @@ def test_it_is_batched_and_counted_with_infer(server):
         ("dense", '{"instances": [{"x": [1]}', "brackets and braces closed"),
         ("dense", '{"instances": [[1, 2, 3], [4, 5]]}', "2 elements does not fit shape [2, 3]"),
         ("dense", '{"instances": [[1, 2], [3], [4], []]}', "does not fit"),
+        ("block", '{"instances": [[[[], []], []], []]}', "each list to fit shape [2, 2, 2, 0]"),
         ("dense", '{"instances": [[1, 2, 3], 4, 5, 6]}', "nested as deeply as the first"),
         ("dense", '{"instances": [[1], [[2]]]}', "nested as deeply as the first"),
         ("dense", '{"instances": [[1, "2", 3]]}', "data[1]: expected a number"),
