@@ -67,15 +67,18 @@ static bool opens_plain_array(const char *at, const char *end)
     return at < end && *at == '[' && json_first_leaf((json_span){at, end}) != '{';
 }
 
-/* The same for an object, or a list of them. Their members' arrays are passed as quickly. */
+/*
+ * The same for an object, or a list of them. Their members' arrays are passed as quickly, but only
+ * after a key: each search for a quote then ends where the next can start.
+ */
 static const char *skip_objects(const char *at, const char *end)
 {
     for (size_t depth = 0; at && at < end;) {
         if (*at == '"') {
-            at = json_skip_string(at, end);
-        } else if (*at == ':') {
-            at = skip_any(at + 1, end, JSON_SPACES);
-            at = opens_plain_array(at, end) ? skip_array(at, end) : at;
+            json_span rest = {json_skip_string(at, end), end};
+            bool is_key = json_take(&rest, ":");
+            at = skip_any(rest.at, end, JSON_SPACES);
+            at = is_key && opens_plain_array(at, end) ? skip_array(at, end) : at;
         } else {
             char c = *at++;
             depth += c == '[' || c == '{';

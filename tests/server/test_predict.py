@@ -107,6 +107,7 @@ def test_it_is_batched_and_counted_with_infer(server):
         ("dense", '{"inputs": [1], "inputs": [1]}', "duplicate"),
         ("dense", '{"instances": 1}', "to be a list"),
         ("dense", '{"instances": [{"x": [1]}', "brackets and braces closed"),
+        ("dense", '{"instances": [{:[[[]}]}', "brackets and braces closed"),
         ("dense", '{"instances": [[1, 2, 3], [4, 5]]}', "2 elements does not fit shape [2, 3]"),
         ("dense", '{"instances": [[1, 2], [3], [4], []]}', "does not fit"),
         ("block", '{"instances": [[[[], []], []], []]}', "each list to fit shape [2, 2, 2, 0]"),
