@@ -287,20 +287,28 @@ static nns_status read_inputs(decoder *self)
     return NNS_OK;
 }
 
+static nns_status read_class_count(const json_t *output, size_t *count, nns_error *err)
+{
+    const json_t *given = json_object_get(json_object_get(output, "parameters"), "classification");
+    int64_t number = 0;
+    if (given && !json_is_null(given) && (!read_whole(given, &number) || number < 0))
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected \"classification\" to be a whole number from 0, got %s",
+                        number < 0 ? "a negative number" : kind_name(given));
+    *count = (size_t)number;
+    return NNS_OK;
+}
+
 static nns_status read_output(infer_request *request, const json_t *output, size_t index,
                               nns_error *err)
 {
-    json_t *binary, *dequantize, *classes;
+    json_t *binary, *dequantize;
     TRY(read_name(output, &request->outputs[index], err));
     TRY(parameter(output, "binary_data", JSON_TRUE, &binary, err));
     TRY(parameter(output, "dequantize", JSON_TRUE, &dequantize, err));
-    TRY(parameter(output, "classification", JSON_INTEGER, &classes, err));
-    if (json_integer_value(classes) < 0)
-        return nns_fail(err, NNS_BAD_INPUT, "expected \"classification\" to be 0 or more, got %lld",
-                        json_integer_value(classes));
+    TRY(read_class_count(output, &request->output_forms[index].classes, err));
     if (binary)
         request->output_forms[index].is_binary = json_is_true(binary);
-    request->output_forms[index].classes = (size_t)json_integer_value(classes);
     request->output_is_dequantized[index] = json_is_true(dequantize);
     return NNS_OK;
 }

@@ -185,6 +185,17 @@ def test_tritons_classification(server, binary):
         assert classify("fixed", 4) == ["3.000000:1", "2.000000:2", "1.000000:0", "0.250000:3"]
 
 
+def test_a_count_of_classes_may_have_a_decimal_point(server):
+    def classify(count):
+        wanted = {"name": "y", "parameters": {"classification": count}}
+        return server.post("/v2/models/bare/infer", REQUEST | {"outputs": [wanted]})
+
+    assert classify(1.0).expect(200).json()["outputs"][0]["data"] == ["3.000000:1", "0.250000:0"]
+    np.testing.assert_array_equal(classify(0.0).outputs()["y"], X)
+    assert "got a decimal number" in error(classify(1.5))
+    assert "got a negative number" in error(classify(-1))
+
+
 def test_classes_and_tensors_share_a_binary_answer(server):
     given = triton.InferInput("x", X.shape, "FP32").set_data_from_numpy(X)
     wanted = [triton.InferRequestedOutput("twice", class_count=1)]
