@@ -80,7 +80,7 @@ static void write_top_rows(buffer *out, ranking *ranks, const label_set *labels)
 /* Labels that are off by one look right, so the client is told why it has none, or wrong ones. */
 static void write_warning(buffer *out, const label_set *labels, size_t classes)
 {
-    if (!labels || classes == 0 || labels->count == classes)
+    if (!labels || classes == 0 || label_set_has_count(labels, classes))
         return;
     buffer text = {0};
     if (labels->fault.status != NNS_OK)

@@ -53,10 +53,10 @@ static void add_label(label_set *self, const char *line, size_t size)
 
 static nns_status split_lines(label_set *self, const buffer *utf8, nns_error *err)
 {
-    const char *at = buffer_text(utf8), *end = at + utf8->size;
+    const char *at = buffer_text(utf8), *file_end = at + utf8->size, *end = file_end;
     if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         at += strlen(BYTE_ORDER_MARK);
-    while (end > at && (end[-1] == '\n' || end[-1] == '\r'))
+    while (end > at && (end[-1] == '\n' || end[-1] == '\r' || is_blank(end[-1])))
         end--;
     size_t count = 0;
     for (; at < end; count++) {
@@ -76,6 +76,7 @@ static nns_status split_lines(label_set *self, const buffer *utf8, nns_error *er
     TRY(buffer_check(&self->starts, err));
     TRY(buffer_check(&self->text, err));
     self->count = count;
+    self->may_end_in_space = at < file_end && *at == ' ' && strcspn(at, "\r\n") == 1;
     return NNS_OK;
 }
 
@@ -102,15 +103,22 @@ const char *label_set_source(const label_set *self)
     return self->output ? "the file of label_filename" : LABELS_FILE;
 }
 
+bool label_set_has_count(const label_set *self, size_t classes)
+{
+    return classes == self->count || classes == self->count + self->may_end_in_space;
+}
+
 bool label_set_fits(const label_set *self, size_t classes)
 {
-    return self && (self->output || self->count == classes);
+    return self && (self->output || label_set_has_count(self, classes));
 }
 
 const char *label_of(const label_set *self, size_t classes, size_t index)
 {
-    if (!label_set_fits(self, classes) || index >= self->count)
+    if (!label_set_fits(self, classes))
         return NULL;
+    if (index >= self->count)
+        return index == self->count && self->may_end_in_space ? " " : NULL;
     const char *label = self->text.data + ((const uint32_t *)self->starts.data)[index];
     return *label ? label : NULL;
 }

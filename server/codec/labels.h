@@ -14,6 +14,7 @@ typedef struct label_set {
     buffer text;        /* each ended by a NUL */
     buffer starts;      /* of uint32_t */
     size_t count;
+    bool may_end_in_space; /* a line of one space follows: a slip, or an alphabet's last class */
     nns_error fault; /* for which there are none */
 } label_set;
 
@@ -27,6 +28,8 @@ nns_status label_set_parse(label_set *self, const buffer *file, nns_error *err);
 
 /* What messages call it: never a path. */
 const char *label_set_source(const label_set *self);
+
+bool label_set_has_count(const label_set *self, size_t classes);
 
 /* LABELS_FILE is for any output with as many classes. These two take NULL. */
 bool label_set_fits(const label_set *self, size_t classes);

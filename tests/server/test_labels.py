@@ -34,6 +34,8 @@ SPELLINGS = {
     "utf16": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "utf16be": f"\ufeff{TEXT}".encode("utf-16-be"),
     "unended": TEXT.strip().encode(),
+    "space-line": f"{TEXT} \n".encode(),
+    "blank-lines": f"{TEXT}\t\n\n  ".replace("\n", "\r\n").encode(),
     "spaced": (TEXT.replace("\n", " \t\n ").rstrip(" ") + "\n\n").encode(),
 }
 FAULTS = {
@@ -65,6 +67,7 @@ def root(tmp_path_factory):
     labelled(folder, "two", model=TWO)
     labelled(folder, "fixed", model=FIXED)
     labelled(folder, "gaps", b"\n \nc")
+    labelled(folder, "alphabet", b"a\r\nb\r\n \r\n")
     (labelled(folder, "versions", versions=(1, 2)) / "2/labels.txt").write_text("a\nb\nc")
     for name, file in [("named", "few.txt"), ("outside", "../bom/labels.txt"), ("lost", "no.txt")]:
         config = f'max_batch_size: 4 output {{ name: "y" label_filename: "{file}" }}'
@@ -115,6 +118,7 @@ def test_ties_go_to_the_lower_index_and_nan_comes_last(server, count):
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_labels_however_they_were_saved(server, spelling):
     assert labels(server, spelling) == LABELS
+    assert "warning" not in top(server, spelling)
 
 
 @pytest.mark.parametrize(
@@ -136,6 +140,7 @@ def test_which_file_counts(server):
     assert labels(server, "named") == ["zero", "one", None]
     assert labels(server, "outside") == [None] * 3
     assert labels(server, "gaps") == [None, " ", "c"]
+    assert labels(server, "alphabet") == ["a", "b", " "]
 
 
 def test_labels_are_reloaded_with_the_model(server, root):
