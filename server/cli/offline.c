@@ -47,20 +47,42 @@ static void call_on_worker(void *context, nns_worker *worker)
 }
 
 /* Of a config.pbtxt, a command takes only the names of the labels' files. */
-static nns_status read_labels(operation *work, const finding *found, nns_error *err)
+static nns_status read_own_labels(const finding *found, const nns_model *model, signature **read,
+                                  nns_error *err)
 {
     model_config none = {0}, listed = {0};
     nns_status status = found->folder ? model_config_read(&listed, found->folder, err) : NNS_OK;
     if (status != NNS_OK)
         model_config_free(&listed);
     if (status != NNS_NO_MEMORY)
-        status = model_config_fit(&none, found->name, found->version,
-                                  nns_model_describe(work->model), err);
+        status =
+            model_config_fit(&none, found->name, found->version, nns_model_describe(model), err);
     if (status == NNS_OK)
         status = model_labels_read(none.signature, &listed, found, NULL, NULL, err);
-    work->signature = signature_retain(none.signature);
+    *read = signature_retain(none.signature);
     model_config_free(&none);
     model_config_free(&listed);
+    return status;
+}
+
+/* Parts at any depth lie beside the `outermost` network. Release `read` also after a failure. */
+static nns_status read_labels(const finding *outermost, const finding *found,
+                              const nns_model *model, signature **read, nns_error *err)
+{
+    const nns_model_info *info = nns_model_describe(model);
+    nns_status status = read_own_labels(found, model, read, err);
+    for (size_t i = 0; status == NNS_OK && i < info->part_count; i++) {
+        findings versions = {0};
+        signature *of_part = NULL;
+        status = discover_part(&versions, outermost, info->parts[i].name, err);
+        if (status == NNS_OK && versions.count > 0)
+            status = read_labels(outermost, &versions.items[versions.count - 1],
+                                 info->parts[i].model, &of_part, err);
+        if (status == NNS_OK && of_part)
+            status = label_sets_inherit(&(*read)->labels, &of_part->labels, err);
+        signature_release(of_part);
+        findings_free(&versions);
+    }
     return status;
 }
 
@@ -74,7 +96,7 @@ static nns_status load_and_call(offline *self, const finding *found, operation_f
     work->model_name = found->name;
     work->model_version = found->version;
     if (function == operation_infer)
-        TRY(read_labels(work, found, err));
+        TRY(read_labels(found, found, work->model, &work->signature, err));
 
     worker_call call = {.function = function, .operation = work, .err = err};
     nns_engine_call(work->engine, call_on_worker, &call);

@@ -7,11 +7,10 @@
 
 static bool has_labels(const nns_tensor_info *output, const label_sets *labels)
 {
-    const label_set *set = label_sets_find(labels, output->name);
     size_t classes = 1;
     for (int i = output->shape.rank > 1; i < output->shape.rank; i++)
         classes *= output->shape.dims[i] > 0 ? (size_t)output->shape.dims[i] : 0;
-    return classes > 0 && label_set_fits(set, classes);
+    return classes > 0 && label_set_fits(label_sets_find(labels, output->name, classes), classes);
 }
 
 /* The only one, or else the only one with labels; or NULL. */
@@ -78,12 +77,20 @@ static void write_top_rows(buffer *out, ranking *ranks, const label_set *labels)
 }
 
 /* Labels that are off by one look right, so the client is told why it has none, or wrong ones. */
-static void write_warning(buffer *out, const label_set *labels, size_t classes)
+static void write_warning(buffer *out, const label_sets *all, const label_set *labels,
+                          size_t classes)
 {
-    if (!labels || classes == 0 || label_set_has_count(labels, classes))
+    if (classes == 0 ||
+        (labels ? label_set_has_count(labels, classes) : !label_sets_have_inherited(all)))
         return;
     buffer text = {0};
-    if (labels->fault.status != NNS_OK)
+    if (!labels)
+        buffer_printf(
+            &text,
+            "expected exactly one part with labels for the output's %zu classes, or a " LABELS_FILE
+            " beside net.json",
+            classes);
+    else if (labels->fault.status != NNS_OK)
         buffer_puts(&text, labels->fault.message);
     else
         buffer_printf(&text, "%s has %zu labels, but the output has %zu classes",
@@ -96,13 +103,13 @@ static void write_warning(buffer *out, const label_set *labels, size_t classes)
 nns_status classes_write_top(const infer_response *response, buffer *out, nns_error *err)
 {
     const nns_named_tensor *output = &response->result.outputs[0];
-    const label_set *labels = label_sets_find(response->labels, output->name);
     ranking ranks;
     nns_status status = ranking_start(&ranks, out->engine, output, output->tensor.shape.rank > 1,
                                       response->request->top, err);
     if (status == NNS_OK) {
+        const label_set *labels = label_sets_find(response->labels, output->name, ranks.classes);
         write_top_rows(out, &ranks, labels);
-        write_warning(out, labels, ranks.classes);
+        write_warning(out, response->labels, labels, ranks.classes);
         buffer_puts(out, "}\n");
         status = buffer_check(out, err);
     }
@@ -130,11 +137,11 @@ nns_status classes_write_strings(const infer_response *response, size_t output, 
                                  nns_shape *shape, nns_error *err)
 {
     const nns_named_tensor *scores = &response->result.outputs[output];
-    const label_set *labels = label_sets_find(response->labels, scores->name);
     output_form form = response->request->output_forms[output];
     bool has_rows = response->has_batch && scores->tensor.shape.rank > 0;
     ranking ranks;
     nns_status status = ranking_start(&ranks, out->engine, scores, has_rows, form.classes, err);
+    const label_set *labels = label_sets_find(response->labels, scores->name, ranks.classes);
     for (size_t row = 0; status == NNS_OK && row < ranks.rows; row++) {
         const ranked *best = ranking_of_row(&ranks, row);
         for (size_t i = 0; i < ranks.count; i++) {

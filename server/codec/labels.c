@@ -123,16 +123,62 @@ const char *label_of(const label_set *self, size_t classes, size_t index)
     return *label ? label : NULL;
 }
 
-const label_set *label_sets_find(const label_sets *self, const char *output)
+static bool are_same(const label_set *one, const label_set *other)
+{
+    return one->may_end_in_space == other->may_end_in_space && one->text.size == other->text.size &&
+           memcmp(buffer_text(&one->text), buffer_text(&other->text), one->text.size) == 0;
+}
+
+/* Parts with the same labels, such as those of an ensemble, leave no doubt. */
+static bool wants(const label_sets *self, const label_set *offered)
+{
+    for (const label_set *set = self->items; set < self->items + self->count; set++) {
+        if (set->is_inherited ? are_same(set, offered) : !set->output)
+            return false;
+    }
+    return offered->count > 0;
+}
+
+nns_status label_sets_inherit(label_sets *self, const label_sets *part, nns_error *err)
+{
+    for (const label_set *offered = part->items; offered < part->items + part->count; offered++) {
+        if (!wants(self, offered))
+            continue;
+        label_set *items = reallocarray(self->items, self->count + 1, sizeof *items);
+        if (!items)
+            return fail_no_memory(err);
+        self->items = items;
+        label_set *copy = &items[self->count++];
+        *copy = (label_set){.count = offered->count,
+                            .is_inherited = true,
+                            .may_end_in_space = offered->may_end_in_space};
+        buffer_append(&copy->text, offered->text.data, offered->text.size);
+        buffer_append(&copy->starts, offered->starts.data, offered->starts.size);
+        TRY(buffer_check(&copy->text, err));
+        TRY(buffer_check(&copy->starts, err));
+    }
+    return NNS_OK;
+}
+
+bool label_sets_have_inherited(const label_sets *self)
+{
+    return self && self->count > 0 && self->items[self->count - 1].is_inherited;
+}
+
+const label_set *label_sets_find(const label_sets *self, const char *output, size_t classes)
 {
     const label_set *general = NULL;
+    size_t choices = 0;
     for (size_t i = 0; self && i < self->count; i++) {
-        if (!self->items[i].output)
-            general = &self->items[i];
-        else if (strcmp(self->items[i].output, output) == 0)
-            return &self->items[i];
+        const label_set *set = &self->items[i];
+        if (set->output && strcmp(set->output, output) == 0)
+            return set;
+        if (!set->output && (!set->is_inherited || label_set_has_count(set, classes))) {
+            general = set;
+            choices++;
+        }
     }
-    return general;
+    return choices == 1 ? general : NULL;
 }
 
 void label_sets_free(label_sets *self)

@@ -14,8 +14,9 @@ typedef struct label_set {
     buffer text;        /* each ended by a NUL */
     buffer starts;      /* of uint32_t */
     size_t count;
+    bool is_inherited;     /* by a network, from one of its parts */
     bool may_end_in_space; /* a line of one space follows: a slip, or an alphabet's last class */
-    nns_error fault; /* for which there are none */
+    nns_error fault;       /* for which there are none */
 } label_set;
 
 typedef struct label_sets {
@@ -35,8 +36,15 @@ bool label_set_has_count(const label_set *self, size_t classes);
 bool label_set_fits(const label_set *self, size_t classes);
 const char *label_of(const label_set *self, size_t classes, size_t index); /* or NULL */
 
-/* The output's own, else LABELS_FILE, else NULL. `self` may be NULL. */
-const label_set *label_sets_find(const label_sets *self, const char *output);
+/* Copies the labels of a network's `part`, unless the network has a LABELS_FILE of its own. */
+nns_status label_sets_inherit(label_sets *self, const label_sets *part, nns_error *err);
+bool label_sets_have_inherited(const label_sets *self);
+
+/*
+ * The output's own, else LABELS_FILE, else the only inherited ones for as many classes, else NULL.
+ * `self` may be NULL, here and just above.
+ */
+const label_set *label_sets_find(const label_sets *self, const char *output, size_t classes);
 
 void label_sets_free(label_sets *self);
 

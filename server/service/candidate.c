@@ -103,8 +103,9 @@ static nns_status prepare(candidate *self, nns_error *err)
     TRY(nns_model_check_runnable(self->model, err));
     TRY(model_config_fit(&self->config, self->found->name, self->found->version,
                          nns_model_describe(self->model), err));
-    TRY(model_labels_read(self->config.signature, &self->config, self->found, note_file, self,
-                          err));
+    signature *fitted = self->config.signature;
+    TRY(model_labels_read(fitted, &self->config, self->found, note_file, self, err));
+    TRY(parts_pass_labels(self->models, &fitted->shown, &fitted->labels, err));
     return settle_batching(self, err);
 }
 

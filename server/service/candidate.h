@@ -13,6 +13,7 @@
 typedef struct candidate {
     nns_engine *engine;
     const settings *settings;
+    const struct repository *models;
     const atomic_bool *cancelled;
     const finding *found;
     nns_model *predecessor; /* whose shapes it is warmed on, or NULL */

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -203,6 +204,22 @@ nns_status discover_argument(findings *models, const char *argument, nns_error *
     model_name name;
     snprintf(name.text, sizeof name.text, "%.*s", (int)name_size, argument);
     return add_named(models, name.text, argument + name_size + 1, err);
+}
+
+nns_status discover_part(findings *models, const finding *network, const char *name, nns_error *err)
+{
+    char copy[PATH_MAX], own[PATH_MAX], path[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", network->folder ? network->folder : network->path);
+    snprintf(own, sizeof own, "%s", network->folder ? copy : dirname(copy));
+    snprintf(copy, sizeof copy, "%s", own);
+    /* As the engine looks: beside a link, its target, a loose net.json, or a version's model. */
+    const char *places[][2] = {{dirname(copy), "."}, {own, ".."}, {own, "."}, {own, "../.."}};
+    nns_status status = NNS_NOT_FOUND;
+    for (size_t i = 0; i < COUNT_OF(places) && status == NNS_NOT_FOUND; i++) {
+        if (snprintf(path, sizeof path, "%s/%s/%s", places[i][0], places[i][1], name) < PATH_MAX)
+            status = add_found(models, name, path, err);
+    }
+    return status == NNS_NOT_FOUND ? NNS_OK : status;
 }
 
 static nns_status visit_entry(search *self, const char *entry, const char *path)

@@ -94,3 +94,14 @@ void sought_parts_free(sought_parts *self)
         free(sought);
     }
 }
+
+nns_status parts_pass_labels(const repository *models, const nns_model_info *network,
+                             label_sets *labels, nns_error *err)
+{
+    for (size_t i = 0; i < network->part_count; i++) {
+        const served_model *served = repository_find(models, network->parts[i].name, NULL);
+        if (served && served->ready)
+            TRY(label_sets_inherit(labels, &served->config.signature->labels, err));
+    }
+    return NNS_OK;
+}

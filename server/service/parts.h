@@ -2,7 +2,7 @@
 #ifndef SERVER_SERVICE_PARTS_H
 #define SERVER_SERVICE_PARTS_H
 
-#include <nnservd.h>
+#include "codec/labels.h"
 
 #include <sys/queue.h>
 
@@ -29,5 +29,9 @@ nns_status sought_parts_take(sought_parts *self, const struct repository *models
 bool sought_parts_have_changed(const sought_parts *self, const struct repository *models);
 
 void sought_parts_free(sought_parts *self);
+
+/* Has `labels` inherit those of the parts of `network`. */
+nns_status parts_pass_labels(const struct repository *models, const nns_model_info *network,
+                             label_sets *labels, nns_error *err);
 
 #endif

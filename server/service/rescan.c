@@ -298,6 +298,7 @@ static void attempt(rescanner *self, served_model *served, const finding *found,
     candidate *built = &work.built;
     *built = (candidate){.engine = self->options.engine,
                          .settings = self->options.settings,
+                         .models = self->options.models,
                          .cancelled = &self->cancelled,
                          .found = found,
                          .predecessor = before ? before->model : NULL,

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tritonclient.http as triton
 
+from tests.images import networks
 from tests.server.triton_models import write
 from tests.server.wire import error
 from tests.support.cli import run_json
@@ -47,6 +48,16 @@ FAULTS = {
     "long": (b"\n" * 2**20 + b"a", "at most 1048576 lines"),
     "large": (bytes(2**23 + 1), "at most 8388608 bytes"),
 }
+# The parts of each network, and the labels that it shows.
+NETWORKS = {
+    "heir": (["bare", "versions", "fewer"], ["a", "b", "c"]),
+    "nested": (["heir", "bare"], ["a", "b", "c"]),
+    "ensemble": (["bom", "crlf"], LABELS),
+    "rivals": (["bom", "versions"], [None] * 3),
+    "misfit": (["more"], [None] * 3),
+    "own": (["bom"], ["x", "y", "z"]),
+    "around-own": (["own"], ["x", "y", "z"]),
+}
 
 
 def labelled(root, name, text=SPELLINGS["unended"], file="labels.txt", **options):
@@ -72,6 +83,9 @@ def root(tmp_path_factory):
     for name, file in [("named", "few.txt"), ("outside", "../bom/labels.txt"), ("lost", "no.txt")]:
         config = f'max_batch_size: 4 output {{ name: "y" label_filename: "{file}" }}'
         labelled(folder, name, b"zero\none", "few.txt", config=config)
+    for name, (parts, _) in NETWORKS.items():
+        networks.write(folder / name, *parts)
+    (folder / "own/labels.txt").write_text("x\ny\nz")
     return folder
 
 
@@ -143,12 +157,26 @@ def test_which_file_counts(server):
     assert labels(server, "alphabet") == ["a", "b", " "]
 
 
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_has_the_labels_of_its_part(server, root, name):
+    body, (_, expected) = json_request({"x0": X}), NETWORKS[name]
+    answer = top(server, name, body=body)
+    assert labels(server, name, body=body) == expected
+    assert ("exactly one part" in answer.get("warning", "")) == (None in expected)
+    assert answer == run_json(
+        "infer", root / name, "--request=-", "--top=3", stdin=json.dumps(body)
+    )
+
+
 def test_labels_are_reloaded_with_the_model(server, root):
     folder = write(root, "later", model=SAME)
+    networks.write(root / "around-later", "later")
+    server.post("/v2/repository/models/around-later/load").expect(200)
     for names in ("abc", "def"):
         (folder / "labels.txt").write_text("\n".join(names))
         server.post("/v2/repository/models/later/load").expect(200)
         assert labels(server, "later") == list(names)
+        assert labels(server, "around-later", body=json_request({"x0": X})) == list(names)
 
 
 def test_which_output_is_ranked(server):
