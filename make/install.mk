@@ -4,8 +4,11 @@ SETTINGS_FILE = $(STATE_ROOT)/etc/nnservd/nnservd.ini
 MODEL_FOLDER = $(STATE_ROOT)/var/lib/nnservd/models
 
 INSTALLED = $(DESTDIR)$(PREFIX)
-DEMO_MODEL = $(wildcard examples/digits/digits.pd*)
 VERSION = $(shell sed -n 's/.*NNS_VERSION "\(.*\)"/\1/p' engine/include/nnservd.h)
+
+# $(call install_demo,FOLDER)
+install_demo = install -D -m 644 -t $(1)/digits examples/digits/digits.pd* && \
+    install -D -m 644 -t $(1)/digit-image $(addprefix examples/digit-image/,net.json labels.txt)
 
 # $(call install_relocated,SOURCE,TARGET)
 install_relocated = sed -e 's|/usr/local|$(PREFIX)|' \
@@ -26,7 +29,9 @@ install: $(BUILD)/nnservd $(BUILD)/libnnservd.a $(MANUAL)
 	install -D -t $(INSTALLED)/bin $(BUILD)/nnservd
 	install -D -m 644 -t $(INSTALLED)/lib $(BUILD)/libnnservd.a
 	install -D -m 644 -t $(INSTALLED)/include engine/include/nnservd.h
-	install -D -m 644 -t $(INSTALLED)/share/nnservd/digits $(DEMO_MODEL) examples/digits/*.json
+	$(call install_demo,$(INSTALLED)/share/nnservd)
+	install -m 644 -t $(INSTALLED)/share/nnservd/digits examples/digits/*.json
+	install -m 644 -t $(INSTALLED)/share/nnservd/digit-image examples/digit-image/seven.png
 	@$(call install_relocated,make/nnservd.pc.in,$(INSTALLED)/lib/pkgconfig/nnservd.pc)
 	@$(call install_relocated,systemd/nnservd.service,$(INSTALLED)/lib/systemd/system/nnservd.service)
 	install -D -m 644 -t $(INSTALLED)/lib/systemd/system systemd/nnservd.socket
@@ -34,8 +39,7 @@ install: $(BUILD)/nnservd $(BUILD)/libnnservd.a $(MANUAL)
 	@$(if $(MANUAL),$(call install_relocated,$(MANUAL),$(INSTALLED)/share/man/man1/nnservd.1))
 	@test -e $(DESTDIR)$(SETTINGS_FILE) || \
 	    $(call install_relocated,config/nnservd.ini,$(DESTDIR)$(SETTINGS_FILE))
-	@test -e $(DESTDIR)$(MODEL_FOLDER) || \
-	    install -D -m 644 -t $(DESTDIR)$(MODEL_FOLDER)/digits $(DEMO_MODEL)
+	@test -e $(DESTDIR)$(MODEL_FOLDER) || { $(call install_demo,$(DESTDIR)$(MODEL_FOLDER)); }
 	@echo "Settings are in $(SETTINGS_FILE), and models in $(MODEL_FOLDER)."
 
 # Settings and models are the user's, and stay.

@@ -34,9 +34,12 @@ def test_the_units_command_serves_the_demo(serve, prefix):
     assert os.access(binary, os.X_OK)
 
     request = (prefix / "share/nnservd/digits/seven.json").read_bytes()
-    answer = serve(*arguments).post("/v2/models/digits/infer", request).outputs()
+    image = (prefix / "share/nnservd/digit-image/seven.png").read_bytes()
+    daemon = serve(*arguments)
 
-    assert answer["probabilities"].argmax() == 7
+    assert daemon.post("/v2/models/digits/infer", request).outputs()["probabilities"].argmax() == 7
+    answer = daemon.post("/v2/models/digit-image/infer?top=1", image).json()
+    assert answer["top"][0][0]["label"] == "7"
 
 
 def test_the_c_example_builds_with_the_flags_of_pkg_config(prefix, tmp_path):
@@ -83,6 +86,8 @@ def test_settings_and_models_outlive_reinstalling_and_uninstalling(tmp_path):
     assert settings.read_text() == "threads = 3\n"
     assert files_under(tmp_path) == {
         "etc/nnservd/nnservd.ini",
+        "var/lib/nnservd/models/digit-image/labels.txt",
+        "var/lib/nnservd/models/digit-image/net.json",
         "var/lib/nnservd/models/digits/digits.pdiparams",
         "var/lib/nnservd/models/digits/digits.pdmodel",
     }
