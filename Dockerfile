@@ -12,6 +12,7 @@ RUN make/install-packages make gcc && mkdir engine server && make deps
 COPY engine engine
 COPY server server
 COPY examples/digits examples/digits
+COPY examples/digit-image examples/digit-image
 COPY LICENSE ./
 ARG CFLAGS=-O2
 RUN make build/image

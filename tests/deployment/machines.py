@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.server.wire import wait_until
-from tests.support.cli import DEMO, PATIENCE_SECONDS
+from tests.support.cli import DEMO, IMAGE_DEMO, PATIENCE_SECONDS
 
 
 def shell(script, *, inside=(), status=0):
@@ -48,3 +48,8 @@ class Container:
         route = f"{url}/v2/models/{model}/infer"
         answer = self.curl("--fail-with-body", *options, route, "-d", f"@{DEMO}/seven.json")
         return np.argmax(json.loads(answer)["outputs"][0]["data"])
+
+    def read_picture(self):
+        route = "http://127.0.0.1:8000/v2/models/digit-image/infer?top=1"
+        answer = self.curl("--fail-with-body", route, "--data-binary", f"@{IMAGE_DEMO}/seven.png")
+        return json.loads(answer)["top"][0][0]["label"]

@@ -115,6 +115,7 @@ def test_it_serves_the_demo_on_every_address_and_not_as_root(image):
     with image.run() as container:
         wait_until(container.is_healthy)
         assert container.read_digit(url="http://127.0.0.2:8000") == 7
+        assert container.read_picture() == "7"
         assert "Uid:\t65532\t" in Path(f"/proc/{container.pid}/status").read_text()
 
 

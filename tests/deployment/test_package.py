@@ -87,8 +87,9 @@ def test_lintian_has_no_warning(packages):
 
 def test_it_installs_serves_upgrades_and_purges(machine):
     assert machine.read_digit() == 7
+    assert machine.read_picture() == "7"
     assert machine.service("UnitFileState") == "enabled"
-    assert machine.service("StatusText") == "1 of 1 models ready"
+    assert machine.service("StatusText") == "2 of 2 models ready"
     assert "NNSERVD" in machine.run("zcat /usr/share/man/man1/nnservd.1.gz")
     machine.run("systemd-analyze security --threshold=20 nnservd.service")
     first = machine.service("MainPID")
@@ -97,7 +98,7 @@ def test_it_installs_serves_upgrades_and_purges(machine):
     assert f"Uid:\t{machine.run('id -u nnservd')}\t" in status
 
     machine.run(f"echo 'listen = 127.0.0.1:8001' >>{SETTINGS}")
-    machine.run(f"cp -rL {MODELS}/digits {MODELS}/mine && rm {MODELS}/digits")
+    machine.run(f"cp -rL {MODELS}/digits {MODELS}/mine && rm {MODELS}/digit*")
     machine.run(f"{APT_GET} install /srv/new.deb")
     assert machine.service("MainPID") not in (first, "0")
     assert machine.read_digit(model="mine", url="http://127.0.0.1:8001") == 7
@@ -138,7 +139,7 @@ def test_the_confined_service_reads_its_secrets_and_reloads_them(machine):
 
     new = renew("second")
     machine.run(f"cp -rL {MODELS}/digits {MODELS}/more && systemctl reload nnservd")
-    wait_until(lambda: machine.service("StatusText") == "2 of 2 models ready")
+    wait_until(lambda: machine.service("StatusText") == "3 of 3 models ready")
     assert machine.read_digit(*new, model="more", url=url) == 7
     assert "error" in json.loads(machine.curl(*new[:2], *old[2:], f"{url}/v2/models/more"))
 
