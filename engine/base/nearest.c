@@ -44,10 +44,12 @@ void nns_nearest_offer(nns_nearest *nearest, const char *name)
     size_t typed = strnlen(mistaken, LONGEST + 1), size = strnlen(name, LONGEST + 1);
     if (typed > LONGEST || size > LONGEST)
         return;
-    size_t slips = count_slips(mistaken, typed, name, size);
     size_t shorter = typed < size ? typed : size, longer = typed + size - shorter;
     bool is_stem =
         shorter >= SHORTEST_STEM && (strcasestr(name, mistaken) || strcasestr(mistaken, name));
+    if (!is_stem && (longer - shorter) * LETTERS_PER_SLIP > longer)
+        return; /* the lengths alone differ by too many slips */
+    size_t slips = count_slips(mistaken, typed, name, size);
     bool is_near = is_stem || slips * LETTERS_PER_SLIP <= longer;
     if (!is_near || (nearest->hint[0] && slips >= nearest->distance))
         return;
