@@ -28,9 +28,9 @@ async function askAboutImage(model, file) {
 /** `onfile` hears of each image. A drop or a paste counts anywhere on the page while this shows. */
 function photoPicker(model, onfile) {
   const picker = h("input", { type: "file", accept: "image/jpeg,image/png", hidden: "", onchange: () => take(picker) });
-  const preview = h("img", { alt: "", hidden: "", onload: () => (preview.hidden = false) });
+  const preview = h("img", { alt: "", onload: () => zone.prepend(preview) });
   const curl = h("pre.curl", { tabindex: 0, "aria-label": "Command for an image" });
-  const zone = h("section.drop", preview, hint("Drop a JPEG or PNG here, or paste one."),
+  const zone = h("section.drop", hint("Drop a JPEG or PNG here, or paste one."),
     button("Choose an image", () => picker.click()), picker);
   const element = h("div.pair.request.photo", { hidden: "" }, zone, h("section", toolbar("From a shell"), curl));
 
@@ -41,7 +41,7 @@ function photoPicker(model, onfile) {
   function take({ files: [file] }) {
     if (!file) return;
     picker.value = "";
-    preview.hidden = true;
+    preview.remove();
     // The page's policy allows images only as data.
     Object.assign(new FileReader(), { onload: ({ target }) => (preview.src = target.result) }).readAsDataURL(file);
     showCurl(file.name);
