@@ -17,7 +17,9 @@ static nns_status convert(nns_tensor *tensor, const nns_op_type *type,
                      .outputs = (nns_tensor *[]){&result},
                      .output_count = 1};
     NNS_TRY(type->shape(&call, err));
-    result.data = nns_region_array(region, nns_tensor_bytes(&result), 1, err);
+    size_t bytes;
+    NNS_TRY(nns_shape_size(&result.shape, result.dtype, NULL, &bytes, err));
+    result.data = nns_region_array(region, bytes, 1, err);
     NNS_NEED(result.data, err);
     if (nns_shape_count(&result.shape))
         NNS_TRY(type->reference(&call, err));
@@ -45,11 +47,12 @@ nns_status nns_convert_to_real(nns_tensor *tensor, const nns_quantization *quant
         return convert(tensor, &nns_op_dequantize, (nns_quantize_attributes){.dtype = NNS_FP32},
                        quantization, region, err);
     }
-    int64_t count = nns_shape_count(&tensor->shape);
-    float *reals = NNS_NEW(region, float, (size_t)count, err);
+    size_t count;
+    NNS_TRY(nns_shape_size(&tensor->shape, NNS_FP32, &count, NULL, err));
+    float *reals = NNS_NEW(region, float, count, err);
     NNS_NEED(reals, err);
-    for (int64_t i = 0; i < count; i++)
-        reals[i] = (float)nns_tensor_real(tensor, i);
+    for (size_t i = 0; i < count; i++)
+        reals[i] = (float)nns_tensor_real(tensor, (int64_t)i);
     *tensor = (nns_tensor){NNS_FP32, tensor->shape, reals};
     return NNS_OK;
 }
