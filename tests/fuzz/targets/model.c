@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <string.h>
 
 /* Valid models can ask for any amount of work. These keep a trial to milliseconds. */
 #define MOST_MACS 500000
@@ -59,8 +60,29 @@ static void choose_elements(nns_named_tensor *inputs, size_t count, fuzz_bytes c
     }
 }
 
+/* A pool multiplies nothing, but reads a window for each result. */
+static double cells_pooled(const nns_layer_summary *layer)
+{
+    if (!strcasestr(layer->type, "pool") || !layer->input_count || !layer->output_count ||
+        !nns_shape_is_concrete(&layer->inputs[0].shape) ||
+        !nns_shape_is_concrete(&layer->outputs[0].shape))
+        return 0;
+    double window = 1;
+    for (size_t i = 0; i < layer->attribute_count; i++) {
+        const nns_attribute *attribute = &layer->attributes[i];
+        bool is_size = strstr("filter_width filter_height kernel_shape ksize", attribute->name);
+        for (size_t k = 0; is_size && attribute->integers && k < attribute->count; k++)
+            window *= (double)attribute->integers[k];
+    }
+    return fmin(window, (double)nns_shape_count(&layer->inputs[0].shape)) *
+           (double)nns_shape_count(&layer->outputs[0].shape);
+}
+
 static bool is_quick(const nns_summary *summary, int64_t scale)
 {
+    for (size_t i = 0; i < summary->layer_count; i++)
+        if (cells_pooled(&summary->layers[i]) > (double)(scale * MOST_MACS))
+            return false;
     for (size_t i = 0; i < summary->model.input_count; i++)
         if (nns_shape_count(&summary->model.inputs[i].shape) > scale * MOST_TENSOR_BYTES / 4)
             return false;
@@ -145,8 +167,9 @@ void fuzz_with_model(fuzz_bytes input, void (*use)(const fuzz_trial *trial))
 
 void fuzz_with_network(fuzz_bytes input, void (*use)(const fuzz_trial *trial))
 {
-    static const char INNER[] = "{\"version\": 1, \"ops\": "
-                                "[{\"model\": \"part\", \"inputs\": [\"x\"], \"outputs\": [\"y\"]}]}";
+    static const char INNER[] =
+        "{\"version\": 1, \"ops\": "
+        "[{\"model\": \"part\", \"inputs\": [\"x\"], \"outputs\": [\"y\"]}]}";
     fuzz_save("inner/net.json", (fuzz_bytes){(const uint8_t *)INNER, sizeof INNER - 1});
     with_files("outer/net.json", "part/model", input, use);
 }
