@@ -57,7 +57,8 @@ bool nns_plan_matches(const nns_plan *plan, const nns_plan_key *key)
         const nns_tensor *a = &own->inputs[i].tensor, *b = &given.tensor;
         if (value != given.value || a->dtype != b->dtype ||
             !nns_shape_equal(&a->shape, &b->shape) ||
-            (a->data && nns_tensor_bytes(a) && memcmp(a->data, b->data, nns_tensor_bytes(a)) != 0))
+            (a->data && nns_tensor_bytes(a) &&
+             (!b->data || memcmp(a->data, b->data, nns_tensor_bytes(a)) != 0)))
             return false;
     }
     return memcmp(own->wanted, key->wanted, key->wanted_count * sizeof *key->wanted) == 0;

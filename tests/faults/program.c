@@ -28,8 +28,8 @@ static void show_abort(int number)
 {
     (void)number;
     void *calls[32];
-    backtrace_symbols_fd(calls, backtrace(calls, 32),
-                         STDERR_FILENO); /* NOLINT: neither allocates */
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): neither allocates */
+    backtrace_symbols_fd(calls, backtrace(calls, 32), STDERR_FILENO);
 }
 
 int __wrap_main(int argc, char **argv)

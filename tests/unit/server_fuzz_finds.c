@@ -9,9 +9,9 @@
 #define FINDS "tests/fuzz/finds/"
 #define LARGEST_FIND_BYTES 32768
 
-static const fuzz_target *const TARGETS[] = {
-    &fuzz_paddle,   &fuzz_onnx,     &fuzz_tflite, &fuzz_requantize,
-    &fuzz_requests, &fuzz_settings, &fuzz_images, &fuzz_networks, NULL};
+static const fuzz_target *const TARGETS[] = {&fuzz_paddle,     &fuzz_onnx,     &fuzz_tflite,
+                                             &fuzz_requantize, &fuzz_requests, &fuzz_settings,
+                                             &fuzz_images,     &fuzz_networks, NULL};
 
 static glob_t finds;
 

@@ -43,7 +43,7 @@ uint8_t fuzz_take_byte(fuzz_bytes *bytes);
 #define FUZZ_BORDER "\n--part--\n"
 fuzz_bytes fuzz_take_part(fuzz_bytes *bytes);
 
-/* Writes FILE or FOLDER/FILE in a folder that ends with the process. The path lasts till the next. */
+/* Writes FILE or FOLDER/FILE where the process will remove it. The path lasts till the next. */
 const char *fuzz_save(const char *name, fuzz_bytes contents);
 
 #endif
