@@ -9,6 +9,10 @@ $(BUILD)/tests/faults/region.o: engine/base/region.c | $(AFTER_DEPS)
 	@mkdir -p $(@D) && echo "CC $< (separate items)"
 	@$(COMPILE) $(ENGINE_INCLUDES) -DNNS_SEPARATE_ITEMS -c -o $@ $<
 
+# ASan calls malloc while it starts, before its own checks can work.
+$(BUILD)/tests/faults/injector.o: COMPILE += \
+    $(if $(findstring address,$(SANITIZE)),-fno-sanitize=all -D__SANITIZE_ADDRESS__)
+
 $(BUILD)/fault_sweep: $(addprefix $(BUILD)/tests/faults/,sweep.o uses.o) \
     $(filter-out %/main.o,$(SERVER_OBJECTS))
 $(BUILD)/nnservd-faulty: $(BUILD)/tests/faults/program.o $(SERVER_OBJECTS)

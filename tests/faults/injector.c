@@ -17,6 +17,17 @@
 #ifdef __SANITIZE_ADDRESS__
 #define REAL(name) __interceptor_##name
 size_t __sanitizer_get_current_allocated_bytes(void);
+
+/* LeakSanitizer knows the dynamic linker's blocks by their caller, which our malloc hides. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:ld-linux";
+}
+
+const char *__lsan_default_options(void)
+{
+    return "print_suppressions=0";
+}
 #else
 #define REAL(name) __libc_##name
 #endif
