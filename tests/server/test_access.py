@@ -360,7 +360,7 @@ def test_clients_name_no_files_and_see_no_paths(serve, folder, tmp_path):
     said += replies()
     (tmp_path / "moved").rename(served)
     assert "model.pdiparams" in said
-    assert not re.findall(f".*{tmp_path.parent.name}.*", said)
+    assert not re.findall(f"{tmp_path.parent.name}.{{0,100}}", said)
 
     for name in ("..%2Foutside", "%2E%2E", ".", str(outside).replace("/", "%2F")):
         assert daemon.post(f"/v2/repository/models/{name}/load").status in (400, 404)
