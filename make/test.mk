@@ -53,20 +53,24 @@ TFLITE_SUITES = tests/tflite
 test-tflite: $(TESTED) $(TFLITE_VENV_READY)
 	NNSERVD=$< $(TFLITE_PYTHON) $(PYTEST) $(TFLITE_SUITES)
 
-# Only the server's suites have much for TSan to see. Reports need lines, not variables.
-THREADED_SUITES = tests/server tests/soak
-SANITIZED_SUITES = $(THREADED_SUITES) tests/faults tests/paddle tests/random_graphs \
-    tests/images \
+# Only the server's suites have much for TSan to see, and most of all those with work in flight.
+BUSY_SUITES = $(addprefix tests/server/test_,batching.py lifecycle.py overload.py reload.py) \
+    tests/server/test_sequences.py
+THREADED_SUITES = $(if $(FULL),tests/server,$(BUSY_SUITES)) tests/soak tests/networks/test_serving.py
+SANITIZED_SUITES = tests/server tests/soak tests/faults tests/paddle tests/random_graphs \
+    tests/images tests/networks \
     $(addprefix tests/onnx/test_,bad_models.py graphs.py quantized_graphs.py storage.py)
 SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py faults.py integers.py) \
     $(addprefix tests/tflite/test_,limits.py operators.py state.py) tests/tflite/requantize/test_command.py
 # What this CPU cannot run is not worth compiling again, and no set has threads of its own.
 NARROW_ISAS = ISAS='$(filter-out avx512,$(ISAS))'
 RUNNING_ISAS = $(if $(shell grep -m1 avx512_vnni /proc/cpuinfo),,$(NARROW_ISAS))
+# Reports need lines, not variables.
 SANITIZED = test-unit test-python CFLAGS='-O2 -g1' HUB=
 test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)' \
-	    test-tflite TFLITE_SUITES='$(SANITIZED_TFLITE_SUITES)' $(RUNNING_ISAS)
+	    test-tflite TFLITE_SUITES='$(SANITIZED_TFLITE_SUITES)' $(RUNNING_ISAS) \
+	    DRAWS=$(if $(FULL),100,30)
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(THREADED_SUITES)' DRAWS=3 \
 	    $(NARROW_ISAS)
 
