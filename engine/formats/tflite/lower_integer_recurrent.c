@@ -136,7 +136,7 @@ static int read_memory_bits(nns_tflite_lowering *l, const nns_tflite_lstm *lstm,
 
 static int32_t steps_within(double bound, float scale)
 {
-    return (int32_t)fminf((float)bound / scale, INT16_MAX);
+    return (int32_t)fmaxf(fminf((float)bound / scale, INT16_MAX), INT16_MIN);
 }
 
 static void read_output(nns_tflite_lowering *l, const nns_tflite_lstm *lstm, nns_integer_cell *cell)
