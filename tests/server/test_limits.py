@@ -2,7 +2,7 @@
 
 import json
 import select
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -137,33 +137,23 @@ def test_binary_tensors_are_used_where_they_lie(serve, zoo, spaces):
 
 
 def test_what_does_not_fit_now_may_be_tried_again(serve, zoo, slow):
+    """Either body fits beside the models, which under a sanitizer take 55 MiB. Both do not."""
     daemon = serve(
-        zoo / "dense", slow, "--max-memory-bytes=80M", "--threads=1", "--timeout-seconds=86400"
+        zoo / "dense", slow, "--max-memory-bytes=124M", "--threads=1", "--timeout-seconds=86400"
     )
-    large = json.dumps(REQUEST).replace('"data": [', '"data": [' + " " * (41 << 20))
+    large = json.dumps(REQUEST).replace('"data": [', '"data": [' + " " * (63 << 20))
 
-    def depth():
-        return metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}']
+    def wait_for_queue(depth):
+        series = 'nnservd_queue_depth{model="slow",version="1"}'
+        wait_until(lambda: metrics(daemon)[series] == depth)
 
-    # On a busy machine these uploads can count as slow, and be refused for that: they try again.
-    def is_hog_queued():
-        hog = clients.enter_context(connect(daemon))
-        with suppress(ConnectionError):
-            hog.sendall(post_head(SLOW, 40 << 20) + bytes(40 << 20))
-        wait_until(lambda: depth() == 2 or select.select([hog], [], [], 0)[0])
-        return depth() == 2
-
-    def is_large_answered():
-        with suppress(ConnectionError):
-            return daemon.post(INFER, large).status == 200
-
-    with ExitStack() as clients:
-        for _ in range(2):
-            clients.enter_context(start_post(daemon, SLOW, ENDLESS_REQUEST))
-        wait_until(lambda: depth() == 1)
-        wait_until(is_hog_queued)
-        response = daemon.post(INFER, large)
-        assert "budget" in error(response, 503)
-        assert response.headers["Retry-After"] == "1"
-    wait_until(lambda: depth() == 0)
-    wait_until(is_large_answered)
+    with start_post(daemon, SLOW, ENDLESS_REQUEST), start_post(daemon, SLOW, ENDLESS_REQUEST):
+        wait_for_queue(1)
+        with connect(daemon) as hog:
+            hog.sendall(post_head(SLOW, 62 << 20) + bytes(62 << 20))
+            wait_for_queue(2)
+            response = daemon.post(INFER, large)
+            assert "budget" in error(response, 503)
+            assert response.headers["Retry-After"] == "1"
+    wait_for_queue(0)
+    daemon.post(INFER, large).expect(200)
