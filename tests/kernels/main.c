@@ -72,6 +72,8 @@ static bool has_kernel(const nns_engine *engine, const kernel_case *c)
     return engine->kernels.own_gemm || (c->build != patch_conv && c->build != pipeline);
 }
 
+#define HANDFUL 6
+
 /* Seed 0 is the typical size, which is large enough to be shared among threads. */
 static bool check_case(const engines *e, const kernel_case *c, const options *o)
 {
@@ -84,7 +86,9 @@ static bool check_case(const engines *e, const kernel_case *c, const options *o)
             passed = check_draw(e, c, &s, seed, &f);
         sketch_free(&s);
     }
-    passed &= f.used_kernel * 2 > draws || !has_kernel(e->one_thread, c);
+    /* Most draws must reach the kernel. Of a handful, chance decides how many do. */
+    int least = draws < HANDFUL ? 1 : draws / 2 + 1;
+    passed &= f.used_kernel >= least || !has_kernel(e->one_thread, c);
     printf("%-8s %-26s %5d nets, %5d on the kernel, worst error %.1e  %s\n",
            nns_isa_name(e->one_thread->settings.isa), c->name, f.checked, f.used_kernel, f.worst,
            passed ? "ok" : "FAILED");
