@@ -16,7 +16,7 @@ $(BUILD)/tests/faults/injector.o: COMPILE += \
 $(BUILD)/fault_sweep: $(addprefix $(BUILD)/tests/faults/,sweep.o uses.o) \
     $(filter-out %/main.o,$(SERVER_OBJECTS))
 $(BUILD)/nnservd-faulty: $(BUILD)/tests/faults/program.o $(SERVER_OBJECTS)
-$(BUILD)/nnservd-faulty: FAULT_WRAPS += main nns_model_load
+$(BUILD)/nnservd-faulty: FAULT_WRAPS += main nns_model_load setlocale
 
 $(BUILD)/fault_sweep $(BUILD)/nnservd-faulty: $(FAULT_OBJECTS) $(BUILD)/libnnservd.a
 	@echo "LINK $@"

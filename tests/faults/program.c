@@ -15,6 +15,17 @@ int __real_main(int argc, char **argv);
 nns_status __real_nns_model_load(nns_engine *engine, const char *path, nns_model **model,
                                  nns_error *err);
 
+char *__real_setlocale(int category, const char *locale);
+
+/* glibc leaks a name if it runs out of memory here. */
+char *__wrap_setlocale(int category, const char *locale)
+{
+    fault_pause();
+    char *name = __real_setlocale(category, locale);
+    fault_resume();
+    return name;
+}
+
 /* libuv aborts if it cannot grow its table of descriptors, which it does a few times in all. */
 static void *spared_realloc(void *block, size_t bytes)
 {
