@@ -2,9 +2,11 @@
 
 #include "base/budget.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -165,6 +167,18 @@ void free(void *ptr)
     blocks -= ptr != NULL;
     REAL(free)(ptr);
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/* The sanitizer calls this as a thread starts, and aborts if it finds no memory. */
+int pthread_getattr_np(pthread_t th, pthread_attr_t *attr)
+{
+    fault_pause();
+    int (*real)(pthread_t, pthread_attr_t *) = dlsym(RTLD_NEXT, "pthread_getattr_np");
+    int failure = real(th, attr);
+    fault_resume();
+    return failure;
+}
+#endif
 
 /* ---- Mappings ---- */
 
