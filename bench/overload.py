@@ -25,6 +25,7 @@ from tests.support.daemon import Daemon
 OVERLOADED = [("MiniLM, 16 tokens", False), ("MobileNetV2", True), ("MobileNetV2", False)]
 OVERLOAD = 10
 OVERLOAD_SECONDS = 3
+OVERLOAD_ROUNDS = 5  # a machine's speed can drift by a third between the peak and the flood
 CALM_SECONDS = 0.5
 PEAK_SECONDS = 1.0
 PEAK_CONNECTIONS = 4
@@ -99,7 +100,12 @@ def at_ten_times(options: Options) -> Report:
         name = f"{title}, {'bytes moved apart' if is_apart else 'one core in all'}"
         with TemporaryDirectory() as scratch:
             case = case_titled(title, options)
-            row, kept[name], recovery[name] = _overload(case, is_apart, options, Path(scratch))
+            rounds = [
+                _overload(case, is_apart, options, Path(scratch)) for _ in range(OVERLOAD_ROUNDS)
+            ]
+        rounds.sort(key=lambda found: found[1])
+        print(name, "keeps", *(f"{share:.0%}" for _, share, _ in rounds))
+        row, kept[name], recovery[name] = rounds[len(rounds) // 2]
         rows.append([name, *row])
     header = ["Model", "Peak per second", "Kept", "Answer", "Answer, p99", "Refusal"]
     header += ["Refusal, p99", "Slowest probe", "Recovery"]
