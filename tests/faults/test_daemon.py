@@ -139,6 +139,12 @@ def test_images_labels_and_predict(control, flags, full, tmp_path):
     assert_each_fails_cleanly(control, flags, EASY | (EASY_IN_FULL if full else {}))
 
 
+def page(response):
+    """Without the nonce, which is new each time."""
+    status, body = content(response)
+    return status, re.sub(rb'nonce="\w+"', b"", body)
+
+
 def assert_each_fails_cleanly(control, flags, requests):
     def ask_all(daemon):
         for request in requests.values():
@@ -148,7 +154,7 @@ def assert_each_fails_cleanly(control, flags, requests):
         frames = control.fields.frames
         for name, request in requests.items():
             control.fields.frames = EVERY_ALLOCATION if name == "infer" else frames
-            view = names if name in FIGURES else content
+            view = names if name in FIGURES else page if name == "page" else content
             usual = view(ask(daemon, *request))
             for _ in control.trials():
                 response = ask(daemon, *request)
