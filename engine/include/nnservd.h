@@ -220,6 +220,7 @@ typedef struct nns_unsupported {
 typedef struct nns_part {
     const char *name;
     nns_model *model;
+    const char *path; /* that it was loaded from */
 } nns_part;
 
 typedef struct nns_model_info {

@@ -193,6 +193,7 @@ typedef struct source {
 
 static nns_status open_files(nns_model *model, source from, nns_error *err)
 {
+    NNS_NEED(model->path = nns_region_string(&model->reading.region, from.path, err), err);
     if (from.bytes) {
         model->program_file = from.path;
         return nns_files_open_bytes(&model->account, from.path, from.bytes, from.size,

@@ -36,6 +36,7 @@ struct nns_model {
     NNS_LIST(nns_part) parts;
     nns_region parts_region; /* it outlasts the reading, whose plans are borrowed from them */
 
+    const char *path; /* as the caller gave it */
     pthread_mutex_t files_lock;
     nns_files *files;
     const char *program_file;

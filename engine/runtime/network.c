@@ -16,10 +16,11 @@ static nns_status add_part(const finder *f, const char *name, nns_error *err)
     nns_model *network = f->network;
     if (!f->options || !f->options->find_part)
         return nns_fail(err, NNS_NOT_FOUND, "there is no model named '%s'", name);
-    nns_part added = {nns_region_string(&network->parts_region, name, err), NULL};
+    nns_part added = {.name = nns_region_string(&network->parts_region, name, err)};
     NNS_NEED(added.name, err);
     NNS_TRY(NNS_APPEND(&network->parts_region, &network->parts, err, added));
     NNS_TRY(f->options->find_part(f->options->context, name, &added.model, err));
+    added.path = added.model->path;
     network->parts.items[network->parts.count - 1] = added;
     if (added.model->engine != network->engine)
         return nns_fail(err, NNS_BAD_MODEL, "model '%s' is that of another engine", name);

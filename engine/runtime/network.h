@@ -4,8 +4,7 @@
 
 #include "runtime/model.h"
 
-/* Imports the model's files, of any format. Without `options` it only has the parts found before.
- */
+/* Imports the model's files, of any format. Without `options` it finds no new parts. */
 nns_status nns_model_import(nns_model *model, nns_reading *reading, const nns_load_options *options,
                             nns_error *err);
 

@@ -65,23 +65,22 @@ static nns_status read_own_labels(const finding *found, const nns_model *model, 
     return status;
 }
 
-/* Parts at any depth lie beside the `outermost` network. Release `read` also after a failure. */
-static nns_status read_labels(const finding *outermost, const finding *found,
-                              const nns_model *model, signature **read, nns_error *err)
+/* Release `read` also after a failure. */
+static nns_status read_labels(const finding *found, const nns_model *model, signature **read,
+                              nns_error *err)
 {
     const nns_model_info *info = nns_model_describe(model);
     nns_status status = read_own_labels(found, model, read, err);
     for (size_t i = 0; status == NNS_OK && i < info->part_count; i++) {
-        findings versions = {0};
+        findings part = {0};
         signature *of_part = NULL;
-        status = discover_part(&versions, outermost, info->parts[i].name, err);
-        if (status == NNS_OK && versions.count > 0)
-            status = read_labels(outermost, &versions.items[versions.count - 1],
-                                 info->parts[i].model, &of_part, err);
-        if (status == NNS_OK && of_part)
+        status = discover_part(&part, &info->parts[i], err);
+        if (status == NNS_OK)
+            status = read_labels(part.items, info->parts[i].model, &of_part, err);
+        if (status == NNS_OK)
             status = label_sets_inherit(&(*read)->labels, &of_part->labels, err);
         signature_release(of_part);
-        findings_free(&versions);
+        findings_free(&part);
     }
     return status;
 }
@@ -96,7 +95,7 @@ static nns_status load_and_call(offline *self, const finding *found, operation_f
     work->model_name = found->name;
     work->model_version = found->version;
     if (function == operation_infer)
-        TRY(read_labels(found, found, work->model, &work->signature, err));
+        TRY(read_labels(found, work->model, &work->signature, err));
 
     worker_call call = {.function = function, .operation = work, .err = err};
     nns_engine_call(work->engine, call_on_worker, &call);

@@ -6,7 +6,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -163,10 +162,15 @@ static nns_status visit_folder(search *self, const char *folder, visitor *visit)
     return status;
 }
 
-static nns_status visit_version(search *self, const char *entry, const char *path)
+static bool is_number(const char *text)
 {
     uint64_t number;
-    if (entry[0] == '0' || !text_to_count(entry, &number) || kind_of(path) != S_IFDIR)
+    return text_to_count(text, &number);
+}
+
+static nns_status visit_version(search *self, const char *entry, const char *path)
+{
+    if (entry[0] == '0' || !is_number(entry) || kind_of(path) != S_IFDIR)
         return NNS_OK;
     self->found++;
     return add(self->models, self->name, entry, path, self->folder, self->err);
@@ -206,20 +210,16 @@ nns_status discover_argument(findings *models, const char *argument, nns_error *
     return add_named(models, name.text, argument + name_size + 1, err);
 }
 
-nns_status discover_part(findings *models, const finding *network, const char *name, nns_error *err)
+nns_status discover_part(findings *models, const nns_part *part, nns_error *err)
 {
-    char copy[PATH_MAX], own[PATH_MAX], path[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", network->folder ? network->folder : network->path);
-    snprintf(own, sizeof own, "%s", network->folder ? copy : dirname(copy));
-    snprintf(copy, sizeof copy, "%s", own);
-    /* As the engine looks: beside a link, its target, a loose net.json, or a version's model. */
-    const char *places[][2] = {{dirname(copy), "."}, {own, ".."}, {own, "."}, {own, "../.."}};
-    nns_status status = NNS_NOT_FOUND;
-    for (size_t i = 0; i < COUNT_OF(places) && status == NNS_NOT_FOUND; i++) {
-        if (snprintf(path, sizeof path, "%s/%s/%s", places[i][0], places[i][1], name) < PATH_MAX)
-            status = add_found(models, name, path, err);
-    }
-    return status == NNS_NOT_FOUND ? NNS_OK : status;
+    if (kind_of(part->path) != S_IFDIR)
+        return add(models, part->name, DEFAULT_VERSION, part->path, NULL, err);
+    char above[PATH_MAX];
+    snprintf(above, sizeof above, "%s", part->path);
+    const char *last = cut_last_part(above);
+    if (is_number(last) && strcmp(basename(above), part->name) == 0)
+        return add(models, part->name, last, part->path, above, err);
+    return add(models, part->name, DEFAULT_VERSION, part->path, part->path, err);
 }
 
 static nns_status visit_entry(search *self, const char *entry, const char *path)

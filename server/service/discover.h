@@ -24,9 +24,8 @@ nns_status discover_argument(findings *models, const char *argument, nns_error *
 /* Adds the model files, model folders and NAME/VERSION folders in `folder`. */
 nns_status discover_folder(findings *models, const char *folder, bool warns, nns_error *err);
 
-/* Adds the folder `name` that lies beside a network's, if there is one. */
-nns_status discover_part(findings *models, const finding *network, const char *name,
-                         nns_error *err);
+/* Adds the file, folder or NAME/VERSION folder that the engine has found beside a network. */
+nns_status discover_part(findings *models, const nns_part *part, nns_error *err);
 
 void findings_free(findings *self);
 
