@@ -22,6 +22,9 @@ TOKENS = 50
 ROWS = 1000
 REPEATS = 3
 
+# The first few runs of a large graph still fill the caches.
+RUNS = 10
+
 # The larger size no longer fits the same cache. Anything quadratic would show as 10.
 MOST_EXCESS = 3
 
@@ -36,7 +39,7 @@ class Cost:
 def _cost(workload: Workload, options: Options) -> Cost:
     with closing(Nnservd(workload, 1, options)) as ours:
         start = ours.start()
-        return Cost(start.ns, min(ours.durations(REPEATS)), start.added_bytes)
+        return Cost(start.ns, min(ours.durations(RUNS)), start.added_bytes)
 
 
 def _layers(write: Callable[[Path, int], Path], folder: Path, factor: int) -> Workload:

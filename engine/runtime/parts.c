@@ -8,6 +8,9 @@
 #define CACHED_BYTES (2 << 20)
 #define WEIGHTS_SHARE 8
 
+/* Where no tensor outgrows the outputs, joining those pays only if it spares passes over memory. */
+#define LEAST_PASSES 3
+
 /* Parts are equal, and parts far smaller than need be would read the weights too often. */
 #define MOST_SHORTFALL 4
 
@@ -23,15 +26,19 @@ static int64_t batch_size(const nns_plan_key *key)
 /* From sizes that do not depend on the number of threads, since a part's kernels are its own. */
 static int64_t choose_parts(const nns_planner *planner, int64_t items)
 {
-    int64_t peak_bytes = 1, weight_bytes = 0;
-    for (size_t i = 0; i < planner->plan->steps.count; i++)
-        peak_bytes = nns_max(peak_bytes, planner->plan->steps.items[i].facts.live_bytes);
+    const nns_plan *plan = planner->plan;
+    int64_t peak_bytes = 1, moved_bytes = 0, weight_bytes = 0;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        peak_bytes = nns_max(peak_bytes, plan->steps.items[i].facts.live_bytes);
+        moved_bytes = nns_add_saturating(moved_bytes, plan->steps.items[i].facts.bytes_moved);
+    }
     for (size_t i = 0; i < planner->storages.count; i++)
         if (planner->storages.items[i].start.source == NNS_AT_CONSTANT)
             weight_bytes += (int64_t)planner->storages.items[i].bytes;
     /* The inputs and outputs pass through the cache once, however they are cut. */
-    int64_t inner_bytes = peak_bytes - nns_min(planner->plan->input_bytes, peak_bytes / 2);
-    if (inner_bytes <= planner->plan->output_bytes)
+    int64_t inner_bytes = peak_bytes - nns_min(plan->input_bytes, peak_bytes / 2);
+    if (inner_bytes <= plan->output_bytes &&
+        (moved_bytes - weight_bytes) / LEAST_PASSES <= plan->input_bytes + plan->output_bytes)
         return 1;
     int64_t room = nns_max(CACHED_BYTES, weight_bytes / WEIGHTS_SHARE);
     int64_t fitting = nns_clamp(room / nns_divide_up(inner_bytes, items), 1, items);

@@ -66,3 +66,19 @@ def test_a_large_batch(serve, tmp_path, case):
 
     profile = cli.run_json("profile", folder, f"--shape=x:{ITEMS}x4x32", "--runs=1", "--json")
     assert {kernel["calls"] for kernel in profile["kernels"]} == {ITEMS if case in APART else 1}
+
+
+@pytest.mark.parametrize(("passes", "calls"), [(1, 1), (5, ITEMS)])
+def test_results_as_large_as_the_work_are_joined_only_after_many_passes(
+    serve, tmp_path, passes, calls
+):
+    shape = (ITEMS, 4096, 128)
+    steps = "\n".join(f"t{i + 1} = LogSoftmax(t{i})" for i in range(passes))
+    model = parse(f"g (float[N, 4096, 128] t0) => (float[N, 4096, 128] t{passes}) {{ {steps} }}")
+    folder = save(model, tmp_path)
+    inputs = {"t0": 3 * np.random.default_rng(0).standard_normal(shape, np.float32)}
+    expected = OnnxOracle(model.SerializeToString()).run(inputs)
+    assert_agrees(serve(f"m={folder}").infer("m", inputs), expected)
+
+    profile = cli.run_json("profile", folder, f"--shape=t0:{ITEMS}x4096x128", "--runs=1", "--json")
+    assert {kernel["calls"] for kernel in profile["kernels"]} == {calls}
