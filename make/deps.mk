@@ -26,8 +26,8 @@ LINT_PACKAGES = clang-format clang-tidy libc6-dev-arm64-cross
 AARCH64_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 UNIT_GOALS = test-unit test-aarch64-quick $(PYTEST_GOALS) lint
-PYTEST_GOALS = test test-python test-tflite test-plain512 test-sanitizers test-aarch64 \
-    aarch64-test% test-deployment test-full coverage
+PYTEST_GOALS = test test-python test-tflite test-plain512 test-sanitizers test-%san \
+    test-aarch64 aarch64-test% test-deployment test-full coverage
 PYTHON_GOALS = $(PYTEST_GOALS) lint format bench fuzz%
 
 if_goal = $(if $(filter $(1),$(MAKECMDGOALS) $(DEPS_FOR)),$(2))

@@ -28,7 +28,8 @@ $(BUILD)/nnservd-emulated: $(BUILD)/nnservd FORCE
 	@printf '#!/bin/sh\nexec %s %s "$$@"\n' '$(EMULATOR)' $(abspath $<) >$@.$$$$ && \
 	    chmod +x $@.$$$$ && mv $@.$$$$ $@
 
-.PHONY: test test-unit $(UNIT_RUNS) test-kernels test-python test-tflite test-sanitizers test-full
+.PHONY: test test-unit $(UNIT_RUNS) test-kernels test-python test-tflite test-full
+.PHONY: test-sanitizers test-asan test-tsan
 
 test: test-unit test-python test-tflite
 
@@ -66,11 +67,15 @@ SANITIZED_TFLITE_SUITES = $(addprefix tests/tflite/test_,bad_files.py faults.py 
 NARROW_ISAS = ISAS='$(filter-out avx512,$(ISAS))'
 RUNNING_ISAS = $(if $(shell grep -m1 avx512_vnni /proc/cpuinfo),,$(NARROW_ISAS))
 # Reports need lines, not variables.
-SANITIZED = test-unit test-python CFLAGS='-O2 -g1' HUB=
-test-sanitizers: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
+SANITIZED = test-python test-unit CFLAGS='-O2 -g1' HUB=
+test-sanitizers: test-asan test-tsan
+
+test-asan: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined SUITES='$(SANITIZED_SUITES)' \
 	    test-tflite TFLITE_SUITES='$(SANITIZED_TFLITE_SUITES)' $(RUNNING_ISAS) \
 	    DRAWS=$(if $(FULL),100,30)
+
+test-tsan: $(VENV_READY) | $(AFTER_DEPS)
 	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread SUITES='$(THREADED_SUITES)' DRAWS=3 \
 	    $(NARROW_ISAS)
 
