@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     parser.addoption("--models", type=Path, help="folder of published models, by format")
     parser.addoption("--hub", type=Path, help="folder that tests/hub/export.py has filled")
     parser.addoption("--full", action="store_true", help="every size and model, and long soaks")
+    parser.addoption("--downloads", action="store_true", help="the recipes that fetch a model")
     parser.addoption(
         "--seeds", type=seed_range, help="random graphs or networks to try: N, or FIRST-LAST"
     )
@@ -25,6 +26,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "full: runs only with --full")
+    config.addinivalue_line("markers", "downloads: runs only with --downloads or --full")
     config.addinivalue_line("markers", "published: runs only with --models")
     config.addinivalue_line("markers", "measured: needs the oracle's view of each layer")
     models = config.getoption("models")
@@ -39,6 +41,8 @@ def pytest_collection_modifyitems(config, items):
             return False
         if "hub_dir" in item.fixturenames and not config.getoption("hub"):
             return False
+        if item.get_closest_marker("downloads"):
+            return config.getoption("downloads") or config.getoption("full")
         return config.getoption("full") or not item.get_closest_marker("full")
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])

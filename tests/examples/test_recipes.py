@@ -1,6 +1,7 @@
 """Each recipe, from its download to its answer."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -26,8 +27,16 @@ def cook(tmp_path):
     return run
 
 
-@pytest.mark.full
+def require_hub(repository):
+    url = f"{os.environ.get('HF_ENDPOINT', 'https://huggingface.co')}/{repository}/resolve/main"
+    probe = ["curl", "--fail", "--silent", "--location", "--max-time", "20", f"{url}/config.json"]
+    if subprocess.run(probe, capture_output=True).returncode != 0:
+        pytest.skip(f"{repository} cannot be fetched")
+
+
+@pytest.mark.downloads
 def test_resnet50_sees_a_cat_and_names_the_cause_of_a_refusal(cook):
+    require_hub("microsoft/resnet-50")
     (best,) = json.loads(cook("photo").stdout)["top"]
     assert {entry["label"] for entry in best[:3]} == {
         "Egyptian cat",
@@ -40,8 +49,9 @@ def test_resnet50_sees_a_cat_and_names_the_cause_of_a_refusal(cook):
     assert "Fetching" not in again
 
 
-@pytest.mark.full
+@pytest.mark.downloads
 def test_minilm_finds_the_sentence_that_means_the_same(cook):
+    require_hub("Xenova/all-MiniLM-L6-v2")
     lines = cook("embeddings").stdout.splitlines()
     itself, kitten, rates = (float(line.split()[0]) for line in lines)
     assert itself == 1
