@@ -1,6 +1,6 @@
 #include "kernels/attention.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,9 +18,7 @@ static int64_t tile_queries(const nns_attention_problem *p)
     int64_t fitting = nns_min(NNS_ATTENTION_MAX_KEYS / score_stride(p), MAX_TILE_QUERIES);
     if (fitting <= NNS_GEMM_ROW_GRAIN)
         return fitting;
-    int64_t tiles =
-        nns_divide_up(p->queries.size, fitting / NNS_GEMM_ROW_GRAIN * NNS_GEMM_ROW_GRAIN);
-    return nns_round_up(nns_divide_up(p->queries.size, tiles), NNS_GEMM_ROW_GRAIN);
+    return nns_even_part_in_grains(p->queries.size, fitting, NNS_GEMM_ROW_GRAIN);
 }
 
 static void attention_tile(const void *context, int64_t tile, void *scratch)

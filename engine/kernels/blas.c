@@ -1,6 +1,6 @@
 #include "kernels/blas.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 #include <cblas.h>
 #include <string.h>

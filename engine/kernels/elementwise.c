@@ -1,6 +1,7 @@
 #include "kernels/elementwise.h"
 
 #include "kernels/back_ends.h"
+#include "kernels/tiles.h"
 
 #include <string.h>
 

@@ -60,10 +60,4 @@ void nns_epilogue_run_chain_at(const nns_kernels *kernels, const nns_epilogue *e
                                void *const *operands, nns_range rows, nns_range columns,
                                float *out);
 
-/* What a driver hands to its tiles. */
-typedef struct nns_kernel_call {
-    const void *problem;
-    void *const *data;
-} nns_kernel_call;
-
 #endif

@@ -1,6 +1,6 @@
 #include "kernels/extremes.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 #define TYPES(X) X(NNS_FP32, float) X(NNS_INT8, int8_t) X(NNS_UINT8, uint8_t) X(NNS_INT16, int16_t)
 

@@ -1,5 +1,6 @@
 /* The driver for integer depthwise convolution. */
 #include "kernels/integer_sums.h"
+#include "kernels/tiles.h"
 
 #define NEAR_BYTES 19200 /* of a patch */
 
@@ -15,11 +16,10 @@ bool nns_integer_depthwise_takes(const nns_window_axis *y, const nns_window_axis
            x->dilation <= MOST_CELLS && nns_window_reach(y) * nns_window_reach(x) <= MOST_CELLS;
 }
 
-/* The most outputs whose windows lie within `cells`, in equal parts. */
-static int64_t outputs_within(const nns_window_axis *axis, int64_t cells, int64_t most)
+/* Equal tiles along one axis, of at most so many input cells and so many outputs. */
+static int64_t tile_length(const nns_window_axis *axis, int64_t cells, int64_t most)
 {
-    return nns_even_part(axis->output,
-                         nns_min((cells - nns_window_reach(axis)) / axis->stride + 1, most));
+    return nns_even_part(axis->output, nns_min(nns_outputs_within(axis, cells), most));
 }
 
 static bool is_3x3(const nns_integer_product *p)
@@ -35,12 +35,12 @@ void nns_integer_depthwise_tile(nns_integer_product *p)
     int64_t near = NEAR_BYTES / 4 / p->kernels->lanes;
     int64_t cells = nns_clamp(8 * nns_window_reach(y) * nns_window_reach(x), near, MOST_CELLS);
     p->tile_width =
-        outputs_within(x, cells / nns_window_reach(y), MOST_TILE_WIDTH / nns_min(x->stride, 2));
-    int64_t patch_width = (p->tile_width - 1) * x->stride + nns_window_reach(x);
+        tile_length(x, cells / nns_window_reach(y), MOST_TILE_WIDTH / nns_min(x->stride, 2));
+    int64_t patch_width = nns_cells_under(x, p->tile_width);
     /* Fewer channels than four vectors have fewer sums. */
     int64_t vectors = nns_min(nns_divide_up(p->window.channels, p->kernels->lanes), 4);
-    p->tile_rows = outputs_within(y, cells / patch_width,
-                                  is_3x3(p) ? NEAR_3X3_SUMS / vectors / p->tile_width : y->output);
+    p->tile_rows = tile_length(y, cells / patch_width,
+                               is_3x3(p) ? NEAR_3X3_SUMS / vectors / p->tile_width : y->output);
     /* A tile takes whole cache lines of its pixels. */
     int64_t channels = nns_max(NNS_TILE_ELEMENTS / (p->tile_rows * p->tile_width), 1);
     p->tile_columns = nns_round_up(channels, 64);

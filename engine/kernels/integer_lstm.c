@@ -1,7 +1,7 @@
 #include "kernels/integer_lstm.h"
 
 #include "base/inverse_root.h"
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "kernels/integer_map.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 int32_t nns_read_zero(const void *data, nns_dtype dtype)
 {

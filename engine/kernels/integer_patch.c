@@ -1,11 +1,6 @@
 #include "kernels/integer_patch.h"
 
-#include "kernels/integer_sums.h"
-
-static int64_t cells_under(const nns_window_axis *axis, int64_t outputs)
-{
-    return (outputs - 1) * axis->stride + nns_window_reach(axis);
-}
+#include "kernels/tiles.h"
 
 static bool suits_patches(const nns_integer_product *p)
 {
@@ -22,9 +17,9 @@ int64_t nns_integer_patch_rows(const nns_integer_product *p, int64_t room)
     if (!suits_patches(p))
         return 0;
     const nns_window_axis *y = &p->window.y, *x = &p->window.x;
-    const int64_t held = room / (cells_under(x, x->output) * p->window.channels);
-    const int64_t whole_images =
-        nns_min(held / cells_under(y, y->output), NNS_MOST_PATCH_ROWS / (y->output * x->output));
+    const int64_t held = room / (nns_cells_under(x, x->output) * p->window.channels);
+    const int64_t whole_images = nns_min(held / nns_cells_under(y, y->output),
+                                         NNS_MOST_PATCH_ROWS / (y->output * x->output));
     if (whole_images)
         return nns_min(whole_images, p->images) * y->output * x->output;
 
@@ -36,7 +31,7 @@ int64_t nns_integer_patch_rows(const nns_integer_product *p, int64_t room)
     int64_t grain = 1;
     while (grain * x->output % p->kernels->integers.quad_rows && 2 * grain <= most)
         grain *= 2;
-    const int64_t lines = nns_round_up(nns_even_part(y->output, most / grain * grain), grain);
+    const int64_t lines = nns_even_part_in_grains(y->output, most, grain);
     return nns_min(lines, y->output) * x->output;
 }
 
@@ -44,7 +39,7 @@ void nns_gather_integer_patch(const nns_kernels *kernels, const nns_gathering *r
                               int32_t *starts, nns_quad_gemm *gemm)
 {
     const nns_image_window *w = rows->window;
-    const int64_t width = cells_under(&w->x, w->x.output), line = width * w->channels;
+    const int64_t width = nns_cells_under(&w->x, w->x.output), line = width * w->channels;
     gemm->starts = starts;
     gemm->runs = w->y.size;
     gemm->run_steps = w->x.size * w->channels / 4;
@@ -60,7 +55,7 @@ void nns_gather_integer_patch(const nns_kernels *kernels, const nns_gathering *r
     for (int64_t at = rows->rows.first / w->x.output, filled = 0; at < end;) {
         int64_t image = at, y = nns_take_digit(&image, w->y.output);
         const int64_t lines = nns_min(end - at, w->y.output - y);
-        all.y.size = cells_under(&w->y, lines);
+        all.y.size = nns_cells_under(&w->y, lines);
         all.y.pad_before = -nns_window_origin(&w->y, y);
         patch.rows = (nns_range){image, image + 1};
         patch.out = (char *)rows->out + filled;

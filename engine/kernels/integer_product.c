@@ -1,5 +1,6 @@
 #include "kernels/integer_patch.h"
 #include "kernels/integer_sums.h"
+#include "kernels/tiles.h"
 
 /* What a tile may count on keeping in the first-level and second-level caches. */
 #define NEAR_BYTES ((int64_t)12 << 10)
@@ -20,8 +21,10 @@
 #define PIECE_DEPTH ((int64_t)256 * NNS_PART_DEPTH)
 #define MOST_PIECES 64
 
-/* The crossed product has work for each row and for each column, which only many of the other
- * repay. It widens each panel behind the sums. */
+/*
+ * The crossed product has work for each row and for each column, which only many of the other
+ * repay. It widens each panel behind the sums.
+ */
 #define LEAST_CROSSED 48
 #define MOST_CROSSED_DEPTH 2048
 #define WIDENED_AT (NEAR_BYTES / 4)
@@ -97,7 +100,7 @@ static int64_t rows_of_tile(const nns_integer_product *p, int64_t panel)
         most = nns_min(most, nns_max(near / (row_bytes + p->columns), 2 * ROW_GRAIN));
     int64_t grain = in_quads ? p->kernels->integers.quad_rows : p->crosses ? 4 : ROW_GRAIN;
     grain = most >= grain ? grain : 1;
-    return nns_min(nns_round_up(nns_even_part(p->rows, most / grain * grain), grain), p->rows);
+    return nns_min(nns_even_part_in_grains(p->rows, most, grain), p->rows);
 }
 
 void nns_integer_product_tile(nns_integer_product *p)
@@ -220,6 +223,12 @@ static void sum_quads(const nns_sums_call *call, nns_quad_gemm *gemm, nns_rescal
         block->out += ended * block->out_stride * call->out_bytes;
 }
 
+/* The zero of bytes whose top bit is flipped, which gives them the other type. */
+static int32_t flipped_zero(const nns_integer_source *x)
+{
+    return x->zero + (x->dtype == NNS_INT8 ? 128 : -128);
+}
+
 /* Rows of a matrix are read where they are, if they have the right type and whole quads. */
 static void find_quads(const nns_integer_product *p, const nns_gathering *rows,
                        product_scratch *scratch, nns_quad_gemm *gemm)
@@ -236,9 +245,7 @@ static void find_quads(const nns_integer_product *p, const nns_gathering *rows,
                             .run_stride = 0,
                             .row_totals = scratch->row_terms,
                             .panels = NULL,
-                            .zero = x->zero + (!flips                 ? 0
-                                               : x->dtype == NNS_INT8 ? 128
-                                                                      : -128),
+                            .zero = flips ? flipped_zero(x) : x->zero,
                             .fetches = (!rows->rows.first && p->rows > 1) || !p->weights_stay};
     if (p->in_patches) {
         nns_gather_integer_patch(p->kernels, rows, scratch->starts, gemm);

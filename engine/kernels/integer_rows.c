@@ -1,6 +1,6 @@
 #include "kernels/integer_rows.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 static char *element(void *data, nns_dtype dtype, int64_t offset)
 {

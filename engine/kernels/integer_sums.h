@@ -51,10 +51,4 @@ typedef struct nns_summed_cells {
 
 void nns_finish_cells(const nns_sums_call *call, const nns_summed_cells *cells);
 
-/* The size of the fewest equal parts of `whole` that have at most `most`. */
-static inline int64_t nns_even_part(int64_t whole, int64_t most)
-{
-    return nns_divide_up(whole, nns_divide_up(whole, most));
-}
-
 #endif

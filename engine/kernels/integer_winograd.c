@@ -1,6 +1,7 @@
 #include "kernels/integer_winograd.h"
 
 #include "kernels/integer_sums.h"
+#include "kernels/tiles.h"
 
 #define SIDE NNS_SQUARE_SIDE
 #define POINTS ((int64_t)NNS_SQUARE_POINTS)

@@ -1,6 +1,7 @@
 #include "kernels/map.h"
 
 #include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 #define ROW_BYTES (NNS_TILE_ELEMENTS * sizeof(int64_t))
 _Static_assert(NNS_MAP_MAX_INPUTS <= NNS_SCRATCH_BYTES / ROW_BYTES, "a row of each input fits");

@@ -1,5 +1,7 @@
 #include "kernels/patch.h"
 
+#include "kernels/tiles.h"
+
 #include <stdalign.h>
 #include <string.h>
 
@@ -11,17 +13,6 @@
 /* Past this, a pointer to each row of taps costs less than the copy. */
 #define LONGEST_RUN 40
 
-/* The input cells under this many output cells. */
-static int64_t covered(const nns_window_axis *axis, int64_t outputs)
-{
-    return (outputs - 1) * axis->stride + nns_window_reach(axis);
-}
-
-static int64_t outputs_within(const nns_window_axis *axis, int64_t cells)
-{
-    return nns_min((cells - nns_window_reach(axis)) / axis->stride + 1, axis->output);
-}
-
 static bool is_compact(const nns_window_axis *axis)
 {
     return axis->dilation == 1 && axis->stride <= axis->size && axis->size <= MOST_TERMS;
@@ -31,7 +22,7 @@ bool nns_patch_suits(const nns_image_window *w)
 {
     return is_compact(&w->y) && is_compact(&w->x) && w->x.size * w->channels <= LONGEST_RUN &&
            w->y.size * w->x.size * w->channels <= MOST_TERMS &&
-           w->y.size * covered(&w->x, 4 * NNS_GEMM_ROW_GRAIN) * w->channels <= PATCH_FLOATS;
+           w->y.size * nns_cells_under(&w->x, 4 * NNS_GEMM_ROW_GRAIN) * w->channels <= PATCH_FLOATS;
 }
 
 nns_patch nns_patch_for(const nns_image_window *w, bool channels_first)
@@ -40,14 +31,13 @@ nns_patch nns_patch_for(const nns_image_window *w, bool channels_first)
     nns_patch patch = {.planes = channels_first ? w->channels : 1,
                        .cell_floats = channels_first ? 1 : w->channels,
                        .down = 1,
-                       .across = nns_min(outputs_within(&w->x, cells / w->y.size), MOST_CELLS)};
+                       .across = nns_min(nns_outputs_within(&w->x, cells / w->y.size), MOST_CELLS)};
     if (patch.across == w->x.output) {
-        patch.down = nns_min(outputs_within(&w->y, cells / covered(&w->x, patch.across)),
-                             MOST_CELLS / patch.across);
+        patch.down =
+            nns_min(nns_outputs_within(&w->y, cells / nns_cells_under(&w->x, patch.across)),
+                    MOST_CELLS / patch.across);
     } else {
-        int64_t most = patch.across / NNS_GEMM_ROW_GRAIN * NNS_GEMM_ROW_GRAIN;
-        patch.across = nns_round_up(nns_divide_up(w->x.output, nns_divide_up(w->x.output, most)),
-                                    NNS_GEMM_ROW_GRAIN);
+        patch.across = nns_even_part_in_grains(w->x.output, patch.across, NNS_GEMM_ROW_GRAIN);
     }
     return patch;
 }
@@ -79,9 +69,9 @@ static void cut(cutter *c, const float *image, nns_range ys, nns_range xs)
     const nns_image_window *w = c->window;
     const int64_t cell = c->patch->cell_floats, in_line = w->x.input * cell;
     const int64_t top = nns_window_origin(&w->y, ys.first),
-                  height = covered(&w->y, ys.end - ys.first);
+                  height = nns_cells_under(&w->y, ys.end - ys.first);
     const int64_t left = nns_window_origin(&w->x, xs.first),
-                  width = covered(&w->x, xs.end - xs.first);
+                  width = nns_cells_under(&w->x, xs.end - xs.first);
     const nns_range across = nns_range_inside(left, 1, width, w->x.input);
     for (int64_t plane = 0; plane < c->patch->planes; plane++, image += w->y.input * in_line) {
         float *line = c->floats + plane * c->plane_floats;
@@ -113,8 +103,8 @@ void nns_patch_multiply(const nns_kernels *kernels, const nns_patch *patch,
     cutter c;
     c.patch = patch;
     c.window = w;
-    c.line_floats = covered(&w->x, patch->across) * patch->cell_floats;
-    c.plane_floats = covered(&w->y, patch->down) * c.line_floats;
+    c.line_floats = nns_cells_under(&w->x, patch->across) * patch->cell_floats;
+    c.plane_floats = nns_cells_under(&w->y, patch->down) * c.line_floats;
     list_offsets(&c);
 
     nns_gemm part = *gemm;

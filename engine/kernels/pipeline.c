@@ -170,8 +170,7 @@ static void make_lines(const flow *f, int index, nns_range lines, float *out)
     }
 }
 
-/* Makes those of the lines that are not there yet, after asking the stage before for their input.
- */
+/* Makes the lines that are not there yet, after asking the stage before for their input. */
 static void draw(flow *f, int index, nns_range lines) /* NOLINT(misc-no-recursion): once a stage */
 {
     const nns_pipeline *p = f->call->pipeline;

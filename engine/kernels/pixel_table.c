@@ -1,6 +1,6 @@
 #include "kernels/pixel_table.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 static void look_up_row(const void *context, int64_t y, void *scratch)
 {

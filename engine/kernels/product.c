@@ -1,5 +1,7 @@
 #include "kernels/product.h"
 
+#include "kernels/tiles.h"
+
 #include <string.h>
 
 /* What a tile's rows may take of the first-level and second-level caches. */

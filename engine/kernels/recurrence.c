@@ -1,7 +1,7 @@
 #include "kernels/recurrence.h"
 
-#include "kernels/elementwise.h"
 #include "kernels/pack.h"
+#include "kernels/tiles.h"
 
 #include <math.h>
 #include <string.h>

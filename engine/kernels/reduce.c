@@ -1,6 +1,6 @@
 #include "kernels/reduce.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/tiles.h"
 
 /* Down columns, a tile reads whole cache lines of each row. */
 #define COLUMN_MULTIPLE 64

@@ -1,5 +1,7 @@
 #include "kernels/rows.h"
 
+#include "kernels/tiles.h"
+
 static int64_t tile_rows(const nns_rows *rows)
 {
     return nns_divide_up(NNS_TILE_ELEMENTS, rows->length);

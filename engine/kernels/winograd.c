@@ -1,5 +1,7 @@
 #include "kernels/winograd.h"
 
+#include "kernels/tiles.h"
+
 #include <string.h>
 
 /* Rounding errors grow with the points: 6 by 6 has a few times the direct convolution's. */
@@ -28,12 +30,6 @@ static int64_t outputs_of(nns_winograd_form form)
 static int64_t point_count(const nns_winograd *w)
 {
     return (int64_t)w->y.points * w->x.points;
-}
-
-/* The size of the fewest equal parts that are at most `most`. */
-static int64_t even_share(int64_t count, int64_t most)
-{
-    return nns_divide_up(count, nns_divide_up(count, most));
 }
 
 static nns_range panel_columns(const nns_product *p, int64_t panel)
@@ -69,12 +65,12 @@ static double lay_out(nns_winograd *w)
     const int64_t for_weights = scratch / 4;
     int64_t most =
         nns_min((for_weights / w->x.points - STAGGER) / width - 1, NNS_WINOGRAD_BLOCK_CHANNELS);
-    w->block_channels = nns_round_up(even_share(window->channels, most / lanes * lanes), lanes);
+    w->block_channels = nns_even_part_in_grains(window->channels, most, lanes);
     most = ((scratch - for_weights) / points - STAGGER) / width;
     most = nns_min(most, MAX_BLOCK_PATCHES);
     w->in_registers = p->kernels->winograd_row && w->patches <= NNS_WINOGRAD_FEW_PATCHES &&
                       w->x.points == 6 && w->x.taps == 3 && w->y.taps == 3;
-    w->block_patches = w->in_registers ? NNS_WINOGRAD_FEW_PATCHES : even_share(w->patches, most);
+    w->block_patches = w->in_registers ? NNS_WINOGRAD_FEW_PATCHES : nns_even_part(w->patches, most);
     w->patch_floats = w->in_registers ? NNS_WINOGRAD_BLOCK_CHANNELS : w->block_channels;
     int64_t block_floats =
         w->block_patches * points * p->groups * channel_blocks(w) * w->block_channels;

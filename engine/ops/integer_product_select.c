@@ -1,6 +1,7 @@
 /* The fast path of the integer products, in a plan. What is not constant is packed in each run. */
 #include "ops/integer_product_rules.h"
 
+#include "kernels/tiles.h"
 #include "ops/chain.h"
 #include "ops/integer_pack.h"
 #include "ops/product.h"
