@@ -16,7 +16,7 @@
 static bool product_stage(const nns_product *p, nns_stage *stage)
 {
     const nns_image_window *w = &p->window;
-    if (p->groups != 1 || p->batches.rank || !w->x.output || (p->windowed && !p->patch.planes))
+    if (p->groups != 1 || p->batches.rank || !w->x.output || p->reading == NNS_READS_WINDOWS)
         return false;
     *stage = (nns_stage){NNS_STAGE_PRODUCT,
                          p,
@@ -25,7 +25,7 @@ static bool product_stage(const nns_product *p, nns_stage *stage)
                          .out_channels = p->columns,
                          .weights = p->depth * p->columns,
                          .output = NNS_PRODUCT_OUTPUT,
-                         .leads = p->windowed};
+                         .leads = p->reading == NNS_READS_PATCHES};
     stage->window.out_stride = p->epilogue.row_strides[0];
     return true;
 }

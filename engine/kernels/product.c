@@ -55,7 +55,7 @@ static bool weights_stay(const nns_product *p)
 
 void nns_product_tile(nns_product *p)
 {
-    if (p->patch.planes) {
+    if (p->reading == NNS_READS_PATCHES) {
         p->tile_rows = p->patch.down * p->patch.across;
         p->tile_panels = nns_panel_count(p->kernels, p->columns);
         return;
@@ -66,12 +66,13 @@ void nns_product_tile(nns_product *p)
      * again, so the rows can stay in the first; larger ones should be read as seldom as possible.
      */
     int64_t multiple = p->kernels->tile_rows;
-    int64_t row_floats = p->windowed ? p->window.channels * p->window.y.size : p->depth;
+    bool windowed = p->reading == NNS_READS_WINDOWS;
+    int64_t row_floats = windowed ? p->window.channels * p->window.y.size : p->depth;
     int64_t fitting = weights_stay(p)
                           ? NEAR_FLOATS / (row_floats + p->columns) / multiple * multiple
                           : FAR_FLOATS / nns_min(row_floats, nns_gemm_block_depth(p->depth));
     p->tile_rows = nns_max(fitting, multiple);
-    if (p->windowed)
+    if (windowed)
         choose_runs(p);
 
     /* Equal tiles, with no sliver at the end that would read all the weights for a few rows. */
@@ -157,13 +158,11 @@ static void point_at_pixels(const nns_product *p, const float *images, nns_range
 /* Weights, if they come from afar; else the input that the next tile is the first to read. */
 static void look_ahead(const nns_product *p, int64_t row, nns_gemm *gemm)
 {
-    if (p->patch.planes)
-        return;
     gemm->fetch_panels = !weights_stay(p);
     if (!gemm->fetch_panels && row + gemm->rows < p->rows) {
         gemm->ahead = gemm->runs ? gemm->runs[gemm->rows * gemm->run_count - 1]
                                  : gemm->a + gemm->rows * p->a_stride;
-        gemm->ahead_floats = gemm->rows * p->a_stride * (p->windowed ? p->window.x.stride : 1);
+        gemm->ahead_floats = gemm->rows * p->a_stride * (gemm->runs ? p->window.x.stride : 1);
     }
 }
 
@@ -180,7 +179,7 @@ static void multiply(const nns_product *p, void *const *data, int64_t row, int64
         gemm->residual =
             (const float *)operands[epilogue->residual] + row * gemm->residual_stride + column;
     }
-    if (p->patch.planes)
+    if (p->reading == NNS_READS_PATCHES)
         nns_patch_multiply(p->kernels, &p->patch, &p->window, row, gemm);
     else
         p->kernels->gemm(gemm);
@@ -192,17 +191,24 @@ void nns_product_rows(const nns_product *p, void *const *data, const float *a, n
                       float *out)
 {
     const int64_t count = rows.end - rows.first;
+    nns_gemm whole = {.rows = count,
+                      .depth = p->depth,
+                      .a = a,
+                      .a_stride = p->a_stride,
+                      .panels = data[NNS_PRODUCT_PACKED_B],
+                      .columns = p->columns,
+                      .c = out};
+    if (p->reading == NNS_READS_PATCHES) { /* which cut the rows into parts themselves */
+        multiply(p, data, rows.first, 0, &whole);
+        return;
+    }
     const int64_t parts = nns_max(count / p->tile_rows, 1);
-    const int64_t part_rows =
-        p->patch.planes ? count : nns_round_up(nns_divide_up(count, parts), p->kernels->tile_rows);
+    const int64_t part_rows = nns_round_up(nns_divide_up(count, parts), p->kernels->tile_rows);
     for (int64_t done = 0; done < count; done += part_rows) {
-        nns_gemm gemm = {.rows = nns_min(part_rows, count - done),
-                         .depth = p->depth,
-                         .a = p->patch.planes ? a : a + done * p->a_stride,
-                         .a_stride = p->a_stride,
-                         .panels = data[NNS_PRODUCT_PACKED_B],
-                         .columns = p->columns,
-                         .c = out + done * p->epilogue.row_strides[0]};
+        nns_gemm gemm = whole;
+        gemm.rows = nns_min(part_rows, count - done);
+        gemm.a += done * p->a_stride;
+        gemm.c += done * p->epilogue.row_strides[0];
         if (data[NNS_PRODUCT_A])
             look_ahead(p, rows.first + done, &gemm);
         multiply(p, data, rows.first + done, 0, &gemm);
@@ -236,18 +242,23 @@ static void product_tile(const void *context, int64_t tile, void *scratch)
         .columns = part == call->across - 1 ? p->columns - column : part_columns,
     };
     const float *a = (const float *)call->data[NNS_PRODUCT_A] + offsets[NNS_PRODUCT_A];
-    if (p->patch.planes) {
-        gemm.a = a;
-    } else if (p->windowed) {
+    switch (p->reading) {
+    case NNS_READS_ROWS:
+        gemm.a = a + row * p->a_stride + group * p->depth;
+        gemm.a_stride = p->a_stride;
+        look_ahead(p, row, &gemm);
+        break;
+    case NNS_READS_WINDOWS:
         point_at_pixels(p, a + group * p->window.channels, (nns_range){row, row + gemm.rows},
                         scratch);
         gemm.runs = ((window_scratch *)scratch)->runs;
         gemm.run_count = p->run_count;
-    } else {
-        gemm.a = a + row * p->a_stride + group * p->depth;
-        gemm.a_stride = p->a_stride;
+        look_ahead(p, row, &gemm);
+        break;
+    case NNS_READS_PATCHES:
+        gemm.a = a;
+        break;
     }
-    look_ahead(p, row, &gemm);
 
     row += batch * p->rows;
     column += group * p->columns;

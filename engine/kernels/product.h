@@ -13,6 +13,13 @@ enum {
     NNS_PRODUCT_OUTPUT, /* in the data, the epilogue's other operands follow it */
 };
 
+/* What a row of `a` is. Under a window, the product's `rows` cover all the images. */
+typedef enum nns_product_reading {
+    NNS_READS_ROWS,    /* a matrix's own, `a_stride` apart */
+    NNS_READS_WINDOWS, /* the pixels under a window, where they lie */
+    NNS_READS_PATCHES, /* the same, from a padded copy: see kernels/patch.h */
+} nns_product_reading;
+
 /*
  * The output is one matrix: each batch adds `rows` rows, and each group `columns` columns. A group
  * reads its own channels of `a` and its own packed matrix.
@@ -24,10 +31,9 @@ typedef struct nns_product {
     nns_batches batches;
     nns_epilogue epilogue;
 
-    /* If `windowed`, a row is the pixels under the window, and `rows` covers all the images. */
-    bool windowed;
+    nns_product_reading reading;
     nns_image_window window; /* with the channels of one group */
-    nns_patch patch;         /* used if it has any planes */
+    nns_patch patch;         /* only if it reads patches */
 
     /* Set by nns_product_tile. */
     int64_t tile_rows, tile_panels;

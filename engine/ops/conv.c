@@ -260,21 +260,27 @@ static nns_status select_winograd(nns_selection *s, nns_winograd *problem, nns_v
     return nns_select_kernel(s, &choice, err);
 }
 
+static void read_patches(nns_product *p, bool channels_first)
+{
+    p->reading = NNS_READS_PATCHES;
+    p->patch = nns_patch_for(&p->window, channels_first);
+}
+
 /* Patches can be cut from an input that has its channels first, so that needs no copy. */
 static nns_status select_sources(nns_selection *s, nns_product *p, bool is_direct, nns_view *views,
                                  nns_error *err)
 {
-    bool thin = is_direct && s->kernels->own_gemm && p->windowed && p->groups == 1 &&
-                nns_patch_suits(&p->window);
+    bool thin = is_direct && s->kernels->own_gemm && p->reading == NNS_READS_WINDOWS &&
+                p->groups == 1 && nns_patch_suits(&p->window);
     NNS_TRY(nns_select_input(s, 0, NNS_ANY_LAYOUT, &views[0], err));
     if (thin && nns_view_fits(&views[0], nns_row_major(&views[0].shape))) {
-        p->patch = nns_patch_for(&p->window, true);
+        read_patches(p, true);
         return nns_select_packed(s, &views[1], err);
     }
     NNS_TRY(nns_conv_select_sources(s, views, err));
     p->a_stride = p->window.in_stride = nns_view_row_stride(&views[0], 1);
     if (thin && p->window.in_stride == p->window.channels)
-        p->patch = nns_patch_for(&p->window, false);
+        read_patches(p, false);
     return NNS_OK;
 }
 
@@ -290,13 +296,14 @@ static nns_status conv_select(nns_selection *s, nns_error *err)
     bool column = axes.at[2].input == 1 && nns_window_is_pointwise(&axes.at[2]);
     nns_image_window window = {
         .y = axes.at[column ? 2 : 1], .x = axes.at[column ? 1 : 2], .channels = weights->dims[1]};
+    bool pointwise = nns_window_is_pointwise(&window.y) && nns_window_is_pointwise(&window.x);
     nns_product product = {
         .kernels = s->kernels,
         .rows = s->call->inputs[0]->shape.dims[0] * window.y.output * window.x.output,
         .depth = nns_shape_product(weights, 1, weights->rank),
         .columns = weights->dims[0] / attributes->groups,
         .groups = attributes->groups,
-        .windowed = !nns_window_is_pointwise(&window.y) || !nns_window_is_pointwise(&window.x),
+        .reading = pointwise ? NNS_READS_ROWS : NNS_READS_WINDOWS,
         .window = window,
     };
     nns_view all_views[1 + NNS_PRODUCT_OPERANDS], *views = all_views + 1;

@@ -82,15 +82,21 @@ static nns_overwriting over_residual(const nns_product *p, const nns_view *views
     return (nns_overwriting){NNS_PRODUCT_OUTPUT, (unsigned)safe << residual};
 }
 
+static const char *implementation_of(const nns_selection *s, nns_product_reading reading,
+                                     nns_error *err)
+{
+    if (reading == NNS_READS_PATCHES)
+        return nns_select_name(s, "f32_igemm_patch", err);
+    return reading == NNS_READS_WINDOWS ? s->kernels->indirect_gemm_name : s->kernels->gemm_name;
+}
+
 nns_status nns_select_product_kernel(nns_selection *s, nns_product *product, const nns_view *views,
                                      nns_error *err)
 {
     nns_product_tile(product);
     const int count = NNS_PRODUCT_OUTPUT + product->epilogue.chain.operand_count;
     nns_kernel_choice choice = {
-        .implementation = product->patch.planes ? nns_select_name(s, "f32_igemm_patch", err)
-                          : product->windowed   ? s->kernels->indirect_gemm_name
-                                                : s->kernels->gemm_name,
+        .implementation = implementation_of(s, product->reading, err),
         NNS_KERNEL(nns_run_product, *product),
         .operands = views,
         .operand_count = count,
