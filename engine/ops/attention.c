@@ -147,7 +147,6 @@ static void attend(const nns_call *call, const sizes *z, const matrix *in, int64
 
 static nns_status attention_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     sizes z = sizes_of(call);
     int64_t batch[NNS_MAX_RANK] = {0}, to = 0;
     do {
@@ -155,8 +154,10 @@ static nns_status attention_reference(const nns_call *call, nns_error *err)
         for (int i = 0; i <= MASK; i++)
             in[i] =
                 matrix_at(call->inputs[i], batch, z.batch.rank, i == KEYS && transposes_keys(call));
-        for (int64_t query = 0; query < z.queries; query++, to += z.columns)
+        for (int64_t query = 0; query < z.queries; query++, to += z.columns) {
+            NNS_TRY(nns_check_now_and_then(call, to / z.columns, err));
             attend(call, &z, in, query, to);
+        }
     } while (nns_index_next(batch, z.batch.dims, z.batch.rank));
     return NNS_OK;
 }

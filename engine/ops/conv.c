@@ -128,12 +128,11 @@ static void conv_block(const nns_call *call, const nns_window_axes *axes, int64_
 
 static nns_status conv_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     const int64_t *filter = call->inputs[1]->shape.dims;
     int64_t groups = ((const nns_conv_attributes *)call->attributes)->groups;
     nns_window_axes axes = place(call);
     int64_t outputs = filter[0] / groups, width = axes.at[2].output;
-    int64_t at[6] = {0};
+    int64_t at[6] = {0}, turn = 0;
     int64_t counts[] = {call->inputs[0]->shape.dims[0],
                         groups,
                         nns_divide_up(outputs, BLOCK_CHANNELS),
@@ -142,6 +141,7 @@ static nns_status conv_reference(const nns_call *call, nns_error *err)
                         nns_divide_up(width, NNS_CHUNK)};
     block b;
     do {
+        NNS_TRY(nns_check_now_and_then(call, turn++, err));
         int64_t channel = at[1] * outputs + at[2] * BLOCK_CHANNELS, cell = at[5] * NNS_CHUNK;
         b.image = at[0];
         b.channels = (nns_range){channel, nns_min(channel + BLOCK_CHANNELS, (at[1] + 1) * outputs)};

@@ -3,6 +3,7 @@
 #include "kernels/image.h"
 #include "ops/chain.h"
 #include "ops/product.h"
+#include "ops/rules.h"
 
 static void pad_to_size(const nns_conv_attributes *attributes, int i, nns_window_axis *axis)
 {
@@ -98,9 +99,10 @@ static nns_status transpose_reference(const nns_call *call, nns_error *err)
     int64_t dims[] = {out->shape.dims[0], out->shape.dims[1], axes.at[0].output, axes.at[1].output,
                       axes.at[2].output};
     int64_t at[5] = {0}, index = 0;
-    do
+    do {
+        NNS_TRY(nns_check_now_and_then(call, index, err));
         nns_tensor_set_real(out, index++, transpose_cell(call, &axes, at));
-    while (nns_index_next(at, dims, 5));
+    } while (nns_index_next(at, dims, 5));
     return NNS_OK;
 }
 

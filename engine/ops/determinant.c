@@ -25,10 +25,12 @@ static nns_cost determinant_cost(const nns_call *call)
 }
 
 /* Gaussian elimination with partial pivoting. It spoils the matrix. */
-static double eliminate(double *matrix, int64_t n)
+static nns_status eliminate(const nns_call *call, double *matrix, int64_t n, double *determinant,
+                            nns_error *err)
 {
     double product = 1, *end = matrix + n * n;
     for (int64_t k = 0; k < n; k++) {
+        NNS_TRY(nns_check_now_and_then(call, k, err));
         double *top = matrix + k * n, *pivot = top;
         for (double *row = top + n; row < end; row += n)
             if (fabs(row[k]) > fabs(pivot[k]))
@@ -45,17 +47,20 @@ static double eliminate(double *matrix, int64_t n)
                 row[j] -= factor * top[j];
         }
     }
-    return product;
+    *determinant = product;
+    return NNS_OK;
 }
 
 static nns_status determinant_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     const nns_tensor *out = call->outputs[0], *space = call->outputs[1];
     int64_t n = space->shape.dims[0], count = nns_shape_count(&out->shape);
     for (int64_t i = 0; i < count; i++) {
         nns_tensor_read_reals(call->inputs[0], i * n * n, 1, n * n, space->data);
-        nns_tensor_set_real(out, i, n ? eliminate(space->data, n) : 1);
+        double determinant = 1;
+        if (n)
+            NNS_TRY(eliminate(call, space->data, n, &determinant, err));
+        nns_tensor_set_real(out, i, determinant);
     }
     return NNS_OK;
 }

@@ -208,11 +208,10 @@ static void sum_strip(const nns_call *call, const nns_window_axes *axes, strip *
 
 static nns_status conv_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     nns_window_axes axes = nns_integer_conv_place(call);
     const int64_t *dims = call->outputs[0]->shape.dims, width = axes.at[2].output;
-    int64_t at[4] = {0}, counts[] = {dims[0], dims[1], axes.at[0].output, axes.at[1].output},
-            to = 0;
+    int64_t at[4] = {0}, counts[] = {dims[0], dims[1], axes.at[0].output, axes.at[1].output};
+    int64_t to = 0, turn = 0;
     strip s = {.x_zero = zero_for(call, NNS_INTEGER_X_ZERO, 0)};
     do {
         s.image = at[0];
@@ -220,6 +219,7 @@ static nns_status conv_reference(const nns_call *call, nns_error *err)
         s.depth = at[2];
         s.row = at[3];
         for (s.first = 0; s.first < width; s.first += s.count, to += s.count) {
+            NNS_TRY(nns_check_now_and_then(call, turn++, err));
             s.count = nns_min(NNS_CHUNK, width - s.first);
             sum_strip(call, &axes, &s);
             write_results(call, s.channel, s.sums, s.count, to, 1);
@@ -284,10 +284,13 @@ static int64_t dot(const nns_call *call, line a, line b, int64_t depth)
     return sum;
 }
 
-/* One result matrix, from the matrices that start at `a` and `b`. */
-static void multiply(const nns_call *call, const nns_matrices *m, int64_t a, int64_t b, int64_t to)
+/* Result matrix number `nth`, from the matrices that start at `a` and `b`. */
+static nns_status multiply(const nns_call *call, const nns_matrices *m, int64_t a, int64_t b,
+                           int64_t nth, nns_error *err)
 {
+    const int64_t to = nth * m->rows * m->columns;
     for (int64_t column = 0; column < m->columns; column++) {
+        NNS_TRY(nns_check_now_and_then(call, nth * m->columns + column, err));
         line weights = {b + column * (m->transpose_b ? m->depth : 1),
                         m->transpose_b ? 1 : m->columns,
                         zero_for(call, NNS_INTEGER_WEIGHT_ZERO, column)};
@@ -301,6 +304,7 @@ static void multiply(const nns_call *call, const nns_matrices *m, int64_t a, int
             write_results(call, column, sums, count, to + first * m->columns + column, m->columns);
         }
     }
+    return NNS_OK;
 }
 
 static nns_status matmul_reference(const nns_call *call, nns_error *err)
@@ -308,13 +312,12 @@ static nns_status matmul_reference(const nns_call *call, nns_error *err)
     nns_matrices m;
     NNS_TRY(nns_integer_matmul_read(call, &m, err));
     int rank = m.batch.rank + 2;
-    int64_t a_strides[NNS_MAX_RANK], b_strides[NNS_MAX_RANK], index[NNS_MAX_RANK] = {0}, to = 0;
+    int64_t a_strides[NNS_MAX_RANK], b_strides[NNS_MAX_RANK], index[NNS_MAX_RANK] = {0}, nth = 0;
     nns_broadcast_strides(&m.a, rank - m.a.rank, rank, a_strides);
     nns_broadcast_strides(&m.b, rank - m.b.rank, rank, b_strides);
     do {
-        multiply(call, &m, nns_index_offset(index, a_strides, m.batch.rank),
-                 nns_index_offset(index, b_strides, m.batch.rank), to);
-        to += m.rows * m.columns;
+        NNS_TRY(multiply(call, &m, nns_index_offset(index, a_strides, m.batch.rank),
+                         nns_index_offset(index, b_strides, m.batch.rank), nth++, err));
     } while (nns_index_next(index, m.batch.dims, m.batch.rank));
     return NNS_OK;
 }

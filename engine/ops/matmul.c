@@ -117,11 +117,14 @@ static nns_status matmul_reference(const nns_call *call, nns_error *err)
     do {
         int64_t a = nns_index_offset(index, a_strides, o.batch.rank);
         int64_t b = nns_index_offset(index, b_strides, o.batch.rank);
-        for (int64_t row = 0; row < o.rows; row++)
-            for (int64_t column = 0; column < o.columns; column++)
+        for (int64_t row = 0; row < o.rows; row++) {
+            for (int64_t column = 0; column < o.columns; column++) {
+                NNS_TRY(nns_check_now_and_then(call, to, err));
                 dot(call, (line){a + row * in_a[o.transpose_a], in_a[!o.transpose_a]},
                     (line){b + column * in_b[!o.transpose_b], in_b[o.transpose_b]}, o.depth, column,
                     to++);
+            }
+        }
     } while (nns_index_next(index, o.batch.dims, o.batch.rank));
     return NNS_OK;
 }

@@ -127,7 +127,8 @@ static int64_t column_major(const nns_window_axes *axes, int64_t place)
     return place * cells + within;
 }
 
-static void pool_cells(const nns_call *call, bool gives_places, const nns_integer_output *rounded)
+static nns_status pool_cells(const nns_call *call, bool gives_places,
+                             const nns_integer_output *rounded, nns_error *err)
 {
     bool transposes = ((const nns_pool_attributes *)call->attributes)->column_major;
     const nns_tensor *out = call->outputs[0];
@@ -136,6 +137,7 @@ static void pool_cells(const nns_call *call, bool gives_places, const nns_intege
                       axes.at[2].output};
     int64_t at[4] = {0}, index = 0;
     do {
+        NNS_TRY(nns_check_now_and_then(call, index, err));
         pooled found = pool_cell(call, &axes, at);
         if (transposes && found.place != NNS_NONE)
             found.place = column_major(&axes, found.place);
@@ -147,13 +149,12 @@ static void pool_cells(const nns_call *call, bool gives_places, const nns_intege
         else
             nns_tensor_set_real(out, index++, found.value);
     } while (nns_index_next(at, dims, 4));
+    return NNS_OK;
 }
 
 static nns_status pool_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
-    pool_cells(call, false, NULL);
-    return NNS_OK;
+    return pool_cells(call, false, NULL, err);
 }
 
 static const nns_pool_span *spans_of(nns_selection *s, const nns_window_axis *axis, nns_error *err)
@@ -241,9 +242,7 @@ static nns_status places_shape(const nns_call *call, nns_error *err)
 
 static nns_status places_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
-    pool_cells(call, true, NULL);
-    return NNS_OK;
+    return pool_cells(call, true, NULL, err);
 }
 
 const nns_op_type nns_op_pool_places = {
@@ -257,8 +256,7 @@ const nns_op_type nns_op_pool_places = {
     .reference = places_reference,
 };
 
-/* ---- Of quantized tensors. Their attributes begin with a pool's, so the rules above read them.
- * ---- */
+/* ---- Of quantized tensors, whose attributes begin with a pool's ---- */
 
 static nns_status integer_shape(const nns_call *call, nns_error *err)
 {
@@ -274,10 +272,8 @@ static nns_integer_output bounds_of(const nns_call *call)
 
 static nns_status integer_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     nns_integer_output bounds = bounds_of(call);
-    pool_cells(call, false, &bounds);
-    return NNS_OK;
+    return pool_cells(call, false, &bounds, err);
 }
 
 static nns_status integer_select(nns_selection *s, nns_error *err)

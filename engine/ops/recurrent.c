@@ -173,7 +173,6 @@ static void start_from(const nns_tensor *to, const nns_tensor *from)
 
 static nns_status recurrent_reference(const nns_call *call, nns_error *err)
 {
-    (void)err;
     const nns_cell *cell = call->attributes;
     const nns_tensor *y = call->outputs[NNS_RECURRENT_Y];
     const nns_tensor *lengths = call->inputs[NNS_RECURRENT_LENGTHS];
@@ -181,9 +180,10 @@ static nns_status recurrent_reference(const nns_call *call, nns_error *err)
     nns_tensor_clear(y);
     start_from(call->outputs[NNS_RECURRENT_LAST_HIDDEN], call->inputs[NNS_RECURRENT_HIDDEN]);
     start_from(call->outputs[NNS_RECURRENT_LAST_MEMORY], call->inputs[NNS_RECURRENT_MEMORY]);
-    for (int64_t row = 0; row < batch; row++) {
+    for (int64_t row = 0, turn = 0; row < batch; row++) {
         int64_t length = lengths ? nns_min(nns_tensor_integer(lengths, row), steps) : steps;
         for (int64_t i = 0; i < length; i++) {
+            NNS_TRY(nns_check_now_and_then(call, turn++, err));
             int64_t at = ((cell->backward ? length - 1 - i : i) * batch + row) * units;
             take_step(&(moment){call, cell, units, at * cell->kind, row * units,
                                 row * units * (cell->kind + 1)},

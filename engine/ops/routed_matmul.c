@@ -31,6 +31,7 @@ static nns_status routed_reference(const nns_call *call, nns_error *err)
     const nns_tensor *x = call->inputs[0], *matrices = call->inputs[1], *routes = call->inputs[2];
     int64_t depth = x->shape.dims[1], columns = matrices->shape.dims[2];
     for (int64_t route = 0; route < nns_shape_count(&routes->shape); route++) {
+        NNS_TRY(nns_check_now_and_then(call, route, err));
         int64_t matrix, row = route / routes->shape.dims[1];
         NNS_TRY(nns_read_index(routes, route, &matrices->shape, 0, &matrix, err));
         for (int64_t column = 0; column < columns; column += NNS_CHUNK) {

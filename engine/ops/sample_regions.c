@@ -154,6 +154,7 @@ static nns_status pool_box(const nns_call *call, int64_t box, nns_error *err)
         w.first_plane = image * channels + channel;
         w.planes = nns_min(NNS_CHUNK, channels - channel);
         for (int64_t bin = 0; bin < bins; bin++, nns_index_next(w.bin, attributes->size, 2)) {
+            NNS_TRY(nns_check_now_and_then(call, box * bins + bin, err));
             if (attributes->pooling == NNS_REGION_LARGEST_CELL)
                 pool_cells(&w);
             else
