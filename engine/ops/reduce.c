@@ -51,7 +51,9 @@ static void accumulate(total *t, nns_reduction reduction, const nns_tensor *x, i
     } else if (reduction == NNS_REDUCE_SUM || reduction == NNS_REDUCE_MEAN) {
         *t = (total){t->real + real, t->integer + integer};
     } else {
-        bool less = real == t->real ? (int64_t)integer < (int64_t)t->integer : real < t->real;
+        bool integer_is_less =
+            x->dtype == NNS_UINT64 ? integer < t->integer : (int64_t)integer < (int64_t)t->integer;
+        bool less = real == t->real ? integer_is_less : real < t->real;
         if (isnan(real) || (!isnan(t->real) && less == (reduction == NNS_REDUCE_MIN)))
             *t = (total){real, integer};
     }
@@ -211,6 +213,8 @@ static nns_status arg_extreme_shape(const nns_call *call, nns_error *err)
 
 static bool is_below(const nns_tensor *x, int64_t a, int64_t b)
 {
+    if (x->dtype == NNS_UINT64)
+        return (uint64_t)nns_tensor_integer(x, a) < (uint64_t)nns_tensor_integer(x, b);
     if (x->dtype == NNS_INT64)
         return nns_tensor_integer(x, a) < nns_tensor_integer(x, b);
     return nns_tensor_real(x, a) < nns_tensor_real(x, b);
