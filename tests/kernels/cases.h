@@ -20,6 +20,8 @@ typedef struct kernel_case {
 /* Ends with a case that has no name. */
 extern const kernel_case kernel_cases[];
 
+/* ---- In draws.c ---- */
+
 /* Mostly small, and now and then past a tile or a panel. */
 int64_t size_up_to(sketch *s, int64_t most);
 nns_shape random_shape(sketch *s, int least_rank);
@@ -30,8 +32,32 @@ nns_window random_window(sketch *s);
 const value *images(sketch *s, nns_shape shape, bool may_be_strided);
 const value *random_images(sketch *s, int64_t channels);
 
+/* As a model would have them, so that timing counts no copy. NULL stays NULL. */
+const value *channels_last(sketch *s, const value *x);
+
 /* Each way in which an epilogue can be applied: in registers, as a chain, or both. */
 const value *with_epilogue(sketch *s, const value *x, int row_axis);
+
+/* ---- The families ---- */
+
+/* In convolutions.c. */
+case_builder pointwise_conv, general_conv, winograd_conv, depthwise_conv, transposed_abutting,
+    transposed_conv;
+
+/* In products.c. */
+case_builder float_dense, float_product, double_product;
+
+/* In images.c. */
+case_builder max_pool, average_pool, nearest_resize, bilinear_resize;
+
+/* In elementwise.c. */
+case_builder one_function, chain, transpose, strided_copy;
+
+/* In rows.c. */
+case_builder softmax, layer_norm, arg_extreme;
+
+/* In recurrent.c. */
+case_builder recurrence;
 
 /* In pipelines.c. */
 case_builder patch_conv, pipeline;

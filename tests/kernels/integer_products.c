@@ -152,7 +152,7 @@ static const value *typical_product(sketch *s, const nns_op_type *type,
         nns_tensor_set_integer(&w->tensor, i, pick(s, -24, 24) + pick(s, -24, 24));
     const value *y =
         OP(s, *type, &attributes, x, w, NULL, scalar_of(s, NNS_INT8, -128), NULL, multiplier);
-    return filter.rank == 2 ? y : OP(s, nns_op_transpose, NULL, y, integers(s, SHAPE(0, 2, 3, 1)));
+    return filter.rank == 2 ? y : channels_last(s, y);
 }
 
 static const value *dense(sketch *s, nns_integer_product_attributes attributes)
@@ -340,7 +340,7 @@ const value *integer_arithmetic(sketch *s, bool typical)
     attributes.multiplier /= kind ? attributes.output.high : 1 << attributes.headroom;
     const value *y = kind ? OP(s, nns_op_integer_multiply, &attributes, b, a)
                           : OP(s, nns_op_integer_add, &attributes, a, b);
-    return OP(s, nns_op_transpose, NULL, y, integers(s, SHAPE(0, 2, 3, 1)));
+    return channels_last(s, y);
 }
 
 /* As TFLite scales it. Only a few pairs of bytes come near enough to a half to round otherwise. */

@@ -8,19 +8,12 @@
 #include "ops/integer_rows.h"
 #include "ops/lookup.h"
 #include "ops/quantize.h"
-#include "ops/stride.h"
 
 static const value *some_images(sketch *s, bool typical)
 {
     if (typical)
         return integer_images(s, NNS_INT8, SHAPE(1, 64, 28, 28), 0);
     return random_integer_images(s, activation_type(s), size_up_to(s, 80));
-}
-
-/* As the model would have them, so that timing counts no copy. */
-static const value *channels_last(sketch *s, const value *x)
-{
-    return x ? OP(s, nns_op_transpose, NULL, x, integers(s, SHAPE(0, 2, 3, 1))) : NULL;
 }
 
 static const value *table_for(sketch *s, const value *x, nns_dtype dtype)

@@ -65,8 +65,7 @@ static bool check_draw(const engines *e, const kernel_case *c, sketch *s, int se
     return error <= c->tolerance && same_bits;
 }
 
-/* These two are built on our own matrix product, and a set without one runs the same nets plainly.
- */
+/* These two need our own matrix product. A set without one runs the same nets plainly. */
 static bool has_kernel(const nns_engine *engine, const kernel_case *c)
 {
     return engine->kernels.own_gemm || (c->build != patch_conv && c->build != pipeline);
