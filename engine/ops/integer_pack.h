@@ -6,8 +6,7 @@
 #include "kernels/integer_product.h"
 #include "kernels/integer_quads.h"
 
-/* A matrix of weights, whose rows are each tap's channels. Optional tensors have no type if
- * omitted. */
+/* A matrix whose rows are each tap's channels. Tensors that are omitted have no type. */
 typedef struct nns_integer_weights {
     nns_tensor tensor, zeros;
     int64_t taps, tap_stride, channels, channel_stride, columns, column_stride;
@@ -24,10 +23,7 @@ bool nns_integer_weights_sum_within(const nns_integer_weights *weights, int64_t 
 void nns_pack_integer_matrix(const nns_kernels *kernels, const nns_integer_weights *weights,
                              int64_t first, int64_t first_zero, void *packed);
 
-/*
- * Bytes, into memory that the region keeps. If pairs would
- * be faster, the first panel is left without weights.
- */
+/* Into memory that the region keeps. If pairs are faster, the first panel has no weights. */
 nns_status nns_pack_integer_quads(const nns_kernels *kernels, const nns_integer_weights *weights,
                                   int64_t groups, nns_region *region, nns_quad_panel *panels,
                                   nns_error *err);

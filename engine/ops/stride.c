@@ -158,8 +158,7 @@ static nns_status strided_reference(const nns_call *call, view_rule *rule, nns_e
 {
     nns_view view;
     NNS_TRY(view_of_dense(call, rule, &view, err));
-    /* A row at a time, along the last long axis: at load, this is what reorders a file's weights.
-     */
+    /* A row at a time, along the last long axis: at load, this reorders a file's weights. */
     nns_view to = nns_view_create(call->outputs[0], nns_row_major(&view.shape).inner_axis, 0);
     int along = 0;
     for (int axis = 1; axis < view.shape.rank; axis++)
