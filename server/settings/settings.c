@@ -50,7 +50,7 @@ const option server_settings[] = {
      .help = "largest request body"},
     {.name = "timeout-seconds", .type = OPTION_SECONDS, AT(timeout_ns), .form = "S",
      .initial = "60", .max = 86400,
-     .help = "deadline of a request, from its first byte"},
+     .help = "deadline of a request, from its request line"},
     {.name = "max-connections", .type = OPTION_COUNT, AT(max_connections), .form = "N",
      .initial = "8192", .min = 1, .max = 1000000,
      .help = "open connections; idle ones make room for new clients"},
