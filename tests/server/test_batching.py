@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +9,18 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from tests.onnx.texts import parse, save
-from tests.server import models, stateful
-from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
+from tests.server import stateful
+from tests.server.queues import busy, wait_for_queue
+from tests.server.wire import (
+    connect,
+    error,
+    finish,
+    metrics,
+    post_head,
+    readable,
+    start_post,
+    wait_until,
+)
 from tests.support.cli import PATIENCE_SECONDS
 from tests.support.daemon import Daemon
 from tests.support.protocol import json_request
@@ -125,18 +134,18 @@ class Runs:
     """The runs of a model since this was made, and the items in them."""
 
     def __init__(self, daemon, model):
-        self.daemon, self.labels = daemon, f'{{model="{model}",version="1"}}'
+        self.daemon, self.model = daemon, model
         self.before = self._totals()
 
     def _totals(self):
-        samples = metrics(self.daemon)
-        return np.array([samples[f"nnservd_batch_size_{k}{self.labels}"] for k in ("count", "sum")])
+        samples, labels = metrics(self.daemon), f'{{model="{self.model}",version="1"}}'
+        return np.array([samples[f"nnservd_batch_size_{k}{labels}"] for k in ("count", "sum")])
 
     def counted(self):
         return tuple(self._totals() - self.before)
 
     def await_waiting(self, depth):
-        wait_until(lambda: metrics(self.daemon)[f"nnservd_queue_depth{self.labels}"] == depth)
+        wait_for_queue(self.daemon, self.model, depth)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +210,7 @@ def test_a_client_that_leaves_gives_up_its_place(batcher):
     with start(batcher, "table", tokens(1)):
         runs.await_waiting(2)
     runs.await_waiting(1)
-    assert not select.select([first], [], [], 0)[0]
+    assert not readable(first)
     assert_right(start(batcher, "table", tokens(2, 3)), tokens(2, 3))
     assert_right(first, tokens(0))
     assert runs.counted() == (1, 4)
@@ -238,12 +247,9 @@ def test_a_model_with_state_is_not_batched(batcher):
 def test_without_a_delay_those_that_wait_are_merged(serve, slow, tmp_path):
     daemon = serve(slow, save(TABLE, tmp_path / "table"), "--threads=1", "--max-batch=4")
     runs = Runs(daemon, "table")
-    endless = [start_post(daemon, "/v2/models/slow/infer", models.ENDLESS_REQUEST) for _ in "ab"]
-    Runs(daemon, "slow").await_waiting(1)
-    connections = [start(daemon, "table", tokens(seed)) for seed in range(6)]
-    runs.await_waiting(6)
-    for connection in endless:
-        connection.close()
+    with busy(daemon):
+        connections = [start(daemon, "table", tokens(seed)) for seed in range(6)]
+        runs.await_waiting(6)
     for seed, connection in enumerate(connections):
         assert_right(connection, tokens(seed))
     assert runs.counted() == (2, 6)
@@ -272,10 +278,10 @@ def test_a_stop_does_not_wait_for_a_batch_to_fill(serve, tmp_path):
     late.sendall(post_head("/v2/models/table/infer", len(body)))
     Runs(daemon, "table").await_waiting(1)
     daemon.process.terminate()
-    assert select.select([waiting], [], [], HALF_OF_THE_DELAY)[0]
+    assert readable(waiting, seconds=HALF_OF_THE_DELAY)
     assert_right(waiting, tokens(0))
     late.sendall(body)
-    assert select.select([late], [], [], HALF_OF_THE_DELAY)[0]
+    assert readable(late, seconds=HALF_OF_THE_DELAY)
     assert_right(late, tokens(1, length=5))
     assert daemon.process.wait(PATIENCE_SECONDS) == 0
 

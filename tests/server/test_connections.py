@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, Y, column
+from tests.server.queues import PATIENT, SLOW, wait_for_queue
 from tests.server.wire import (
     connect,
     error,
@@ -27,8 +28,6 @@ from tests.support.protocol import binary_request
 
 pytestmark = pytest.mark.usefixtures("memory_cap")
 
-SLOW = "/v2/models/slow/infer"
-PATIENT = "--timeout-seconds=86400"
 BODY = json.dumps(REQUEST).encode()
 CROWD = 5000
 
@@ -47,10 +46,6 @@ def is_closed(connection):
     with suppress(ConnectionError):
         return connection.recv(1) == b""
     return True
-
-
-def wait_for_queue(daemon, depth):
-    wait_until(lambda: metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == depth)
 
 
 def test_five_thousand_idle_or_trickling_connections_do_not_stop_service(serve, sockets, zoo):
@@ -152,11 +147,11 @@ def test_the_work_of_a_client_that_has_gone_is_dropped(serve_either, slow):
     daemon = serve_either(slow, "--threads=1", PATIENT)
     series = 'nnservd_requests_total{model="slow",version="1",code="499"}'
     endless = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(2)]
-    wait_for_queue(daemon, 1)
+    wait_for_queue(daemon, "slow", 1)
     patient = start_post(daemon, SLOW, column(1))
     finish_sending(patient)
     with start_post(daemon, SLOW, ENDLESS_REQUEST):
-        wait_for_queue(daemon, 3)
+        wait_for_queue(daemon, "slow", 3)
     wait_until(lambda: metrics(daemon).get(series) == 1)
     assert patient.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
 

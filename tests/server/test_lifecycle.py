@@ -12,15 +12,10 @@ from numpy.testing import assert_array_equal
 from tests.onnx.texts import parse, save
 from tests.server import models
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, Y, column
+from tests.server.queues import PATIENT, SLOW, busy, wait_for_queue
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.cli import EMULATOR, PATIENCE_SECONDS, is_sanitized, run
 from tests.support.daemon import Daemon
-
-SLOW = "/v2/models/slow/infer"
-
-
-def wait_for_queue(daemon, depth):
-    wait_until(lambda: metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == depth)
 
 
 def assert_exits_cleanly(daemon):
@@ -100,20 +95,16 @@ def test_a_signal_while_the_models_are_freed_changes_nothing(serve, zoo, late):
 def test_running_and_waiting_requests_are_answered_after_the_signal(serve, slow):
     daemon = serve(slow, "--threads=1", "--timeout-seconds=3")
     connections = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(3)]
-    wait_for_queue(daemon, 2)
+    wait_for_queue(daemon, "slow", 2)
     daemon.process.terminate()
     assert [finish(connection).status for connection in connections] == [504, 504, 504]
     assert_exits_cleanly(daemon)
 
 
 def test_a_second_interrupt_does_not_wait(slow):
-    daemon = Daemon(slow, "--threads=1", "--timeout-seconds=86400")
+    daemon = Daemon(slow, "--threads=1", PATIENT)
     try:
-        with (
-            start_post(daemon, SLOW, ENDLESS_REQUEST),
-            start_post(daemon, SLOW, ENDLESS_REQUEST),
-        ):
-            wait_for_queue(daemon, 1)
+        with busy(daemon):
             daemon.process.send_signal(signal.SIGINT)
             daemon.wait_for_log("stopping on SIGINT")
             daemon.process.send_signal(signal.SIGINT)
@@ -151,7 +142,7 @@ def test_clients_that_leave_do_no_harm(serve, slow):
 
 @pytest.mark.parametrize("size", [1, 10_000], ids=["whole", "cut"])
 def test_a_close_that_comes_with_the_last_bytes_is_noticed(serve, zoo, size):
-    daemon = serve(zoo / "dense", "--timeout-seconds=86400")
+    daemon = serve(zoo / "dense", PATIENT)
     daemon.process.send_signal(signal.SIGSTOP)
     with connect(daemon) as connection:
         connection.sendall(post_head(INFER, size) + b"{")

@@ -1,19 +1,27 @@
 """Both sides of each limit."""
 
 import json
-import select
 from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column, square
-from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
+from tests.server.queues import PATIENT, SLOW, busy, queue_depth, wait_for_queue
+from tests.server.wire import (
+    connect,
+    error,
+    finish,
+    metrics,
+    post_head,
+    readable,
+    start_post,
+    wait_until,
+)
+from tests.support.cli import PATIENCE_SECONDS
 from tests.support.protocol import JSON_LENGTH_HEADER, binary_request, json_request
 
 pytestmark = pytest.mark.usefixtures("memory_cap")
-
-SLOW = "/v2/models/slow/infer"
 
 
 def padded(size):
@@ -77,12 +85,12 @@ def test_a_full_queue_refuses_at_once_and_the_deadline_empties_it(serve, slow, m
     daemon = serve(slow, "--threads=1", "--max-queue", max_queue, "--timeout-seconds=3")
     connections = [start_post(daemon, SLOW, ENDLESS_REQUEST) for _ in range(max_queue + 2)]
 
-    (refused,), _, _ = select.select(connections, [], [])
+    (refused,) = readable(*connections, seconds=PATIENCE_SECONDS)
     connections.remove(refused)
     response = finish(refused)
     assert "queue is full" in error(response, 503)
     assert response.headers["Retry-After"] == "1"
-    assert metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == max_queue
+    assert queue_depth(daemon, "slow") == max_queue
     daemon.get("/v2/health/ready").expect(200)
 
     messages = [error(finish(connection), 504) for connection in connections]
@@ -102,7 +110,7 @@ def test_a_trickling_sender_is_cut_off_at_the_deadline(serve, zoo):
     daemon = serve(zoo / "dense", "--timeout-seconds=0.3")
     with connect(daemon) as connection, suppress(ConnectionError):
         connection.sendall(post_head(INFER, 10_000))
-        while not select.select([connection], [], [], 0.02)[0]:
+        while not readable(connection, seconds=0.02):
             connection.sendall(b" ")
         assert connection.recv(1) == b""
     wait_until(lambda: metrics(daemon)["nnservd_connections"] == 1)
@@ -138,22 +146,14 @@ def test_binary_tensors_are_used_where_they_lie(serve, zoo, spaces):
 
 def test_what_does_not_fit_now_may_be_tried_again(serve, zoo, slow):
     """Either body fits beside the models, which under a sanitizer take 55 MiB. Both do not."""
-    daemon = serve(
-        zoo / "dense", slow, "--max-memory-bytes=124M", "--threads=1", "--timeout-seconds=86400"
-    )
+    daemon = serve(zoo / "dense", slow, "--max-memory-bytes=124M", "--threads=1", PATIENT)
     large = json.dumps(REQUEST).replace('"data": [', '"data": [' + " " * (63 << 20))
 
-    def wait_for_queue(depth):
-        series = 'nnservd_queue_depth{model="slow",version="1"}'
-        wait_until(lambda: metrics(daemon)[series] == depth)
-
-    with start_post(daemon, SLOW, ENDLESS_REQUEST), start_post(daemon, SLOW, ENDLESS_REQUEST):
-        wait_for_queue(1)
-        with connect(daemon) as hog:
-            hog.sendall(post_head(SLOW, 62 << 20) + bytes(62 << 20))
-            wait_for_queue(2)
-            response = daemon.post(INFER, large)
-            assert "budget" in error(response, 503)
-            assert response.headers["Retry-After"] == "1"
-    wait_for_queue(0)
+    with busy(daemon), connect(daemon) as hog:
+        hog.sendall(post_head(SLOW, 62 << 20) + bytes(62 << 20))
+        wait_for_queue(daemon, "slow", 2)
+        response = daemon.post(INFER, large)
+        assert "budget" in error(response, 503)
+        assert response.headers["Retry-After"] == "1"
+    wait_for_queue(daemon, "slow", 0)
     daemon.post(INFER, large).expect(200)

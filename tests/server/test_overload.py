@@ -1,38 +1,32 @@
 """What waits behind a worker that an endless request keeps busy."""
 
 import json
-import select
 import signal
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from tests.server import models
 from tests.server.models import ENDLESS_REQUEST, INFER, REQUEST, column
-from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
+from tests.server.queues import PATIENT, SLOW, busy, queue_depth, wait_for_queue
+from tests.server.wire import (
+    connect,
+    error,
+    finish,
+    metrics,
+    post_head,
+    readable,
+    start_post,
+    wait_until,
+)
 from tests.support.cli import PATIENCE_SECONDS
 from tests.support.client import send
 
 pytestmark = pytest.mark.usefixtures("memory_cap")
 
-SLOW = "/v2/models/slow/infer"
 GONE = 'nnservd_requests_total{model="slow",version="1",code="499"}'
-PATIENT = "--timeout-seconds=86400"
 LEAST_DRAINED = 128 << 10
-
-
-def await_depth(daemon, model, depth):
-    series = f'nnservd_queue_depth{{model="{model}",version="1"}}'
-    wait_until(lambda: metrics(daemon)[series] == depth)
-
-
-@contextmanager
-def busy(daemon):
-    """Takes the only worker, and leaves one request in the slow model's queue."""
-    with start_post(daemon, SLOW, ENDLESS_REQUEST), start_post(daemon, SLOW, ENDLESS_REQUEST):
-        await_depth(daemon, "slow", 1)
-        yield
 
 
 def test_each_model_has_its_own_queue_and_timeout(serve, slow, tmp_path):
@@ -56,7 +50,7 @@ def test_each_model_has_its_own_queue_and_timeout(serve, slow, tmp_path):
         for name, limit in {"general": 2, "triton": 3, "section": 1}.items():
             path = f"/v2/models/{name}/infer"
             waiting += [start_post(daemon, path, REQUEST) for _ in range(limit)]
-            await_depth(daemon, name, limit)
+            wait_for_queue(daemon, name, limit)
             assert f"max-queue is {limit}" in error(daemon.post(path, REQUEST), 503)
         response = daemon.post("/v2/models/impatient/infer", REQUEST)
         assert "its timeout of 1000 microseconds" in error(response, 503)
@@ -70,7 +64,7 @@ def test_the_timeout_of_a_request_bounds_only_its_wait(serve, slow, zoo):
     daemon.post(INFER, hasty).expect(200)
     with busy(daemon):
         late, timely = (start_post(daemon, INFER, request) for request in (hasty, patient))
-        await_depth(daemon, "dense", 2)
+        wait_for_queue(daemon, "dense", 2)
     assert "its timeout of 1 microseconds" in error(finish(late), 503)
     finish(timely).expect(200)
 
@@ -152,18 +146,17 @@ def test_a_queue_leaves_memory_for_other_models(serve, slow, zoo):
         return connection
 
     def is_settled(connection):
-        depth = metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}']
-        return depth == 1 + len(hogs) or select.select([connection], [], [], 0)[0]
+        return queue_depth(daemon, "slow") == 1 + len(hogs) or readable(connection)
 
     with busy(daemon), ExitStack() as stack:
         hogs = []
-        while not hogs or not select.select(hogs[-1:], [], [], 0)[0]:
+        while not hogs or not readable(hogs[-1]):
             hogs.append(stack.enter_context(start(SLOW)))
             wait_until(lambda: is_settled(hogs[-1]))
         assert "their share of the memory budget" in error(finish(hogs[-1]), 503)
         assert 4 < len(hogs) <= 17
         others = [start(INFER) for _ in range(2)]
-        await_depth(daemon, "dense", 2)
+        wait_for_queue(daemon, "dense", 2)
     for connection in others:
         finish(connection).expect(200)
 
@@ -174,9 +167,9 @@ def test_a_fast_model_waits_for_one_slow_request(serve, slow, zoo):
         metrics(daemon)  # so that it is read before the next
         for _ in range(3):
             rest.enter_context(start_post(daemon, SLOW, ENDLESS_REQUEST))
-        await_depth(daemon, "slow", 3)
+        wait_for_queue(daemon, "slow", 3)
         fast = [start_post(daemon, INFER, REQUEST) for _ in range(5)]
-        await_depth(daemon, "dense", 5)
+        wait_for_queue(daemon, "dense", 5)
         first.close()
         for connection in fast:
             finish(connection).expect(200)
@@ -187,7 +180,7 @@ def test_lasting_overload_cuts_the_queue_short_until_it_ends(serve, slow):
     daemon.post(SLOW, column(32)).expect(200)  # so that its time is known
     with busy(daemon), closing(daemon.connect()) as prober:
         waiting = [start_post(daemon, SLOW, column(1)) for _ in range(199)]
-        await_depth(daemon, "slow", 200)
+        wait_for_queue(daemon, "slow", 200)
         wait_until(lambda: "by overload" in error(send(prober, "POST", SLOW, column(1)), 503))
         assert "overload has cut it short" in error(finish(waiting.pop(0)), 503)
         daemon.get("/v2/health/ready").expect(200)
@@ -197,4 +190,4 @@ def test_lasting_overload_cuts_the_queue_short_until_it_ends(serve, slow):
     with busy(daemon), ExitStack() as stack:
         for _ in range(199):
             stack.enter_context(start_post(daemon, SLOW, column(1)))
-        await_depth(daemon, "slow", 200)
+        wait_for_queue(daemon, "slow", 200)

@@ -16,6 +16,7 @@ import tritonclient.http as triton
 
 from tests.server import models, stateful
 from tests.server.models import ENDLESS_REQUEST, column
+from tests.server.queues import PATIENT, SLOW, wait_for_queue
 from tests.server.repository import factor, hang_up, index, is_stale, loads, order, point, rewrite
 from tests.server.stateful import FIRST
 from tests.server.wire import (
@@ -347,11 +348,11 @@ def test_a_new_version_is_warmed_on_the_shapes_that_the_old_one_served(serve, tm
 
 
 def test_waiting_requests_finish_on_a_model_that_is_unloaded(serve, slow):
-    daemon = serve(slow, "--threads=1", "--timeout-seconds=86400")
-    with start_post(daemon, "/v2/models/slow/infer", ENDLESS_REQUEST):
+    daemon = serve(slow, "--threads=1", PATIENT)
+    with start_post(daemon, SLOW, ENDLESS_REQUEST):
         daemon.get("/v2/health/live")
-        waiting = start_post(daemon, "/v2/models/slow/infer", column(1))
-        wait_until(lambda: metrics(daemon)['nnservd_queue_depth{model="slow",version="1"}'] == 1)
+        waiting = start_post(daemon, SLOW, column(1))
+        wait_for_queue(daemon, "slow", 1)
         order(daemon, "slow", "unload").expect(200)
         assert index(daemon) == {"slow/1": "UNLOADING: unloaded"}
     finish(waiting).expect(200)

@@ -11,6 +11,7 @@ import tritonclient.http as triton
 
 from tests.server import stateful
 from tests.server.models import ENDLESS_ROWS, INFER, REQUEST
+from tests.server.queues import PATIENT, wait_for_queue
 from tests.server.stateful import FATAL, FIRST
 from tests.server.wire import connect, error, finish, metrics, post_head, start_post, wait_until
 from tests.support.cli import ROOT, run
@@ -23,7 +24,6 @@ pytestmark = pytest.mark.usefixtures("memory_cap")
 MODEL = "/v2/models/history"
 HISTORY = f"{MODEL}/infer"
 OPEN = 'nnservd_open_sequences{model="history",version="1"}'
-DEPTH = 'nnservd_queue_depth{model="history",version="1"}'
 
 
 @pytest.fixture(scope="module")
@@ -234,7 +234,7 @@ def test_waiting_for_a_turn_takes_no_worker_and_a_timeout_changes_nothing(serve,
 
     daemon.post(HISTORY, loaded(1, 1, start=True)).expect(200)
     endless = [start_post(daemon, HISTORY, loaded(1, 2, rows=768)) for _ in range(3)]
-    wait_until(lambda: metrics(daemon)[DEPTH] == 2)
+    wait_for_queue(daemon, "history", 2)
     assert heard(daemon.post(HISTORY, loaded(2, 5, start=True))) == [5]
     assert all("deadline of 2 s" in error(finish(connection), 504) for connection in endless)
     assert heard(daemon.post(HISTORY, loaded(1, 3))) == [1, 3]
@@ -244,13 +244,13 @@ def test_waiting_for_a_turn_takes_no_worker_and_a_timeout_changes_nothing(serve,
 def test_a_request_that_is_no_step_ends_when_its_client_leaves(serve, tmp_path, route, sequence):
     path = tmp_path / "history.tflite"
     path.write_bytes(stateful.history(products=4000))
-    daemon = serve(path, "--threads=1", "--timeout-seconds=86400")
+    daemon = serve(path, "--threads=1", PATIENT)
     daemon.post(HISTORY, loaded(1, 1, start=True)).expect(200)
     endless = loaded(sequence, 2, rows=ENDLESS_ROWS)
     with start_post(daemon, f"{MODEL}/{route}", endless):
         daemon.get("/v2/health/live")
         waiting = start_post(daemon, HISTORY, loaded(1, 3))
-        wait_until(lambda: metrics(daemon)[DEPTH] == 1)
+        wait_for_queue(daemon, "history", 1)
     assert heard(finish(waiting)) == [1, 3]
 
 
@@ -260,7 +260,7 @@ def test_one_sequence_takes_at_most_half_of_the_queue(serve, tmp_path):
     daemon = serve(path, "--threads=2", "--timeout-seconds=2", "--max-queue=4")
 
     greedy = [start_post(daemon, HISTORY, loaded(1, 2, rows=768, start=True)) for _ in range(3)]
-    wait_until(lambda: metrics(daemon)[DEPTH] == 2)
+    wait_for_queue(daemon, "history", 2)
     for _ in range(3):
         assert "full for sequence 1" in error(daemon.post(HISTORY, loaded(1, 3)), 503)
     assert heard(daemon.post(HISTORY, loaded(2, 5, start=True))) == [5]

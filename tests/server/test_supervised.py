@@ -1,6 +1,5 @@
 """systemd's side of notification, the watchdog and socket activation, played with our sockets."""
 
-import select
 import signal
 import socket
 import subprocess
@@ -12,7 +11,7 @@ from threading import Event
 import pytest
 
 from tests.server import models
-from tests.server.wire import finish, start_post, wait_until
+from tests.server.wire import finish, readable, start_post, wait_until
 from tests.support.cli import (
     DEMO,
     NNSERVD,
@@ -109,7 +108,7 @@ def test_it_feeds_the_watchdog_again_and_again(manager):
     # A full socket would block the daemon, which systemd never lets happen.
     daemon.terminate()
     while daemon.poll() is None:
-        if select.select([manager.notices], [], [], 0.01)[0]:
+        if readable(manager.notices, seconds=0.01):
             manager.hear()
     assert daemon.returncode == 0
 

@@ -4,7 +4,6 @@ import importlib.util
 import re
 import time
 from pathlib import Path
-from select import select
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ import tritonclient.http as triton
 from google.protobuf import json_format, text_format
 
 from tests.server import models, stateful
+from tests.server.queues import queue_depth
 from tests.server.triton_models import (
     DOUBLER,
     SCORER,
@@ -21,7 +21,7 @@ from tests.server.triton_models import (
     SCORER_TOTAL,
     write,
 )
-from tests.server.wire import error, finish, metrics, start_post, wait_until
+from tests.server.wire import error, finish, metrics, readable, start_post, wait_until
 from tests.support.daemon import Daemon
 from tests.support.protocol import json_request
 
@@ -239,8 +239,7 @@ def test_a_waiting_request_keeps_the_file_that_it_came_under(serve, tmp_path):
     folder = write(tmp_path, "scorer", SCORER_CONFIG + batching, SCORER)
     daemon = serve(folder)
     waiting = start_post(daemon, "/v2/models/scorer/infer", json_request(SCORER_INPUTS))
-    depth = 'nnservd_queue_depth{model="scorer",version="1"}'
-    wait_until(lambda: metrics(daemon)[depth] == 1 or select([waiting], [], [], 0)[0])
+    wait_until(lambda: queue_depth(daemon, "scorer") == 1 or readable(waiting))
 
     (folder / "config.pbtxt").write_text("input [")
     assert "config.pbtxt: line 1" in error(daemon.post("/v2/repository/models/scorer/load"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import selectors
 import socket
 import subprocess
 import time
@@ -38,6 +39,14 @@ def start_post(daemon, path, request):
     connection = connect(daemon)
     connection.sendall(post_head(path, len(body)) + body)
     return connection
+
+
+def readable(*connections, seconds=0):
+    """Those that can be read within that time. `select` would refuse a descriptor over 1023."""
+    with selectors.PollSelector() as selector:
+        for connection in connections:
+            selector.register(connection, selectors.EVENT_READ)
+        return [key.fileobj for key, _ in selector.select(seconds)]
 
 
 def finish(connection):
