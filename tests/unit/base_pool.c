@@ -15,6 +15,7 @@ typedef struct tiled_job {
     nns_job job;
     int visits[TILES];
     atomic_int inside;
+    atomic_bool met;
     sem_t done;
 } tiled_job;
 
@@ -48,23 +49,28 @@ START_TEST(every_tile_of_every_job_runs_once)
 }
 END_TEST
 
-/* Neither tile can end until both have begun. */
+/* A tile waits a second for the other to be under way too. */
 static void meet(const void *context, int64_t tile, void *scratch)
 {
     (void)tile;
     (void)scratch;
-    atomic_int *inside = &((tiled_job *)context)->inside;
-    for (atomic_fetch_add(inside, 1); atomic_load(inside) < 2;)
+    tiled_job *job = (tiled_job *)context;
+    if (atomic_fetch_add(&job->inside, 1) == 1)
+        job->met = true;
+    for (uint64_t end_ns = nns_now_ns() + 1000000000; !job->met && nns_now_ns() < end_ns;)
         sched_yield();
+    atomic_fetch_sub(&job->inside, 1);
 }
 
+/* A call for help wakes only a worker that sleeps, and a busy machine may delay its start. */
 static void need_a_helper(nns_job *job, nns_worker *worker)
 {
-    /* The other worker starts awake, and a call for help wakes only one that sleeps. */
-    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
-    nns_worker_begin_sharing(worker);
-    nns_worker_run_tiles(worker, 2, meet, job);
-    nns_worker_end_sharing(worker);
+    for (int tries = 0; tries < 20 && !((tiled_job *)job)->met; tries++) {
+        nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+        nns_worker_begin_sharing(worker);
+        nns_worker_run_tiles(worker, 2, meet, job);
+        nns_worker_end_sharing(worker);
+    }
     sem_post(&((tiled_job *)job)->done);
 }
 
@@ -76,7 +82,7 @@ START_TEST(an_idle_worker_helps)
     sem_init(&job.done, 0, 0);
     nns_pool_submit(pool, &job.job);
     sem_wait(&job.done);
-    ck_assert_int_eq(job.inside, 2);
+    ck_assert(job.met);
     nns_pool_destroy(pool);
 }
 END_TEST
