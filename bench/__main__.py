@@ -10,6 +10,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from bench import (
@@ -99,7 +100,8 @@ def is_for_the_docs(options: Options) -> bool:
 
 
 def publish(name: str, report: Report, options: Options) -> None:
-    block = f"{report.markdown}\n\nMeasured on {machine.description(options)}."
+    measured_on = machine.description(replace(options, isa=report.isa))
+    block = f"{report.markdown}\n\nMeasured on {measured_on}."
     PAGE.write_text(with_block(PAGE.read_text(), name, block))
     for file, text in report.files.items():
         (PAGE.parent / file).write_text(text)

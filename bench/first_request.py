@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from bench.cases import chosen_cases
 from bench.contender import Workload
+from bench.machine import isa_flags
 from bench.section import Options, Report, at_most, milliseconds, table, times
 from tests.support.daemon import Daemon
 from tests.support.protocol import binary_request
@@ -47,8 +48,10 @@ def _round(workload: Workload, clients: int, options: Options) -> tuple[float, f
     """The median time, and the first request's ratio to it after the start and after a reload."""
     body, headers = binary_request(workload.inputs)
     infer = _message("POST /v2/models/m/infer", body, [f"{k}: {v}" for k, v in headers.items()])
-    cap = [f"--isa={options.isa}"] if options.isa else []
-    with Daemon(f"m={workload.path}", f"--threads={WORKERS}", *cap) as daemon, ExitStack() as stack:
+    with (
+        Daemon(f"m={workload.path}", f"--threads={WORKERS}", *isa_flags(options)) as daemon,
+        ExitStack() as stack,
+    ):
         address = daemon.host, daemon.port
         peers = [stack.enter_context(socket.create_connection(address)) for _ in range(clients)]
         _exchange(peers, _message("GET /v2/health/ready"))

@@ -160,6 +160,7 @@ def capped(options: Options) -> Report:
     return Report(
         _paragraphs(sentence, table(["Model", "nnservd", "Fastest peer", "Speed-up"], rows)),
         [replace(target, goal=f"At AVX2: {target.goal}") for target in targets],
+        isa="avx2",
     )
 
 

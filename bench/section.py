@@ -35,6 +35,7 @@ class Report:
     markdown: str
     targets: Sequence[Target] = ()
     files: dict[str, str] = field(default_factory=dict)  # beside the page, by name
+    isa: str | None = None  # a cap that the section set itself
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from bench.cases import Case, chosen_cases
 from bench.contender import Workload
 from bench.judge import Judge
+from bench.machine import isa_flags
 from bench.ours import Nnservd
 from bench.section import Options, Report, at_least, figure, milliseconds, table, times
 from bench.serving_load import MODEL, Load, Traffic, pinned
@@ -46,9 +47,8 @@ def _traffic(case: Case, workload: Workload, connections: int) -> Traffic:
 
 
 def _daemon(workload: Workload, options: Options) -> Daemon:
-    cap = [f"--isa={options.isa}"] if options.isa else []
     with pinned(options.cores[-1]):
-        return Daemon(f"{MODEL}={workload.path}", "--threads=1", *cap)
+        return Daemon(f"{MODEL}={workload.path}", "--threads=1", *isa_flags(options))
 
 
 def _request_ns(case: Case, workload: Workload, options: Options) -> dict[str, float]:
