@@ -9,7 +9,7 @@ COVERAGE_CFLAGS = --coverage $$(if $$(findstring /kernels/,$$@),-O1,-O0 -fprofil
 
 .PHONY: coverage coverage-report
 
-coverage: $(VENV_READY) $(TFLITE_VENV_READY) | $(AFTER_DEPS)
+coverage: | $(AFTER_DEPS)
 	@mkdir -p $(COVERAGE_BUILD) && find $(COVERAGE_BUILD) -name '*.gcda' -delete
 	$(MAKE) test-unit test-python test-tflite BUILD=$(COVERAGE_BUILD) CFLAGS='$(COVERAGE_CFLAGS)' \
 	    LDFLAGS=--coverage $(RUNNING_ISAS) FULL= HUB= WERROR=

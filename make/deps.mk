@@ -8,6 +8,8 @@ TFLITE_PYTHON = $(TFLITE_VENV)/bin/python
 TFLITE_VENV_READY = $(TFLITE_VENV)/.installed
 SERVING_VENV ?= .venv-serving
 SERVING_VENV_READY = $(SERVING_VENV)/.installed
+HUB_VENV ?= .venv-hub
+HUB_VENV_READY = $(HUB_VENV)/.installed
 
 # Their code is part of the program, so their notices go into the package and the image.
 COMPILED_IN_PACKAGES = libnanopb-dev libxxhash-dev
@@ -59,7 +61,8 @@ deps:
 $(VENV_READY): requirements-dev.txt
 $(TFLITE_VENV_READY): requirements-tflite.txt
 $(SERVING_VENV_READY): requirements-serving.txt
-$(VENV_READY) $(TFLITE_VENV_READY) $(SERVING_VENV_READY): | $(AFTER_DEPS)
+$(HUB_VENV_READY): requirements-hub.txt
+$(VENV_READY) $(TFLITE_VENV_READY) $(SERVING_VENV_READY) $(HUB_VENV_READY): | $(AFTER_DEPS)
 	test -x $(@D)/bin/python || /usr/bin/python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@

@@ -1,19 +1,13 @@
 # Models from Hugging Face, for `test-full` and `bench`. PyTorch is large, so only these install
 # it, in an environment of its own.
 
-HUB_VENV ?= .venv-hub
 HUB ?= $(if $(FULL)$(filter bench,$(MAKECMDGOALS)),.hub-models)
-
-$(HUB_VENV)/.installed: requirements-hub.txt | $(AFTER_DEPS)
-	test -x $(HUB_VENV)/bin/python || /usr/bin/python3 -m venv $(HUB_VENV)
-	$(HUB_VENV)/bin/python -m pip install --quiet --requirement $<
-	@touch $@
 
 ifneq ($(HUB),)
 test-python bench: $(HUB)/.quantized
 bench: $(HUB)/.converted
 
-$(HUB)/.exported: tests/hub/export.py | $(HUB_VENV)/.installed
+$(HUB)/.exported: tests/hub/export.py | $(HUB_VENV_READY)
 	$(HUB_VENV)/bin/python -m tests.hub.export $(HUB)
 	@touch $@
 
