@@ -4,8 +4,8 @@
  * alternating rounds, in nanoseconds.
  */
 #include "codec/infer.h"
-#include "codec/number.h"
 #include "util/fail.h"
+#include "util/number.h"
 
 #include <malloc.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 #include "codec/classes.h"
 
-#include "codec/number.h"
 #include "codec/ranking.h"
 #include "codec/tensor_names.h"
 #include "util/fail.h"
+#include "util/number.h"
 
 static bool has_labels(const nns_tensor_info *output, const label_sets *labels)
 {

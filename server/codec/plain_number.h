@@ -6,7 +6,7 @@
 #ifndef SERVER_CODEC_PLAIN_NUMBER_H
 #define SERVER_CODEC_PLAIN_NUMBER_H
 
-#include "codec/digits.h"
+#include "util/digits.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

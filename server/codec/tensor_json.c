@@ -1,10 +1,10 @@
 #include "codec/tensor_json.h"
 
-#include "codec/digits.h"
 #include "codec/json_scan.h"
-#include "codec/number.h"
 #include "codec/number_run.h"
+#include "util/digits.h"
 #include "util/fail.h"
+#include "util/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "util/json.h"
 
-#include "codec/number.h"
+#include "util/number.h"
 #include "util/text.h"
 
 #include <float.h>

@@ -1,7 +1,7 @@
 /* The C library is the oracle for every conversion. */
-#include "codec/number.h"
 #include "support/unit.h"
 #include "util/macros.h"
+#include "util/number.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* JSON numbers to and from machine numbers: exact, and several times quicker than the C library. */
-#ifndef SERVER_CODEC_NUMBER_H
-#define SERVER_CODEC_NUMBER_H
+#ifndef SERVER_UTIL_NUMBER_H
+#define SERVER_UTIL_NUMBER_H
 
 #include <stdbool.h>
 #include <stddef.h>

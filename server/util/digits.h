@@ -1,6 +1,6 @@
 /* Decimal digits, eight at a time in a 64-bit word whose lowest byte is the first. */
-#ifndef SERVER_CODEC_DIGITS_H
-#define SERVER_CODEC_DIGITS_H
+#ifndef SERVER_UTIL_DIGITS_H
+#define SERVER_UTIL_DIGITS_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
-#include "codec/number.h"
+#include "util/number.h"
 
-#include "codec/digits.h"
+#include "util/digits.h"
 
 #include <fenv.h>
 #include <float.h>
