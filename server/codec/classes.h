@@ -2,7 +2,7 @@
 #ifndef SERVER_CODEC_CLASSES_H
 #define SERVER_CODEC_CLASSES_H
 
-#include "codec/infer.h"
+#include "codec/request.h"
 
 /* Has a decoded request ask for the `top` classes of one output. `labels` may be NULL. */
 nns_status classes_ask_for_top(infer_request *request, size_t top, const nns_model_info *model,

@@ -5,7 +5,7 @@
 #ifndef SERVER_CODEC_FORM_H
 #define SERVER_CODEC_FORM_H
 
-#include "codec/infer.h"
+#include "codec/request.h"
 
 /* `content_type` may be NULL. */
 bool form_is_in(const buffer *body, const char *content_type);

@@ -1,15 +1,13 @@
 #include "codec/infer.h"
 
 #include "codec/file_input.h"
+#include "codec/member.h"
 #include "codec/tensor_json.h"
 #include "codec/tensor_names.h"
 #include "util/fail.h"
 #include "util/text.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct decoder {
@@ -21,57 +19,12 @@ typedef struct decoder {
     nns_error *err;
 } decoder;
 
-static const char *const kind_names[] = {
-    [JSON_OBJECT] = "an object",      [JSON_ARRAY] = "an array",
-    [JSON_STRING] = "a string",       [JSON_INTEGER] = "a whole number",
-    [JSON_REAL] = "a decimal number", [JSON_TRUE] = "a boolean",
-    [JSON_FALSE] = "a boolean",       [JSON_NULL] = "null",
-};
-
-static bool is_kind(const json_t *value, json_type kind)
-{
-    return value && (kind == JSON_TRUE ? json_is_boolean(value) : json_typeof(value) == kind);
-}
-
-static const char *kind_name(const json_t *value)
-{
-    return value ? kind_names[json_typeof(value)] : "nothing";
-}
-
-/* JSON_TRUE stands for either boolean. */
-static nns_status required(const json_t *object, const char *key, json_type kind, json_t **value,
-                           nns_error *err)
-{
-    *value = json_object_get(object, key);
-    if (is_kind(*value, kind))
-        return NNS_OK;
-    return nns_fail(err, NNS_BAD_INPUT, "expected \"%s\" to be %s, got %s", key, kind_names[kind],
-                    kind_name(*value));
-}
-
-/* Sets `value` to NULL if the member is absent or null, as generated clients leave it. */
-static nns_status optional(const json_t *object, const char *key, json_type kind, json_t **value,
-                           nns_error *err)
-{
-    json_t *member = json_object_get(object, key);
-    *value = NULL;
-    return !member || json_is_null(member) ? NNS_OK : required(object, key, kind, value, err);
-}
-
-static nns_status parameter(const json_t *object, const char *key, json_type kind, json_t **value,
-                            nns_error *err)
-{
-    json_t *parameters;
-    TRY(optional(object, "parameters", JSON_OBJECT, &parameters, err));
-    return optional(parameters, key, kind, value, err);
-}
-
 static nns_status read_name(const json_t *item, const char **name, nns_error *err)
 {
     if (!json_is_object(item))
-        return nns_fail(err, NNS_BAD_INPUT, "expected an object, got %s", kind_name(item));
+        return nns_fail(err, NNS_BAD_INPUT, "expected an object, got %s", member_kind_name(item));
     json_t *value;
-    TRY(required(item, "name", JSON_STRING, &value, err));
+    TRY(member_required(item, "name", JSON_STRING, &value, err));
     *name = json_string_value(value);
     return NNS_OK;
 }
@@ -79,7 +32,7 @@ static nns_status read_name(const json_t *item, const char **name, nns_error *er
 static nns_status read_datatype(const json_t *input, nns_dtype *dtype, nns_error *err)
 {
     json_t *name;
-    TRY(required(input, "datatype", JSON_STRING, &name, err));
+    TRY(member_required(input, "datatype", JSON_STRING, &name, err));
     *dtype = nns_dtype_from_name(json_string_value(name));
     if (*dtype != NNS_DTYPE_UNKNOWN)
         return NNS_OK;
@@ -89,19 +42,10 @@ static nns_status read_datatype(const json_t *input, nns_dtype *dtype, nns_error
                     json_string_value(name));
 }
 
-/* Takes 3.0 too, which is how some languages write every number. */
-static bool read_whole(const json_t *number, int64_t *whole)
-{
-    double real = json_real_value(number);
-    bool is_whole_real = json_is_real(number) && fabs(real) < 0x1p53 && real == trunc(real);
-    *whole = is_whole_real ? (int64_t)real : json_integer_value(number);
-    return is_whole_real || json_is_integer(number);
-}
-
 static nns_status read_shape(const json_t *input, nns_shape *shape, nns_error *err)
 {
     json_t *dims;
-    TRY(required(input, "shape", JSON_ARRAY, &dims, err));
+    TRY(member_required(input, "shape", JSON_ARRAY, &dims, err));
     if (json_array_size(dims) > NNS_MAX_RANK)
         return nns_fail(err, NNS_BAD_INPUT, "expected at most %d dimensions, got %zu", NNS_MAX_RANK,
                         json_array_size(dims));
@@ -109,9 +53,9 @@ static nns_status read_shape(const json_t *input, nns_shape *shape, nns_error *e
     shape->rank = (int)json_array_size(dims);
     for (int i = 0; i < shape->rank; i++) {
         const json_t *dim = json_array_get(dims, (size_t)i);
-        if (!read_whole(dim, &shape->dims[i]))
+        if (!member_to_whole(dim, &shape->dims[i]))
             return nns_fail(err, NNS_BAD_INPUT, "expected shape[%d] to be a whole number, got %s",
-                            i, kind_name(dim));
+                            i, member_kind_name(dim));
     }
     return NNS_OK;
 }
@@ -213,7 +157,7 @@ static nns_status read_tensor(decoder *self, const json_t *input, size_t index)
     TRY(read_shape(input, &tensor->shape, err));
     if (is_file)
         TRY(check_one_file(&tensor->shape, err));
-    TRY(parameter(input, "binary_data_size", JSON_INTEGER, &binary_size, err));
+    TRY(member_parameter(input, "binary_data_size", JSON_INTEGER, &binary_size, err));
 
     const data_span *span = envelope_data(&request->envelope, index);
     if (binary_size && span)
@@ -221,7 +165,7 @@ static nns_status read_tensor(decoder *self, const json_t *input, size_t index)
     if (binary_size)
         return is_file ? take_binary_file(self, tensor, json_integer_value(binary_size))
                        : take_binary(self, index, json_integer_value(binary_size));
-    TRY(required(input, "data", JSON_ARRAY, &data, err));
+    TRY(member_required(input, "data", JSON_ARRAY, &data, err));
     if (!span)
         return nns_fail(err, NNS_BAD_INPUT, "write the keys \"inputs\" and \"data\" unescaped");
 
@@ -231,47 +175,12 @@ static nns_status read_tensor(decoder *self, const json_t *input, size_t index)
     return infer_request_own_data(request, index, status, err);
 }
 
-nns_status infer_request_own_data(infer_request *self, size_t input, nns_status status,
-                                  nns_error *err)
-{
-    const nns_tensor *tensor = &self->inputs[input].tensor;
-    self->allocations[input] = tensor->data;
-    TRY(status);
-    size_t bytes;
-    TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, err));
-    self->allocated_bytes += bytes;
-    return NNS_OK;
-}
-
-nns_status infer_request_make_inputs(infer_request *self, size_t count, nns_error *err)
-{
-    self->inputs = calloc(count + 1, sizeof *self->inputs);
-    self->allocations = calloc(count + 1, sizeof *self->allocations);
-    if (!self->inputs || !self->allocations)
-        return fail_no_memory(err);
-    self->input_count = count;
-    return NNS_OK;
-}
-
-nns_status infer_request_make_outputs(infer_request *self, size_t count, nns_error *err)
-{
-    self->outputs = calloc(count, sizeof *self->outputs);
-    self->output_forms = calloc(count, sizeof *self->output_forms);
-    self->output_is_dequantized = calloc(count, sizeof *self->output_is_dequantized);
-    if (!self->outputs || !self->output_forms || !self->output_is_dequantized)
-        return fail_no_memory(err);
-    self->output_count = count;
-    for (size_t i = 0; i < count; i++)
-        self->output_forms[i].is_binary = self->binary_by_default;
-    return NNS_OK;
-}
-
 static nns_status read_inputs(decoder *self)
 {
     infer_request *request = self->request;
     nns_error *err = self->err;
     json_t *inputs;
-    TRY(required(request->envelope.root, "inputs", JSON_ARRAY, &inputs, err));
+    TRY(member_required(request->envelope.root, "inputs", JSON_ARRAY, &inputs, err));
     TRY(infer_request_make_inputs(request, json_array_size(inputs), err));
 
     for (size_t i = 0; i < request->input_count; i++) {
@@ -291,10 +200,10 @@ static nns_status read_class_count(const json_t *output, size_t *count, nns_erro
 {
     const json_t *given = json_object_get(json_object_get(output, "parameters"), "classification");
     int64_t number = 0;
-    if (given && !json_is_null(given) && (!read_whole(given, &number) || number < 0))
+    if (given && !json_is_null(given) && (!member_to_whole(given, &number) || number < 0))
         return nns_fail(err, NNS_BAD_INPUT,
                         "expected \"classification\" to be a whole number from 0, got %s",
-                        number < 0 ? "a negative number" : kind_name(given));
+                        number < 0 ? "a negative number" : member_kind_name(given));
     *count = (size_t)number;
     return NNS_OK;
 }
@@ -304,8 +213,8 @@ static nns_status read_output(infer_request *request, const json_t *output, size
 {
     json_t *binary, *dequantize;
     TRY(read_name(output, &request->outputs[index], err));
-    TRY(parameter(output, "binary_data", JSON_TRUE, &binary, err));
-    TRY(parameter(output, "dequantize", JSON_TRUE, &dequantize, err));
+    TRY(member_parameter(output, "binary_data", JSON_TRUE, &binary, err));
+    TRY(member_parameter(output, "dequantize", JSON_TRUE, &dequantize, err));
     TRY(read_class_count(output, &request->output_forms[index].classes, err));
     if (binary)
         request->output_forms[index].is_binary = json_is_true(binary);
@@ -316,9 +225,9 @@ static nns_status read_output(infer_request *request, const json_t *output, size
 static nns_status read_outputs(infer_request *request, nns_error *err)
 {
     json_t *outputs, *binary;
-    TRY(parameter(request->envelope.root, "binary_data_output", JSON_TRUE, &binary, err));
+    TRY(member_parameter(request->envelope.root, "binary_data_output", JSON_TRUE, &binary, err));
     request->binary_by_default = json_is_true(binary);
-    TRY(optional(request->envelope.root, "outputs", JSON_ARRAY, &outputs, err));
+    TRY(member_optional(request->envelope.root, "outputs", JSON_ARRAY, &outputs, err));
     if (json_array_size(outputs) == 0)
         return NNS_OK;
 
@@ -328,54 +237,6 @@ static nns_status read_outputs(infer_request *request, nns_error *err)
             return nns_fail_within(err, "outputs[%zu]", i);
     }
     return NNS_OK;
-}
-
-/* As for Triton, 0 and "" name no sequence, and 7 is not "7". */
-static nns_status read_sequence_id(const envelope *parsed, char *id, size_t size, nns_error *err)
-{
-    const json_t *given =
-        json_object_get(json_object_get(parsed->root, "parameters"), ENVELOPE_SEQUENCE_ID);
-    size_t length = json_string_length(given);
-    int64_t number = 0;
-    if (length > SEQUENCE_MAX_ID_BYTES)
-        return nns_fail(err, NNS_BAD_INPUT,
-                        "expected \"sequence_id\" to have at most %d bytes, got %zu",
-                        SEQUENCE_MAX_ID_BYTES, length);
-    if (given && !json_is_null(given) && !json_is_string(given) &&
-        (!read_whole(given, &number) || number < 0))
-        return nns_fail(err, NNS_BAD_INPUT,
-                        "expected \"sequence_id\" to be a string or a whole number from 0 to "
-                        "2^64 - 1, got %s",
-                        number < 0 ? "a negative number" : kind_name(given));
-    if (length > 0)
-        snprintf(id, size, "\"%s\"", json_string_value(given));
-    else if (number > 0)
-        snprintf(id, size, "%" PRIu64, parsed->large_id ? parsed->large_id : (uint64_t)number);
-    return NNS_OK;
-}
-
-static nns_status read_sequence(infer_request *request, nns_error *err)
-{
-    sequence_parameters *sequence = &request->sequence;
-    json_t *start, *end;
-    TRY(parameter(request->envelope.root, "sequence_start", JSON_TRUE, &start, err));
-    TRY(parameter(request->envelope.root, "sequence_end", JSON_TRUE, &end, err));
-    TRY(read_sequence_id(&request->envelope, sequence->id, sizeof sequence->id, err));
-    sequence->start = json_is_true(start);
-    sequence->end = json_is_true(end);
-    if ((sequence->start || sequence->end) && sequence->id[0] == '\0')
-        return nns_fail(err, NNS_BAD_INPUT,
-                        "expected a \"sequence_id\" other than 0 or \"\" with \"sequence_%s\"",
-                        sequence->start ? "start" : "end");
-    return NNS_OK;
-}
-
-/* A model without state ignores mistakes in them, but its predecessor may have sequences open. */
-nns_status infer_request_read_sequence(infer_request *self, const nns_model_info *model,
-                                       nns_error *err)
-{
-    nns_status status = read_sequence(self, err);
-    return model->variable_count > 0 ? status : NNS_OK;
 }
 
 /* Gives the one open dimension, if there is one, the size that `bytes` imply. */
@@ -441,21 +302,9 @@ nns_status infer_request_decode(infer_request *self, nns_engine *engine,
 
     json_t *id;
     TRY(envelope_parse(&self->envelope, ENVELOPE_INFER, text, json_bytes, err));
-    TRY(optional(self->envelope.root, "id", JSON_STRING, &id, err));
+    TRY(member_optional(self->envelope.root, "id", JSON_STRING, &id, err));
     self->id = json_string_value(id);
     TRY(read_outputs(self, err));
-    TRY(infer_request_read_sequence(self, model, err));
+    TRY(sequence_parameters_read(&self->sequence, &self->envelope, model, err));
     return read_inputs(&reading);
-}
-
-void infer_request_free(infer_request *self)
-{
-    for (size_t i = 0; i < self->input_count; i++)
-        nns_free(self->allocations[i]);
-    free(self->allocations);
-    free(self->inputs);
-    free(self->outputs);
-    free(self->output_forms);
-    free(self->output_is_dequantized);
-    envelope_free(&self->envelope);
 }

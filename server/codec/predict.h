@@ -2,7 +2,7 @@
 #ifndef SERVER_CODEC_PREDICT_H
 #define SERVER_CODEC_PREDICT_H
 
-#include "codec/infer.h"
+#include "codec/request.h"
 
 /* `request` is zeroed. Release it with infer_request_free, also after a failure. */
 nns_status predict_request_decode(infer_request *request, nns_engine *engine,

@@ -169,7 +169,7 @@ nns_status predict_request_decode(infer_request *request, nns_engine *engine,
 {
     envelope *parsed = &request->envelope;
     TRY(envelope_parse(parsed, ENVELOPE_PREDICT, buffer_text(body), body->size, err));
-    TRY(infer_request_read_sequence(request, model, err));
+    TRY(sequence_parameters_read(&request->sequence, parsed, model, err));
     bool has_rows = json_is_array(json_object_get(parsed->root, "instances"));
     bool has_columns = json_is_array(json_object_get(parsed->root, "inputs"));
     const data_span *tensors = envelope_data(parsed, 0);
