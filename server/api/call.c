@@ -1,6 +1,5 @@
 #include "api/call.h"
 
-#include "codec/tensor_names.h"
 #include "util/log.h"
 
 #include <string.h>
@@ -91,21 +90,4 @@ void call_reply_json(const call *self, json_t *value)
 bool call_is_post(const call *self)
 {
     return strcmp(self->request->method, "POST") == 0;
-}
-
-/* The answer is the same whether or not the model has such a tensor. */
-nns_status call_check_outputs(const call *self, const nns_model_info *model,
-                              const char *const *outputs, size_t count, nns_error *err)
-{
-    for (size_t i = 0; self->role < ROLE_INSPECT && i < count; i++) {
-        if (tensor_named(model->outputs, model->output_count, outputs[i]))
-            continue;
-        self->request->refusal_status = HTTP_FORBIDDEN;
-        return nns_fail(err, NNS_BAD_INPUT,
-                        "'%.200s' is no output of the model, and inner tensors need a key with the "
-                        "role inspect or admin%s",
-                        outputs[i],
-                        tensor_nearest(model->outputs, model->output_count, outputs[i]).hint);
-    }
-    return NNS_OK;
 }

@@ -46,8 +46,4 @@ void call_fail_access(const call *self, access_verdict verdict);
 
 bool call_is_post(const call *self);
 
-/* Refuses inner tensors to a role that may not see them, with 403. Any thread may call it. */
-nns_status call_check_outputs(const call *self, const nns_model_info *model,
-                              const char *const *outputs, size_t count, nns_error *err);
-
 #endif

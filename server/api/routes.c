@@ -224,7 +224,7 @@ void api_admit(const api *self, http_request *request)
     if (!let_in(&routed))
         return;
     if (routed.traffic && !request->refusal_status)
-        admit_to_queue(&routed, request->declared_size);
+        admission_check(&routed, request->declared_size);
     send_refusal(&routed);
 }
 

@@ -1,0 +1,17 @@
+/* Reads a request's query parameters as options. */
+#ifndef SERVER_API_QUERY_H
+#define SERVER_API_QUERY_H
+
+#include "http/http.h"
+#include "settings/option.h"
+
+typedef enum query_rule {
+    QUERY_STRICT,
+    QUERY_LENIENT, /* passes over unknown parameters, which gateways and tracers add */
+} query_rule;
+
+/* `values` is zeroed. Release it with options_free, also after a failure. */
+nns_status query_read(http_request *request, const option *rows, query_rule rule, void *values,
+                      nns_error *err);
+
+#endif
