@@ -5,19 +5,16 @@
 #include "api/api.h"
 #include "util/json.h"
 
-#include <limits.h>
-
 #define CONTENT_JSON "application/json"
 
 typedef struct call {
     const api *api;
     http_request *request;
-    served_model *served;           /* the model that the path names, if it names one */
-    traffic *traffic;               /* that model's, if the request counts in it */
-    const char *version;            /* as the path gives it, or NULL */
-    const char *named;              /* the model to load or unload, which need not be served */
-    role role;                      /* what the client has shown that it may do */
-    char before_verb[NAME_MAX + 2]; /* of NAME:predict; what is cut short to fit names nothing */
+    served_model *served; /* the model that the path names, if it names one */
+    traffic *traffic;     /* that model's, if the request counts in it */
+    bool names_version;   /* rather than leave it to the highest that is ready */
+    const char *named;    /* the model to load or unload, which need not be served */
+    role role;            /* what the client has shown that it may do */
 } call;
 
 /* Each handler answers once, at once or later. `self` lasts only until it returns. */

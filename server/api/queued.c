@@ -114,7 +114,7 @@ static void enqueue(const call *routed, queued_route route)
     }
 
     const api *routes = routed->api;
-    self->turn.names_version = routed->version != NULL;
+    self->turn.names_version = routed->names_version;
     bool may_be_in_sequence =
         route.reads_body && sequence_turn_arrive(&self->turn, routes->sequences, served,
                                                  &self->task, (int)self->task.terms.max_waiting);

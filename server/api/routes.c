@@ -1,5 +1,6 @@
 #include "api/admission.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -113,65 +114,67 @@ static void fail_unknown_model(const call *self, const char *name, const char *v
 }
 
 typedef struct destination {
-    const route *route; /* or NULL */
-    const char *name;   /* of the model that a model route is for */
+    const route *route;  /* or NULL */
+    const char *name;    /* of the model that a model route is for */
+    const char *version; /* as the path gives it, or NULL */
     served_model *served;
+    char before_verb[NAME_MAX + 2]; /* of NAME:predict; what is cut short to fit names nothing */
 } destination;
 
 /* Makes a verb a segment of its own, in `segments`. Any other colon belongs to a model's name. */
-static path_rest split_verb(call *self, path_rest path, const char **segments)
+static path_rest split_verb(destination *found, path_rest path, const char **segments)
 {
     static const char *const verbs[] = {":predict", ":classify", ":regress", ":explain"};
     const char *last = path.segments[path.count - 1], *colon = strrchr(last, ':');
     for (size_t i = 0; colon && i < COUNT_OF(verbs); i++) {
         if (strcmp(colon, verbs[i]) != 0)
             continue;
-        snprintf(self->before_verb, sizeof self->before_verb, "%.*s", (int)(colon - last), last);
+        snprintf(found->before_verb, sizeof found->before_verb, "%.*s", (int)(colon - last), last);
         memcpy(segments, path.segments, path.count * sizeof *segments);
-        segments[path.count - 1] = self->before_verb;
+        segments[path.count - 1] = found->before_verb;
         segments[path.count] = verbs[i];
         return (path_rest){segments, path.count + 1};
     }
     return path;
 }
 
-static destination resolve(call *self)
+static void resolve(call *self, destination *found)
 {
     const repository *models = self->api->models;
     const path_rest whole = {self->request->segments, self->request->segment_count};
-    destination found = {0};
     path_rest rest = whole;
     const char *segments[HTTP_MAX_SEGMENTS + 1];
-    bool is_v1 = take(&rest, "/v1/models", &found.name) && rest.count > 0;
-    rest = is_v1 ? split_verb(self, rest, segments) : whole;
-    if (take(&rest, is_v1 ? "/*" : "/v2/models/*", &found.name)) {
-        take(&rest, "/versions/*", &self->version);
-        found.route = find_route(is_v1 ? v1_model_routes : model_routes, rest, &self->named);
-        found.served = repository_find(models, found.name, self->version);
+    bool is_v1 = take(&rest, "/v1/models", &found->name) && rest.count > 0;
+    rest = is_v1 ? split_verb(found, rest, segments) : whole;
+    if (take(&rest, is_v1 ? "/*" : "/v2/models/*", &found->name)) {
+        take(&rest, "/versions/*", &found->version);
+        found->route = find_route(is_v1 ? v1_model_routes : model_routes, rest, &self->named);
+        found->served = repository_find(models, found->name, found->version);
     }
     /* A model that is really called "stats" comes first. */
-    const route *general = found.served ? NULL : find_route(server_routes, whole, &self->named);
-    return general ? (destination){.route = general} : found;
+    const route *general = found->served ? NULL : find_route(server_routes, whole, &self->named);
+    if (general)
+        *found = (destination){.route = general};
 }
 
 /* Clients put keys into paths. So where there are keys, a path shows only if we know its words. */
-static const char *path_to_show(const call *self, destination found, bool is_allowed)
+static const char *path_to_show(const call *self, const destination *found, bool is_allowed)
 {
     const access_rules *access = self->api->access;
     if (!access_has_keys(access))
         return self->request->path;
-    if (!found.route)
+    if (!found->route)
         return "(unknown)";
-    bool is_known = found.name
-                        ? found.served != NULL
+    bool is_known = found->name
+                        ? found->served != NULL
                         : !self->named || (is_allowed && !access_is_key(access, self->named));
     return is_known ? self->request->path : "(of an unknown model)";
 }
 
-static bool names_a_key(const call *self, destination found)
+static bool names_a_key(const call *self, const destination *found)
 {
-    const char *const words[] = {found.name, self->version, self->named};
-    for (size_t i = 0; !found.served && i < COUNT_OF(words); i++) {
+    const char *const words[] = {found->name, found->version, self->named};
+    for (size_t i = 0; !found->served && i < COUNT_OF(words); i++) {
         if (words[i] && access_is_key(self->api->access, words[i]))
             return true;
     }
@@ -183,11 +186,12 @@ static const route *let_in(call *self)
 {
     http_request *request = self->request;
     access_rules *access = self->api->access;
-    destination found = resolve(self);
+    destination found = {0};
+    resolve(self, &found);
     access_verdict verdict =
         access_judge(access, request, found.route ? found.route->least_role : ROLE_INFER);
     self->role = verdict.held;
-    request->logged_path = path_to_show(self, found, verdict.status == 0);
+    request->logged_path = path_to_show(self, &found, verdict.status == 0);
     if (access_has_keys(access) && verdict.held != ROLE_NONE)
         request->logged_role = role_name(verdict.held);
 
@@ -197,12 +201,13 @@ static const route *let_in(call *self)
         call_fail(self, HTTP_NOT_FOUND, "there is no route %.200s", request->logged_path);
     } else if (!allows(found.route, request->method)) {
         call_fail_method(self, found.route->methods);
-    } else if (names_a_key(self, found)) {
+    } else if (names_a_key(self, &found)) {
         call_fail(self, HTTP_BAD_REQUEST, "expected a model in the path, got a key");
     } else if (found.name && !found.served) {
-        fail_unknown_model(self, found.name, self->version);
+        fail_unknown_model(self, found.name, found.version);
     } else {
         self->served = found.served;
+        self->names_version = found.version != NULL;
         self->traffic = found.route->runs == AS_TRAFFIC ? &found.served->traffic : NULL;
         return found.route;
     }

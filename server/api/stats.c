@@ -93,7 +93,7 @@ void handle_model_stats(const call *self)
 {
     if (!self->served->ready)
         call_fail_not_ready(self);
-    else if (self->version)
+    else if (self->names_version)
         reply_stats(self, json_with_item(json_array(), model_stats(self->served)));
     else
         reply_stats(self, ready_stats(self->api->models, self->served->name));

@@ -28,7 +28,7 @@ void handle_v1_status(const call *self)
     json_t *versions = json_array();
     for (const served_model *served = repository_first_version(self->api->models, name); served;
          served = served_next_version(served)) {
-        if (!self->version || served == self->served)
+        if (!self->names_version || served == self->served)
             versions = json_with_item(versions, version_status(served));
     }
     call_reply_json(self, json_pack("{so so sb}", "model_version_status", versions, "name",
