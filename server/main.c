@@ -6,15 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const command *find_command(const char *name)
-{
-    for (const command *next = commands; next->name; next++) {
-        if (strcmp(next->name, name) == 0)
-            return next;
-    }
-    return NULL;
-}
-
 static bool has_flag(char **arguments, const char *flag)
 {
     for (; *arguments && strcmp(*arguments, "--") != 0; arguments++) {
@@ -54,7 +45,7 @@ static int run_command(const command *chosen, char **arguments)
 
 static int dispatch(char **arguments)
 {
-    const command *chosen = find_command(arguments[0]);
+    const command *chosen = command_named(arguments[0]);
     if (has_flag(arguments, "--help") || has_flag(arguments, "-h")) {
         if (chosen)
             help_print_command(stdout, chosen);

@@ -2,12 +2,11 @@
 
 #include "util/fail.h"
 #include "util/macros.h"
+#include "util/text.h"
 
 #include <gnutls/crypto.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct key_entry {
     uint64_t digest[4];

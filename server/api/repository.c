@@ -1,6 +1,7 @@
 /* Triton's model repository extension. */
 #include "api/call.h"
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,8 +16,8 @@ static nns_status parse_body(const buffer *body, json_t **root, nns_error *err)
         return nns_fail(err, NNS_BAD_INPUT, "expected a body of at most %d bytes, got %zu",
                         LONGEST_BODY, body->size);
     const char *text = buffer_text(body), *end = text + body->size;
-    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-        text += 3;
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
     if (text + strspn(text, " \t\r\n") == end)
         return nns_json_parse("{}", 2, 0, root, NULL, err);
     return nns_json_parse(text, (size_t)(end - text), JSON_DECODE_INT_AS_REAL, root, NULL, err);

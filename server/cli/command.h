@@ -48,6 +48,9 @@ typedef struct command {
 /* Ended by one without a name. */
 extern const command commands[];
 
+/* NULL if there is none. */
+const command *command_named(const char *name);
+
 nns_status run_serve(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_check(const invocation *given, nns_engine *engine, nns_error *err);
 nns_status run_health(const invocation *given, nns_engine *engine, nns_error *err);

@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include <string.h>
+
 /* clang-format off */
 #define AT(member) .offset = offsetof(invocation, member)
 #define REQUEST_FLAG \
@@ -84,3 +86,12 @@ const command commands[] = {
     {0},
 };
 /* clang-format on */
+
+const command *command_named(const char *name)
+{
+    for (const command *next = commands; next->name; next++) {
+        if (strcmp(next->name, name) == 0)
+            return next;
+    }
+    return NULL;
+}

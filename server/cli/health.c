@@ -127,13 +127,10 @@ static nns_status check_readiness(const settings *server, nns_error *err)
     return NNS_OK;
 }
 
-/* `words` end with NULL. Those before "serve" may be an init's, such as `docker run --init` adds.
- */
+/* `words` end with NULL. Those before "serve" may be an init's, as with `docker run --init`. */
 static nns_status check_like(char **words, const settings *otherwise, nns_error *err)
 {
-    const command *serve = commands;
-    while (serve->run != run_serve)
-        serve++;
+    const command *serve = command_named("serve");
     while (*words && strcmp(*words, serve->name) != 0)
         words++;
     if (!*words)
@@ -155,9 +152,7 @@ static nns_status check_process(int pid, const settings *otherwise, nns_error *e
     if (!file)
         return nns_fail(err, NNS_NOT_FOUND, "cannot read the command line of process %d: %m", pid);
     buffer line = {0};
-    char part[BUFSIZ];
-    for (size_t size; (size = fread(part, 1, sizeof part, file)) > 0;)
-        buffer_append(&line, part, size);
+    buffer_append_file(&line, file);
     fclose(file);
 
     nns_status status = buffer_check(&line, err);

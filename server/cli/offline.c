@@ -6,10 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    READ_SIZE = 8192,
-};
-
 static const char *request_name(const char *path)
 {
     return path && strcmp(path, "-") == 0 ? "standard input" : path;
@@ -20,9 +16,7 @@ static nns_status read_request(const char *path, buffer *body, nns_error *err)
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!file)
         return nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path);
-    for (char *room; !feof(file) && !ferror(file) && (room = buffer_reserve(body, READ_SIZE));)
-        buffer_commit(body, fread(room, 1, READ_SIZE, file));
-
+    buffer_append_file(body, file);
     nns_status status = ferror(file) ? nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path)
                                      : buffer_check(body, err);
     if (file != stdin)

@@ -6,6 +6,7 @@
 #include "codec/predict.h"
 #include "codec/tensor_names.h"
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <string.h>
 

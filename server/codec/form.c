@@ -4,6 +4,7 @@
 #include "codec/predict.h"
 #include "codec/tensor_names.h"
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -5,7 +5,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define JSON_SPACES " \t\r\n"
 
 /* What is left of a text. A NUL must follow it, at `end` or later. */

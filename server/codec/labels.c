@@ -1,7 +1,7 @@
 #include "codec/labels.h"
 
-#include "codec/json_scan.h"
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <limits.h>
 #include <stdlib.h>

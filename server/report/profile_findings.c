@@ -16,9 +16,8 @@ enum {
 #define HOT_SHARE 0.25
 #define POOR_FRACTION 0.25
 #define NOISY_MEAN_OVER_MEDIAN 1.25
-#define MISLEADING_SHARE                                                                           \
-    0.05 /* of the run, added to a kernel whose time that more than doubles                        \
-          */
+/* Of the run, added to a kernel whose time that more than doubles. */
+#define MISLEADING_SHARE 0.05
 
 /* Kernels are judged by their medians, since one interrupted run can make any of them look slow. */
 typedef struct typical_run {

@@ -2,6 +2,7 @@
 #include "settings/settings.h"
 
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <ini.h>
 #include <limits.h>
@@ -9,7 +10,6 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define SECTION_WORD "model"
 

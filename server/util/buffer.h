@@ -6,6 +6,7 @@
 
 #include <nnservd.h>
 #include <stdarg.h>
+#include <stdio.h>
 
 /* Up to this size, buffers are bounded by the number of connections, not by the budget. */
 #define BUFFER_LARGEST_UNCHARGED (16 << 10)
@@ -30,6 +31,9 @@ void buffer_puts(buffer *self, const char *text);
 void buffer_printf(buffer *self, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(buffer *self, const char *format, va_list arguments);
 void buffer_repeat(buffer *self, char byte, size_t count);
+
+/* Reads to the file's end, or to an error, which is left for ferror. */
+void buffer_append_file(buffer *self, FILE *file);
 
 /* The contents as a string; never NULL. */
 const char *buffer_text(const buffer *self);

@@ -80,14 +80,6 @@ json_t *json_of_tensor_info(const nns_tensor_info *info)
     return info->is_file ? json_with_member(entry, "is_file", json_true()) : entry;
 }
 
-json_t *json_of_tensor_infos(const nns_tensor_info *infos, size_t count)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        list = json_with_item(list, json_of_tensor_info(&infos[i]));
-    return list;
-}
-
 json_t *json_with_item(json_t *array, json_t *item)
 {
     if (json_array_append_new(array, item) == 0)
@@ -130,6 +122,11 @@ void json_write_line(buffer *out, json_t *value)
 {
     dump(out, value, 0);
     buffer_puts(out, "\n");
+}
+
+void json_write_ascii(buffer *out, json_t *value)
+{
+    dump(out, value, JSON_ENSURE_ASCII);
 }
 
 void json_write_unclosed(buffer *out, json_t *object)

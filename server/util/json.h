@@ -25,8 +25,7 @@ json_t *json_of_quantization(const nns_quantization *quantization);
 /* A list of dimensions; null for an omitted operand; "unknown". */
 json_t *json_of_shape(const nns_shape *shape);
 
-/* A list of {"name", "datatype", "shape"}, with "quantization" and "is_file" where they apply. */
-json_t *json_of_tensor_infos(const nns_tensor_info *infos, size_t count);
+/* {"name", "datatype", "shape"}, with "quantization" and "is_file" where they apply. */
 json_t *json_of_tensor_info(const nns_tensor_info *info);
 
 /* Return their first argument. */
@@ -35,6 +34,7 @@ json_t *json_with_member(json_t *object, const char *key, json_t *value);
 
 void json_write(buffer *out, json_t *value);
 void json_write_line(buffer *out, json_t *value);
+void json_write_ascii(buffer *out, json_t *value);
 
 /* Writes an object without its closing brace, so that the caller can add members as text. */
 void json_write_unclosed(buffer *out, json_t *object);

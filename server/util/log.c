@@ -42,21 +42,13 @@ static figure timestamp(void)
     return stamp;
 }
 
-static int append_dumped(const char *text, size_t size, void *line)
-{
-    buffer_append(line, text, size);
-    return 0;
-}
-
 /* In ASCII, since some readers end a line at U+0085 or U+2028. */
 static void write_json(buffer *line, const char *level, json_t *fields, const char *message)
 {
     json_t *event = json_pack("{ss ss so}", "time", timestamp().text, "level", level, "message",
                               json_of_text(message));
     json_object_update(event, fields);
-    if (json_dump_callback(event, append_dumped, line, JSON_COMPACT | JSON_ENSURE_ASCII) != 0)
-        buffer_fail(line);
-    json_decref(event);
+    json_write_ascii(line, event);
 }
 
 static void write_text(buffer *line, const char *level, const char *message)

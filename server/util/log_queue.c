@@ -20,17 +20,16 @@ static char pages[2][PAGE_BYTES];
 
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t filled, ended;
+    pthread_cond_t filled;
     pthread_t writer;
     void (*on_dropped)(uint64_t count);
     int page;
     size_t size;
     uint64_t dropped, reported;
-    bool should_end, has_ended;
+    bool should_end;
 } queue = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
     .filled = PTHREAD_COND_INITIALIZER,
-    .ended = PTHREAD_COND_INITIALIZER,
 };
 
 static void write_all(const char *text, size_t size)
@@ -73,8 +72,6 @@ static void *write_lines(void *unused)
         else
             pthread_cond_wait(&queue.filled, &queue.lock);
     }
-    queue.has_ended = true;
-    pthread_cond_signal(&queue.ended);
     pthread_mutex_unlock(&queue.lock);
     return unused;
 }
@@ -89,13 +86,8 @@ static void flush(void)
     pthread_mutex_lock(&queue.lock);
     queue.should_end = true;
     pthread_cond_signal(&queue.filled);
-    while (!queue.has_ended && pthread_cond_timedwait(&queue.ended, &queue.lock, &deadline) == 0)
-        continue;
-    bool has_ended = queue.has_ended;
     pthread_mutex_unlock(&queue.lock);
-    if (has_ended)
-        pthread_join(queue.writer, NULL);
-    else
+    if (pthread_timedjoin_np(queue.writer, NULL, &deadline) != 0)
         pthread_detach(queue.writer);
 }
 

@@ -4,6 +4,8 @@
 
 #include "util/buffer.h"
 
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 /* Has the C library read UTF-8. Call it once, before any thread starts. */
 void text_init(void);
 

@@ -1,6 +1,7 @@
 #include "util/text_proto.h"
 
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -233,8 +234,8 @@ nns_status text_proto_parse(const char *text, size_t size, proto_field **root, n
         return fail_no_memory(err);
     fields[0] = (proto_field){.name = "", .text = "", .line = 1};
     parser self = {text, text + size, 1, fields + 1, (char *)(fields + most_fields), err};
-    if (is_at(&self, "\ufeff"))
-        self.at += strlen("\ufeff");
+    if (is_at(&self, BYTE_ORDER_MARK))
+        self.at += strlen(BYTE_ORDER_MARK);
 
     nns_status status = read_fields(&self, fields, END, 0);
     if (status == NNS_OK)
@@ -302,7 +303,7 @@ nns_status proto_take_bool(proto_field *field, bool *value, nns_error *err)
     static const char *const words[] = {"false", "true", "False", "True", "f", "t", "0", "1"};
     if (!field)
         return NNS_OK;
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strcmp(field->text, words[i]) == 0) {
             *value = i % 2;
             return proto_take(field, PROTO_WORD, err);

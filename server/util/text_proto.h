@@ -2,6 +2,8 @@
 #ifndef SERVER_UTIL_TEXT_PROTO_H
 #define SERVER_UTIL_TEXT_PROTO_H
 
+#include "util/macros.h"
+
 #include <nnservd.h>
 
 #define TEXT_PROTO_MAX_BYTES ((size_t)256 << 10)
@@ -46,6 +48,6 @@ nns_status proto_take_one(const proto_field *message, const char *name, proto_ki
 
 /* Fails with "line N: NAME: " before the message. */
 nns_status proto_fail(const proto_field *field, nns_error *err, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    PRINTF_LIKE(3);
 
 #endif
