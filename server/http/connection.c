@@ -1,7 +1,6 @@
 /* One request after another on a connection: reads it, and hands it over. */
 #include "http/internal.h"
 
-#include "util/fail.h"
 #include "util/text.h"
 
 #include <stdio.h>
@@ -15,44 +14,6 @@ enum {
     /* Many clients read no reply until they have sent all, so a moderate excess is discarded. */
     MOST_DISCARDED_BYTES = 16 << 20,
 };
-
-const char *http_request_header(http_request *request, const char *name)
-{
-    return MHD_lookup_connection_value(connection_of(request)->handle, MHD_HEADER_KIND, name);
-}
-
-bool http_request_only_reads(const http_request *request)
-{
-    return strcmp(request->method, "GET") == 0 || strcmp(request->method, "HEAD") == 0;
-}
-
-/* Text with an escaped NUL stays as it is: decoded, it would be cut short. */
-static char *decode(char *text)
-{
-    if (!strstr(text, "%00"))
-        MHD_http_unescape(text);
-    return text;
-}
-
-nns_status http_request_query(http_request *request, http_query_visitor *visit, void *context,
-                              nns_error *err)
-{
-    const char *query = connection_of(request)->query;
-    char *copy = strdup(query ? query : "");
-    if (!copy)
-        return fail_no_memory(err);
-    for (char *plus = copy; (plus = strchr(plus, '+'));)
-        *plus = ' ';
-
-    nns_status status = NNS_OK;
-    for (char *rest = copy; status == NNS_OK && rest && *rest != '\0';) {
-        char *value = strsep(&rest, "&");
-        const char *key = strsep(&value, "=");
-        status = visit(context, key, value ? decode(value) : "", err);
-    }
-    free(copy);
-    return status;
-}
 
 /*
  * Moves the query out of libmicrohttpd's buffer. If it has no room to list all the parameters, it
@@ -109,15 +70,6 @@ void connection_end_request(connection *self)
     self->status = 0;
     roster_move(self, CONNECTION_IDLE);
     self->server->request_count--;
-}
-
-static void split_path(http_request *request, char *path)
-{
-    char *rest = path + (*path == '/');
-    while (rest && *rest != '\0') {
-        bool is_last = request->segment_count == HTTP_MAX_SEGMENTS - 1;
-        request->segments[request->segment_count++] = decode(strsep(&rest, is_last ? "" : "/"));
-    }
 }
 
 static void refuse(connection *self, int status, const char *format, ...) PRINTF_LIKE(3);
@@ -249,23 +201,6 @@ static void keep_body(connection *self, const char *data, size_t size)
     }
 }
 
-nns_status http_request_inflate(http_request *request, size_t most_bytes, nns_error *err)
-{
-    connection *self = connection_of(request);
-    coding used = self->body_coding;
-    if (used == CODING_IDENTITY || request->body.size == 0)
-        return NNS_OK;
-    self->body_coding = CODING_IDENTITY;
-
-    size_t setting = self->server->options.max_body_bytes;
-    bool is_excess;
-    nns_status status = coding_inflate(
-        &request->body, used, most_bytes < setting ? most_bytes : setting, &is_excess, err);
-    if (is_excess)
-        request->refusal_status = HTTP_CONTENT_TOO_LARGE;
-    return is_excess && setting <= most_bytes ? nns_fail_within(err, "max-body-bytes") : status;
-}
-
 static enum MHD_Result send_response(connection *self)
 {
     if (self->state == CONNECTION_REPLYING)
@@ -308,7 +243,7 @@ static enum MHD_Result read_head(connection *self, const char *method, const cha
     self->decoded_path = strdup(path);
     if (!self->decoded_path)
         return MHD_NO;
-    split_path(request, self->decoded_path);
+    request_split_path(request, self->decoded_path);
     check_headers(self);
     if (request->declared_size == 0 && !http_request_header(request, "Transfer-Encoding") &&
         !has_unclear_end(request))

@@ -130,6 +130,11 @@ void tls_end(connection *self);
 /* Past libmicrohttpd, over TLS or not. False if the stream is then in doubt. */
 bool tls_send_aside(connection *self, const char *text);
 
+/* ---- request.c ---- */
+
+/* Decodes `path` in place, as the request's segments. */
+void request_split_path(http_request *request, char *path);
+
 /* ---- connection.c ---- */
 
 /* Frees what has come. The client gets 503 when it has sent the rest. */
