@@ -27,7 +27,7 @@ static nns_status set_parameter(void *context, const char *key, const char *valu
 {
     const reading *self = context;
     const option *row = option_find(self->rows, key, strlen(key));
-    if (*key == '\0' || (self->rule == QUERY_LENIENT && !row))
+    if (*key == '\0' || (self->rule == QUERY_LENIENT && (!row || *value == '\0')))
         return NNS_OK;
     if (!row)
         return refuse_key(self->rows, key, err);

@@ -7,7 +7,7 @@
 
 typedef enum query_rule {
     QUERY_STRICT,
-    QUERY_LENIENT, /* passes over unknown parameters, which gateways and tracers add */
+    QUERY_LENIENT, /* ignores unknown parameters, as gateways add, and blank ones, as forms do */
 } query_rule;
 
 /* `values` is zeroed. Release it with options_free, also after a failure. */

@@ -194,13 +194,19 @@ def test_which_output_is_ranked(server):
         ("two/infer?top=1", json_request({"x": X}, ["twice", "negative"]), "names 2"),
         ("two/infer?output=twice", json_request({"x": X}, ["twice"]), "got both"),
         ("two/infer?top=0", REQUEST, "top: expected a whole number from 1"),
-        ("two/infer?output=", REQUEST, "output: expected a name"),
+        ("two/infer?top=abc", REQUEST, "top: expected a whole number from 1"),
         ("bare/infer?top=1", json_request({"x": np.zeros((2**40, 0), "f")}), "no classes"),
     ],
     ids=range(6),
 )
 def test_what_cannot_be_ranked(server, path, body, cause):
     assert cause in error(server.post(f"/v2/models/{path}", body))
+
+
+@pytest.mark.parametrize("query", ["top=", "output=", "top&output", "top=&output="])
+def test_a_blank_parameter_is_not_given(server, query):
+    assert top(server, "two", query) == top(server, "two", "")
+    assert top(server, "two", f"top=1&{query}") == top(server, "two", "top=1")
 
 
 @pytest.mark.parametrize("binary", [True, False])
