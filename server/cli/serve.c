@@ -8,14 +8,17 @@
 #include "util/log.h"
 #include "util/text.h"
 
+#include <limits.h>
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     SPARE_FILES = 64, /* for model files, the loop and the log */
+    MOST_DISCARDS = 256,
     LARGEST_REUSED_BYTES = 16 << 20,
     MOST_KEPT_BYTES = 32 << 20,
 };
@@ -118,15 +121,18 @@ static void stop(daemon_state *self, uint64_t drain_ns)
         wind_up(self);
 }
 
-static int connections_that_fit(int wanted)
+/* Connections come first: discards only save time. */
+static void fit_to_file_limit(http_options *options)
 {
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= (rlim_t)wanted + SPARE_FILES)
-        return wanted;
-
-    int allowed = files.rlim_cur > SPARE_FILES ? (int)(files.rlim_cur - SPARE_FILES) : 1;
-    log_warning("the limit on open files leaves room for %d connections, not %d", allowed, wanted);
-    return allowed;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+        return;
+    int room = files.rlim_cur > SPARE_FILES ? (int)MIN(files.rlim_cur - SPARE_FILES, INT_MAX) : 1;
+    if (room < options->max_connections) {
+        log_warning("the limit on open files leaves room for %d connections, not %d", room, options->max_connections);
+        options->max_connections = room;
+    }
+    options->max_discards = MIN(options->max_discards, room - options->max_connections);
 }
 
 static nns_status start_http(daemon_state *self, nns_error *err)
@@ -137,7 +143,8 @@ static nns_status start_http(daemon_state *self, nns_error *err)
         .engine = routes->engine,
         .max_body_bytes = chosen->max_body_bytes,
         .timeout_ns = chosen->timeout_ns,
-        .max_connections = connections_that_fit(chosen->max_connections),
+        .max_connections = chosen->max_connections,
+        .max_discards = MOST_DISCARDS,
         .access_log = chosen->access_log,
         .tls_cert = chosen->tls_cert,
         .tls_key = chosen->tls_key,
@@ -147,6 +154,7 @@ static nns_status start_http(daemon_state *self, nns_error *err)
         .on_stopped = on_part_stopped,
         .context = self,
     };
+    fit_to_file_limit(&options);
     int listener = self->listener;
     self->listener = -1;
     TRY(http_server_start(&self->place->loop, listener, &options, &routes->http, err));

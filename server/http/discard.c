@@ -13,7 +13,6 @@
 enum {
     SMALLEST_BODY_BYTES = 128 << 10, /* a smaller one costs less than a new connection */
     BYTES_PER_READ = 1 << 20,
-    MOST_DISCARDS = 256, /* they count as no connections */
     NS_PER_MS = 1000000,
 };
 
@@ -69,7 +68,7 @@ bool discard_in_kernel(const connection *refused)
     const http_request *request = &refused->request;
     /* Over TLS a new connection costs more than reading the body would. */
     if (refused->certificate || request->declared_size < SMALLEST_BODY_BYTES ||
-        server->discard_count == MOST_DISCARDS)
+        server->discard_count >= (size_t)server->options.max_discards)
         return false;
     discard *self = malloc(sizeof *self);
     if (!self)

@@ -81,6 +81,7 @@ typedef struct http_options {
     size_t max_body_bytes;
     uint64_t timeout_ns;
     int max_connections;
+    int max_discards; /* sockets beside those, on which a refused body drains away */
     bool access_log;
     const char *tls_cert, *tls_key; /* files, or NULL for plain HTTP */
     const char *offset_header; /* says where raw data starts in a body, which is then aligned */

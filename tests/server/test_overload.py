@@ -1,6 +1,7 @@
 """What waits behind a worker that an endless request keeps busy."""
 
 import json
+import shlex
 import signal
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -20,6 +21,7 @@ from tests.server.wire import (
     start_post,
     wait_until,
 )
+from tests.support import cli
 from tests.support.cli import PATIENCE_SECONDS
 from tests.support.client import send
 
@@ -111,6 +113,21 @@ def test_256_refused_bodies_drain_at_a_time_and_leave_nothing_open(serve, slow):
         wait_until(lambda: open_files(daemon) == at_rest + 2)
         with start_refused(daemon, LEAST_DRAINED) as endless, pytest.raises(ConnectionError):
             endless.sendall(bytes(64 << 20))
+
+
+def test_refused_bodies_drain_only_on_descriptors_to_spare(serve, slow, tmp_path, monkeypatch):
+    launcher = tmp_path / "nnservd"
+    # 64 are kept for models and the loop, and 16 for connections.
+    launcher.write_text(f'#!/bin/sh\nulimit -n 83\nexec {shlex.quote(str(cli.NNSERVD))} "$@"\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr("tests.support.daemon.NNSERVD", launcher)
+    daemon = serve(slow, "--threads=1", "--max-queue=1", "--max-connections=16", PATIENT)
+    assert metrics(daemon)["nnservd_connection_limit"] == 16
+    with busy(daemon), ExitStack() as stack:
+        for _ in range(3):
+            stack.enter_context(start_refused(daemon, LEAST_DRAINED))
+        response = daemon.post(SLOW, bytes(LEAST_DRAINED)).expect(503)
+        assert response.headers["Connection"] is None
 
 
 def test_a_refused_body_that_never_comes_ends_at_the_deadline(serve, slow):
