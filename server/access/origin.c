@@ -51,8 +51,7 @@ bool origin_is_local(http_request *request)
         http_request_header(request, "X-Forwarded-For") ||
         http_request_header(request, "X-Real-IP"))
         return false;
-    /* A site that points its name at 127.0.0.1 is our own origin to a browser, but keeps the name.
-     */
+    /* A site that points its name at 127.0.0.1 passes for our origin, but keeps that name. */
     const char *origin = http_request_header(request, "Origin");
     return !origin || names_loopback(authority_of(origin));
 }

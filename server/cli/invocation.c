@@ -116,8 +116,7 @@ static nns_status read_weaker_sources(invocation *self, const command *chosen, c
     return NNS_OK;
 }
 
-/* The flags are read last, to override the rest; `flags` is a first reading, for the file's name.
- */
+/* Flags are read last, to override the rest; `flags` is a first reading, for the file's name. */
 static int read_all(invocation *self, invocation *flags, const command *chosen, char **arguments,
                     nns_error *err)
 {

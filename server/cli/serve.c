@@ -129,7 +129,8 @@ static void fit_to_file_limit(http_options *options)
         return;
     int room = files.rlim_cur > SPARE_FILES ? (int)MIN(files.rlim_cur - SPARE_FILES, INT_MAX) : 1;
     if (room < options->max_connections) {
-        log_warning("the limit on open files leaves room for %d connections, not %d", room, options->max_connections);
+        log_warning("the limit on open files leaves room for %d connections, not %d", room,
+                    options->max_connections);
         options->max_connections = room;
     }
     options->max_discards = MIN(options->max_discards, room - options->max_connections);

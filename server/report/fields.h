@@ -10,8 +10,7 @@ void field_add_shape(buffer *list, const nns_shape *shape);
 /* Appends "a, b, c". */
 void field_append_names(buffer *out, const char *const *names, size_t count);
 
-/* What follows the module's path in a name that starts with it; else the name. NULL is no module.
- */
+/* What follows the module's path in a name that has it; else, or for NULL, the name. */
 const char *field_name_within(const char *name, const char *module);
 
 /* A count, or null for NNS_COST_UNKNOWN. */

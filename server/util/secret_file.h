@@ -5,8 +5,7 @@
 
 #define SECRET_FILE_MAX_BYTES (1 << 20)
 
-/* Messages leave the path to the caller. Release `contents` with secret_free, after a failure too.
- */
+/* Messages leave the path to the caller. Call secret_free after a failure too. */
 nns_status secret_file_read(const char *path, buffer *contents, nns_error *err);
 
 /* Wipes the bytes first. */

@@ -38,8 +38,7 @@ typedef struct cell_line {
     size_t width;
 } cell_line;
 
-/* Takes from `*rest` the words that fit in `width`, and at least one. A column may not wrap at all.
- */
+/* Takes from `*rest` the words that fit in `width`, and at least one; all, if it never wraps. */
 static cell_line take_line(const table_column *column, size_t width, const char **rest)
 {
     const char *text = *rest;

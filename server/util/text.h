@@ -18,8 +18,7 @@ void text_append_printable(buffer *out, const char *bytes);
 /* The terminal columns that `size` bytes of printable text take. */
 size_t text_width(const char *text, size_t size);
 
-/* The bytes of the longest start of printable text that fits `width`; but at least a character's.
- */
+/* How many bytes of printable text fit `width`; but at least one character's. */
 size_t text_fitting(const char *text, size_t size, size_t width);
 
 /*
