@@ -119,7 +119,8 @@ static nns_status run_iterations(loop *l, nns_error *err)
 static nns_status shape_empty_stacks(loop *l, nns_error *err)
 {
     nns_plan *plan = NULL;
-    nns_worksheet worksheet = {.region.budget = l->body->graph.region.budget};
+    nns_worksheet worksheet = {.region.budget = l->body->graph.region.budget,
+                               .cpus = nns_worker_cpus(l->runner->worker)};
     nns_status status = nns_program_plan(l->body, &l->key, &worksheet, &plan, err);
     bool planned = status == NNS_OK && plan->last;
     nns_region_free(&worksheet.region);

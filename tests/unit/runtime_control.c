@@ -188,6 +188,18 @@ START_TEST(a_loop_carries_scans_and_ends_by_count_or_condition)
 }
 END_TEST
 
+START_TEST(a_loop_of_no_iterations_leaves_a_plan_that_has_workers)
+{
+    open_both(powers(true));
+    assert_output((nns_tensor[]){COUNT(0), FLOATS(1, 0)}, 0, FLOATS(2, 0));
+    const nns_plan *body = runners[0].program.bodies[0].plans[0];
+    ck_assert_int_gt(body->steps.count, 0);
+    for (size_t i = 0; i < body->steps.count; i++)
+        ck_assert_int_ge(body->steps.items[i].workers, 1);
+    close_both();
+}
+END_TEST
+
 START_TEST(an_endless_loop_is_refused)
 {
     open_both(powers(false));
@@ -228,6 +240,7 @@ Suite *test_suite(void)
                     (const TTest *[]){a_branch_on_an_input_is_settled_in_the_plan,
                                       branches_on_data_nest,
                                       a_loop_carries_scans_and_ends_by_count_or_condition,
+                                      a_loop_of_no_iterations_leaves_a_plan_that_has_workers,
                                       an_endless_loop_is_refused,
                                       a_carried_value_may_grow_but_a_scanned_one_may_not, NULL});
 }
