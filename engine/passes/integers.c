@@ -1,5 +1,6 @@
 #include "passes/integers.h"
 
+#include "ir/sources.h"
 #include "passes/passes.h"
 
 /* No sum or product of two dequantized tensors overflows with scales up to this. */
@@ -55,19 +56,11 @@ static bool holds_weights(const nns_graph *graph, const nns_node *node)
 /* Of the nodes that no output needs, erases those that hold weights and what is made of them. */
 static nns_status erase_spare_weights(nns_graph *graph, nns_region *scratch, nns_error *err)
 {
-    bool *needed = NNS_NEW(scratch, bool, 2 * graph->values.count + graph->nodes.count, err);
-    NNS_NEED(needed, err);
-    bool *erased = needed + graph->values.count, *stays = erased + graph->values.count;
-    for (int i = 0; i < graph->output_count; i++)
-        needed[graph->outputs[i]] = true;
-    for (size_t n = graph->nodes.count; n-- > 0;) {
-        const nns_node *node = &graph->nodes.items[n];
-        for (int i = 0; i < node->output_count; i++)
-            stays[n] |= needed[node->outputs[i]];
-        for (int i = 0; i < node->input_count && stays[n]; i++)
-            if (node->inputs[i] != NNS_NONE)
-                needed[node->inputs[i]] = true;
-    }
+    const bool *stays =
+        nns_find_sources(graph, graph->outputs, (size_t)graph->output_count, scratch, err);
+    NNS_NEED(stays, err);
+    bool *erased = NNS_NEW(scratch, bool, graph->values.count, err);
+    NNS_NEED(erased, err);
     for (size_t n = 0; n < graph->nodes.count; n++) {
         nns_node *node = &graph->nodes.items[n];
         bool goes = !stays[n] && holds_weights(graph, node);

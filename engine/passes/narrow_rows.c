@@ -128,26 +128,18 @@ static void find_demands(const narrower *n)
     }
 }
 
-/* `node` has its type, attributes, inputs and layers. It gets an output that is used as `like` is.
- */
+/* `node` lacks only its output, which is used as `like` is. */
 static nns_status add_node(nns_graph *graph, nns_node node, int like, int *output, nns_error *err)
 {
     NNS_TRY(nns_graph_add_twin(graph, like, output, err));
-    node.inputs =
-        nns_region_copy(&graph->region, node.inputs, (size_t)node.input_count * sizeof(int), err);
-    NNS_NEED(node.inputs, err);
-    NNS_NEED(node.outputs = nns_region_copy(&graph->region, output, sizeof *output, err), err);
+    node.outputs = output;
     node.output_count = 1;
-    return NNS_APPEND(&graph->region, &graph->nodes, err, node);
+    return nns_append_node(graph, node, err);
 }
 
 static nns_status add_list(nns_graph *graph, int64_t entry, int *list, nns_error *err)
 {
-    nns_tensor tensor = {NNS_INT64, {1, {1}}, NULL};
-    NNS_TRY(nns_graph_add_constant(graph, &tensor, list, err));
-    nns_tensor_set_integer(&tensor, 0, entry);
-    graph->values.items[*list].steers_shapes = graph->values.items[*list].gives_shape = true;
-    return NNS_OK;
+    return nns_add_list(graph, &entry, 1, list, err);
 }
 
 /* `end` is a value. */

@@ -72,11 +72,9 @@ static const origin *find_leader(const sinker *s, const nns_node *node)
 static nns_status add_transpose(nns_graph *graph, const nns_node *served, int x, int order,
                                 int result, nns_error *err)
 {
-    int *operands = nns_region_copy(&graph->region, (int[]){x, order, result}, 3 * sizeof x, err);
-    NNS_NEED(operands, err);
-    nns_node node = {&nns_op_transpose, NULL, operands, 2, operands + 2, .output_count = 1};
+    nns_node node = {&nns_op_transpose, NULL, (int[]){x, order}, 2, &result, .output_count = 1};
     NNS_TRY(nns_layers_add(&node.layers, served, &graph->region, err));
-    return NNS_APPEND(&graph->region, &graph->nodes, err, node);
+    return nns_append_node(graph, node, err);
 }
 
 static void reorder_line(const nns_value *line, const nns_shape *order, nns_value *twin)
@@ -108,12 +106,11 @@ static nns_status undo_order(sinker *s, nns_node *node, int index, const nns_sha
         reorder_line(&graph->values.items[old], order, &graph->values.items[*operand]);
         return NNS_OK;
     }
-    nns_tensor inverse = {NNS_INT64, {1, {order->rank}}, NULL};
-    int list;
-    NNS_TRY(nns_graph_add_constant(graph, &inverse, &list, err));
-    graph->values.items[list].steers_shapes = graph->values.items[list].gives_shape = true;
+    int64_t inverse[NNS_MAX_RANK] = {0};
     for (int i = 0; i < order->rank; i++)
-        nns_tensor_set_integer(&inverse, order->dims[i], i);
+        inverse[order->dims[i]] = i;
+    int list;
+    NNS_TRY(nns_add_list(graph, inverse, order->rank, &list, err));
     return add_transpose(graph, node, old, list, *operand, err);
 }
 

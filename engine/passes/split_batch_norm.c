@@ -2,6 +2,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/normalize.h"
+#include "passes/rebuild.h"
 
 #include <math.h>
 
@@ -31,9 +32,8 @@ static bool can_split(const nns_graph *graph, const nns_node *node)
     return true;
 }
 
-/* `operands` is the two inputs and then the output. */
-static nns_status make_binary(nns_graph *graph, const nns_node *norm, nns_function function,
-                              const int *operands, nns_node *node, nns_error *err)
+static nns_status add_binary(nns_graph *graph, const nns_node *norm, nns_function function, int x,
+                             int constant, int result, nns_error *err)
 {
     nns_binary_attributes attributes = {
         .function = function,
@@ -41,16 +41,14 @@ static nns_status make_binary(nns_graph *graph, const nns_node *norm, nns_functi
         .axis = ((const nns_norm_attributes *)norm->attributes)->axis,
         .exact = true,
     };
-    *node = (nns_node){.type = &nns_op_binary, .input_count = 2, .output_count = 1};
-    node->attributes = nns_region_copy(&graph->region, &attributes, sizeof attributes, err);
-    NNS_NEED(node->attributes, err);
-    node->inputs = nns_region_copy(&graph->region, operands, 3 * sizeof *operands, err);
-    NNS_NEED(node->inputs, err);
-    node->outputs = node->inputs + 2;
-    return nns_layers_add(&node->layers, norm, &graph->region, err);
+    nns_node node = {&nns_op_binary, NULL, (int[]){x, constant}, 2, &result, .output_count = 1};
+    node.attributes = nns_region_copy(&graph->region, &attributes, sizeof attributes, err);
+    NNS_NEED(node.attributes, err);
+    NNS_TRY(nns_layers_add(&node.layers, norm, &graph->region, err));
+    return nns_append_node(graph, node, err);
 }
 
-static nns_status split(nns_graph *graph, const nns_node *norm, nns_node *pair, nns_error *err)
+static nns_status split(nns_graph *graph, const nns_node *norm, nns_error *err)
 {
     nns_tensor factors = *operand(graph, norm, SCALE), terms = factors;
     int factors_value, terms_value, scaled;
@@ -67,31 +65,21 @@ static nns_status split(nns_graph *graph, const nns_node *norm, nns_node *pair, 
         ((float *)factors.data)[c] = (float)factor;
         ((float *)terms.data)[c] = (float)(in[BIAS][c] - in[MEAN][c] * factor);
     }
-    NNS_TRY(make_binary(graph, norm, NNS_MULTIPLY, (int[]){norm->inputs[X], factors_value, scaled},
-                        &pair[0], err));
-    return make_binary(graph, norm, NNS_ADD, (int[]){scaled, terms_value, norm->outputs[0]},
-                       &pair[1], err);
+    NNS_TRY(add_binary(graph, norm, NNS_MULTIPLY, norm->inputs[X], factors_value, scaled, err));
+    return add_binary(graph, norm, NNS_ADD, scaled, terms_value, norm->outputs[0], err);
+}
+
+static nns_status visit(void *context, nns_node node, nns_error *err)
+{
+    nns_graph *graph = context;
+    return can_split(graph, &node) ? split(graph, &node, err)
+                                   : NNS_APPEND(&graph->region, &graph->nodes, err, node);
 }
 
 nns_status nns_split_batch_norms(nns_graph *graph, nns_error *err)
 {
-    size_t count = graph->nodes.count, splits = 0;
-    for (size_t n = 0; n < count; n++)
-        splits += can_split(graph, &graph->nodes.items[n]);
-    if (!splits)
-        return NNS_OK;
-    nns_node *nodes = NNS_NEW(&graph->region, nns_node, count + splits, err);
-    NNS_NEED(nodes, err);
-    size_t made = 0;
-    for (size_t n = 0; n < count; n++) {
-        const nns_node *node = &graph->nodes.items[n];
-        if (can_split(graph, node))
-            NNS_TRY(split(graph, node, &nodes[made++], err));
-        else
-            nodes[made] = *node;
-        made++;
-    }
-    graph->nodes.items = nodes;
-    graph->nodes.count = graph->nodes.capacity = made;
-    return NNS_OK;
+    nns_region scratch = {.budget = graph->region.budget};
+    nns_status status = nns_rebuild_nodes(graph, visit, graph, &scratch, err);
+    nns_region_free(&scratch);
+    return status;
 }

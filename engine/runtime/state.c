@@ -2,6 +2,7 @@
 
 #include "ir/control.h"
 #include "ir/shapes.h"
+#include "ir/sources.h"
 
 #include <string.h>
 
@@ -53,18 +54,6 @@ void nns_state_free(nns_state *state)
 
 /* ---- The initial state ---- */
 
-static void mark_sources(const nns_graph *graph, bool *needed, bool *runs)
-{
-    for (size_t n = graph->nodes.count; n-- > 0;) {
-        const nns_node *node = &graph->nodes.items[n];
-        for (int i = 0; i < node->output_count; i++)
-            runs[n] |= needed[node->outputs[i]];
-        for (int i = 0; i < node->input_count && runs[n]; i++)
-            if (node->inputs[i] != NNS_NONE)
-                needed[node->inputs[i]] = true;
-    }
-}
-
 static nns_status evaluate(nns_shapes *shapes, size_t n, nns_error *err)
 {
     const nns_node *node = &shapes->graph->nodes.items[n];
@@ -82,15 +71,11 @@ static nns_status compute_initial(nns_model *model, nns_region *scratch, nns_err
     const nns_graph *graph = &model->described;
     size_t count = model->info.variable_count;
     const int *initial = graph->outputs + model->info.output_count + count;
-    bool *needed = NNS_NEW(scratch, bool, graph->values.count + graph->nodes.count, err);
-    NNS_NEED(needed, err);
-    bool *runs = needed + graph->values.count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (graph->values.items[initial[i]].depends_on_input)
             return nns_fail(err, NNS_BAD_MODEL, "it depends on an input");
-        needed[initial[i]] = true;
-    }
-    mark_sources(graph, needed, runs);
+    const bool *runs = nns_find_sources(graph, initial, count, scratch, err);
+    NNS_NEED(runs, err);
 
     nns_shapes shapes;
     NNS_TRY(nns_shapes_start(&shapes, graph, scratch, err));
