@@ -168,6 +168,14 @@ def test_a_network_has_the_labels_of_its_part(server, root, name):
     )
 
 
+def test_the_command_has_the_labels_of_the_version_that_it_runs(tmp_path):
+    """The engine takes the folder `0` for a version, which a server would not."""
+    labelled(tmp_path, "part", b"a\nb\nc", versions=(0,))
+    network = networks.write(tmp_path / "around", "part")
+    request = json.dumps(json_request({"x0": X}))
+    assert '"b"' in json.dumps(run_json("infer", network, "--request=-", "--top=1", stdin=request))
+
+
 def test_labels_are_reloaded_with_the_model(server, root):
     folder = write(root, "later", model=SAME)
     networks.write(root / "around-later", "later")
