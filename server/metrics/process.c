@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <uv.h>
 
 static void write_open_files(buffer *out)
 {

@@ -1,6 +1,7 @@
 #include "service/batch_trial.h"
 
 #include "codec/file_input.h"
+#include "service/tensor_bytes.h"
 #include "util/fail.h"
 #include "util/macros.h"
 
@@ -45,24 +46,16 @@ typedef struct trial {
     nns_error *err;
 } trial;
 
-static size_t bytes_of(const nns_tensor *tensor)
-{
-    size_t bytes = 0;
-    nns_error unused; /* the engine has checked every shape here */
-    nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, &unused);
-    return bytes;
-}
-
 static int64_t count_of(const nns_tensor *tensor)
 {
-    return (int64_t)(bytes_of(tensor) / nns_dtype_size(tensor->dtype));
+    return (int64_t)(tensor_bytes(tensor) / nns_dtype_size(tensor->dtype));
 }
 
 static nns_tensor item_of(const nns_tensor *pair, size_t index)
 {
     nns_tensor item = *pair;
     item.shape.dims[0] = 1;
-    item.data = (char *)item.data + index * bytes_of(&item);
+    item.data = (char *)item.data + index * tensor_bytes(&item);
     return item;
 }
 
@@ -84,7 +77,7 @@ static nns_status copy_set(const trial *self, tensor_set *set, const nns_named_t
         return fail_no_memory(self->err);
     for (; set->count < count; set->count++) {
         const nns_tensor *original = &tensors[set->count].tensor;
-        size_t bytes = bytes_of(original);
+        size_t bytes = tensor_bytes(original);
         void *data = nns_engine_alloc(self->engine, items * bytes, self->err);
         if (!data)
             return self->err->status;
@@ -149,7 +142,7 @@ static double real_at(const nns_tensor *tensor, int64_t index)
 static bool agree(const nns_tensor *alone, const nns_tensor *batched)
 {
     if (!nns_dtype_is_float(alone->dtype))
-        return memcmp(alone->data, batched->data, bytes_of(alone)) == 0;
+        return memcmp(alone->data, batched->data, tensor_bytes(alone)) == 0;
     int64_t count = count_of(alone);
     double largest = 0;
     for (int64_t i = 0; i < count; i++) {

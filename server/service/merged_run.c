@@ -1,6 +1,7 @@
 #include "service/merged_run.h"
 
 #include "codec/tensor_names.h"
+#include "service/tensor_bytes.h"
 #include "util/fail.h"
 
 #include <stdlib.h>
@@ -136,8 +137,7 @@ nns_status merged_run_answer(merged_run *self, operation *member, nns_error *err
     for (size_t i = 0; i < self->result.output_count; i++) {
         self->slices[i] = self->result.outputs[i];
         nns_tensor *slice = &self->slices[i].tensor;
-        size_t bytes;
-        TRY(nns_shape_size(&slice->shape, slice->dtype, NULL, &bytes, err));
+        size_t bytes = tensor_bytes(slice);
         if (bytes > 0)
             slice->data = (char *)slice->data + bytes / (size_t)self->items * skipped;
         slice->shape.dims[0] = items_of(member);

@@ -5,6 +5,7 @@
 #include "codec/shape_advice.h"
 #include "codec/tensor_names.h"
 #include "report/writers.h"
+#include "service/tensor_bytes.h"
 #include "util/fail.h"
 
 #include <stdio.h>
@@ -16,43 +17,6 @@
 #define LONGEST_TIMEOUT_US 1e12 /* past every deadline */
 
 #define USUAL_TEXT_WIDTH 120
-
-/* clang-format off */
-#define AT(member) .offset = offsetof(report_options, member)
-#define PROFILE_FORMAT_OPTION \
-    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|trace|wide", \
-     .help = "form of the output (default: text)"}
-
-const option infer_options[] = {
-    {.name = "top", .type = OPTION_COUNT, AT(top), .form = "N",
-     .min = 1, .max = LABELS_MAX_COUNT,
-     .help = "answer with the best classes and their labels"},
-    {.name = "output", .type = OPTION_NAME, AT(output), .form = "NAME",
-     .help = "the one output to answer with, or to rank"},
-    {0},
-};
-
-const option summary_options[] = {
-    SHAPE_OPTION(offsetof(report_options, shapes)),
-    {.name = "depth", .type = OPTION_COUNT, AT(depth), .form = "N",
-     .min = 1, .max = 64,
-     .help = "group the layers by module, and show this many levels"},
-    {.name = "format", .type = OPTION_CHOICE, AT(format), .form = "json|text|csv|wide",
-     .help = "form of the output (default: text)"},
-    {0},
-};
-
-const option profile_options[] = {
-    SHAPE_OPTION(offsetof(report_options, shapes)),
-    {.name = "runs", .type = OPTION_COUNT, AT(runs), .form = "N",
-     .initial = "20", .min = 1, .max = NNS_MAX_PROFILE_RUNS,
-     .help = "timed runs, after the warm-up"},
-    PROFILE_FORMAT_OPTION,
-    {0},
-};
-
-const option live_profile_options[] = {PROFILE_FORMAT_OPTION, {0}};
-/* clang-format on */
 
 bool operation_is_overdue(const operation *self)
 {
@@ -189,12 +153,8 @@ nns_status operation_judge_failure(const operation *self, nns_error *err)
 static nns_status refuse_answer(const operation *self, const nns_result *result, nns_error *err)
 {
     size_t needed = self->out->capacity + self->out->refused_bytes;
-    for (size_t i = 0; i < result->output_count; i++) {
-        const nns_tensor *tensor = &result->outputs[i].tensor;
-        size_t bytes;
-        TRY(nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, err));
-        needed += bytes;
-    }
+    for (size_t i = 0; i < result->output_count; i++)
+        needed += tensor_bytes(&result->outputs[i].tensor);
     return refuse_memory(self, "writing the answer", needed, err);
 }
 

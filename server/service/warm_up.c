@@ -2,6 +2,7 @@
 
 #include "service/every_worker.h"
 #include "service/operation.h"
+#include "service/tensor_bytes.h"
 #include "util/fail.h"
 
 #include <stdio.h>
@@ -47,14 +48,6 @@ static void run_timed(void *context, nns_worker *worker)
     self->took_ns = nns_now_ns() - start_ns;
 }
 
-static size_t bytes_of(const nns_tensor *tensor)
-{
-    size_t bytes = 0;
-    nns_error err;
-    nns_shape_size(&tensor->shape, tensor->dtype, NULL, &bytes, &err);
-    return bytes;
-}
-
 /* An infer body with binary tensors. Returns the size of its JSON. */
 static size_t write_body(buffer *body, const nns_named_tensor *inputs, size_t count)
 {
@@ -63,15 +56,15 @@ static size_t write_body(buffer *body, const nns_named_tensor *inputs, size_t co
         const nns_tensor *tensor = &input->tensor;
         json_t *entry = json_of_tensor_info(&(nns_tensor_info){
             .name = input->name, .dtype = tensor->dtype, .shape = tensor->shape});
-        json_t *size = json_pack("{sI}", "binary_data_size", (json_int_t)bytes_of(tensor));
+        json_t *size = json_pack("{sI}", "binary_data_size", (json_int_t)tensor_bytes(tensor));
         list = json_with_item(list, json_with_member(entry, "parameters", size));
     }
     json_write(body,
                json_pack("{so s{sb}}", "inputs", list, "parameters", "binary_data_output", true));
     size_t json_size = body->size;
     for (const nns_named_tensor *input = inputs; input < inputs + count; input++)
-        if (bytes_of(&input->tensor) > 0)
-            buffer_append(body, input->tensor.data, bytes_of(&input->tensor));
+        if (tensor_bytes(&input->tensor) > 0)
+            buffer_append(body, input->tensor.data, tensor_bytes(&input->tensor));
     return json_size;
 }
 
