@@ -5,8 +5,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <search.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -94,8 +92,9 @@ static void look_in_folder(const char *path, uint64_t seed, file_stamp *stamp)
     closedir(folder);
 }
 
-static void look_at(const char *path, file_stamp *stamp)
+static void look_at(const char *path, void *context)
 {
+    file_stamp *stamp = context;
     struct statx info;
     struct stat link;
     if (!describe_firmly(AT_FDCWD, path, &info)) /* a link that dangles leads to a lost mount */
@@ -106,40 +105,24 @@ static void look_at(const char *path, file_stamp *stamp)
         stamp->visible += digest_of_file(&info, digest_of(path, 0));
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
 nns_status file_set_add(file_set *self, const char *path, nns_error *err)
 {
-    if (tfind(path, &self->paths, compare_paths))
+    if (name_set_has(&self->paths, path))
         return NNS_OK;
-    char *copy = strdup(path);
-    if (!copy || !tsearch(copy, &self->paths, compare_paths)) {
-        free(copy);
-        return fail_no_memory(err);
-    }
-    self->count++;
+    TRY(name_set_add(&self->paths, path, err));
     look_at(path, &self->stamp);
     return NNS_OK;
-}
-
-static void look_at_node(const void *node, VISIT visit, void *stamp)
-{
-    if (visit == postorder || visit == leaf)
-        look_at(*(char *const *)node, stamp);
 }
 
 file_stamp file_set_look(const file_set *self)
 {
     file_stamp stamp = {0};
-    twalk_r(self->paths, look_at_node, &stamp);
+    name_set_visit(&self->paths, look_at, &stamp);
     return stamp;
 }
 
 void file_set_free(file_set *self)
 {
-    tdestroy(self->paths, free);
+    name_set_free(&self->paths);
     *self = (file_set){0};
 }

@@ -2,7 +2,7 @@
 #ifndef SERVER_SERVICE_FILE_SET_H
 #define SERVER_SERVICE_FILE_SET_H
 
-#include <nnservd.h>
+#include "service/name_set.h"
 
 /* Digests of the files' names, inodes, sizes and times. */
 typedef struct file_stamp {
@@ -13,8 +13,7 @@ typedef struct file_stamp {
 
 /* Zeroed, it is empty. */
 typedef struct file_set {
-    void *paths;
-    size_t count;
+    name_set paths;
     file_stamp stamp; /* of each path, as it was when last looked at */
 } file_set;
 

@@ -71,6 +71,20 @@ nns_status kernel_totals_add_model(kernel_totals *self, nns_model *model, bool b
     return status;
 }
 
+static bool has_counter(const kernel_totals *self, const nns_kernel_counter *like)
+{
+    return self->count > 0 && bsearch(like, self->items, self->count, sizeof *like, compare_names);
+}
+
+void kernel_totals_drop_other_layers(kernel_totals *self, const kernel_totals *current)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < self->count; i++)
+        if (!self->items[i].layer || has_counter(current, &self->items[i]))
+            self->items[kept++] = self->items[i];
+    self->count = kept;
+}
+
 void kernel_totals_free(kernel_totals *self)
 {
     free(self->items);

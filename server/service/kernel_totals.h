@@ -6,7 +6,7 @@
 
 /* Zeroed, it is empty. */
 typedef struct kernel_totals {
-    nns_kernel_counter *items; /* one allocation, with the names after the counters */
+    nns_kernel_counter *items; /* sorted; one allocation, with the names after the counters */
     size_t count;
 } kernel_totals;
 
@@ -15,6 +15,9 @@ nns_status kernel_totals_add(kernel_totals *self, const nns_kernel_counter *coun
                              nns_error *err);
 nns_status kernel_totals_add_model(kernel_totals *self, nns_model *model, bool by_layer,
                                    nns_error *err);
+
+/* Drops the counters that have a layer, unless `current` has one of the same names. */
+void kernel_totals_drop_other_layers(kernel_totals *self, const kernel_totals *current);
 
 void kernel_totals_free(kernel_totals *self);
 

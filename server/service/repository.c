@@ -41,8 +41,7 @@ void served_release(served_model *served)
     model_config_free(&served->config);
     held_models_release(&served->held);
     kernel_totals_free(&served->past_kernels);
-    file_set_free(&served->origin.files);
-    sought_parts_free(&served->origin.parts);
+    model_origin_free(&served->origin);
     free(served->name);
     free(served->version);
     free(served);
@@ -115,13 +114,27 @@ const char *served_why_stale(const served_model *served)
     return served->ready && served->is_unreadable ? "its files cannot be read" : NULL;
 }
 
-nns_status served_kernel_totals(const served_model *served, bool by_layer, kernel_totals *totals,
-                                nns_error *err)
+static nns_status add_held(const served_model *served, bool by_layer, kernel_totals *totals,
+                           nns_error *err)
 {
-    TRY(kernel_totals_add(totals, served->past_kernels.items, served->past_kernels.count, err));
     for (const held_model *held = SLIST_FIRST(&served->held); held; held = SLIST_NEXT(held, link))
         TRY(kernel_totals_add_model(totals, held->model, by_layer, err));
     return NNS_OK;
+}
+
+nns_status served_kernel_totals(const served_model *served, bool by_layer, kernel_totals *totals,
+                                nns_error *err)
+{
+    kernel_totals held = {0};
+    nns_status status = add_held(served, by_layer, &held, err);
+    if (status == NNS_OK)
+        status =
+            kernel_totals_add(totals, served->past_kernels.items, served->past_kernels.count, err);
+    kernel_totals_drop_other_layers(totals, &held);
+    if (status == NNS_OK)
+        status = kernel_totals_add(totals, held.items, held.count, err);
+    kernel_totals_free(&held);
+    return status;
 }
 
 void repository_init(repository *self)
@@ -185,6 +198,18 @@ served_model *repository_expect(repository *self, const char *name, const char *
     return served;
 }
 
+/* Each export may name its layers anew, so those that a whole load has lacked are forgotten. */
+static nns_status keep_counters(served_model *served, nns_model *old, bool by_layer, nns_error *err)
+{
+    kernel_totals held = {0};
+    nns_status status = add_held(served, by_layer, &held, err);
+    if (status == NNS_OK)
+        kernel_totals_drop_other_layers(&served->past_kernels, &held);
+    kernel_totals_free(&held);
+    TRY(status);
+    return kernel_totals_add_model(&served->past_kernels, old, by_layer, err);
+}
+
 /* Returns whether any that it no longer serves is left. */
 static bool let_go_of_unused(served_model *served, bool by_layer, struct held_models *unused)
 {
@@ -195,7 +220,7 @@ static bool let_go_of_unused(served_model *served, bool by_layer, struct held_mo
         if (held->model == served->model)
             continue;
         if (nns_model_is_shared(held->model) ||
-            kernel_totals_add_model(&served->past_kernels, held->model, by_layer, &err) != NNS_OK) {
+            keep_counters(served, held->model, by_layer, &err) != NNS_OK) {
             any_left = true;
             continue;
         }

@@ -5,8 +5,8 @@
 #ifndef SERVER_SERVICE_REPOSITORY_H
 #define SERVER_SERVICE_REPOSITORY_H
 
-#include "service/candidate.h"
 #include "service/kernel_totals.h"
+#include "service/model_origin.h"
 #include "service/sequences.h"
 #include "service/traffic.h"
 
@@ -17,19 +17,6 @@ typedef struct held_model {
 } held_model;
 
 SLIST_HEAD(held_models, held_model);
-
-/* What is known of a version's files. It belongs to the loader's thread. */
-typedef struct model_origin {
-    file_set files;
-    file_stamp seen;
-    uint64_t seen_ns;    /* since when they have been so */
-    uint64_t tried;      /* their visible stamp at the last attempt */
-    uint64_t tried_ns;   /* or 0 */
-    uint64_t tried_scan; /* or 0 */
-    uint64_t build;      /* tells its model from every other that has been loaded */
-    sought_parts parts;  /* at the last attempt */
-    bool is_wanted;      /* by the current scan */
-} model_origin;
 
 /* A name and version, which keeps its queue and its counters while models come and go in it. */
 typedef struct served_model {
@@ -80,7 +67,10 @@ bool served_is_withdrawn(const served_model *served);
 /* Why a ready version serves older files than those on disk; NULL if it does not. */
 const char *served_why_stale(const served_model *served);
 
-/* Of every model that it has had. Free `totals` even after a failure. */
+/*
+ * Of every model that it has had, but only for the layers of those that it still holds. `totals`
+ * starts empty; free it even after a failure.
+ */
 nns_status served_kernel_totals(const served_model *served, bool by_layer, kernel_totals *totals,
                                 nns_error *err);
 

@@ -1,11 +1,9 @@
 #include "service/rescan.h"
 
+#include "service/repository_edits.h"
 #include "util/fail.h"
 #include "util/log.h"
 
-#include <malloc.h>
-#include <search.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -15,70 +13,20 @@
 /* A part any deeper waits for its own turn, and its networks are then built again. */
 #define DEEPEST_LINEAGE 16
 
-/* ---- What the loop does for us ---- */
-
-typedef struct change {
-    rescanner *owner;
-    served_model *served;
-    const finding *found;
-    candidate *built;
-    const nns_error *outcome;
-    struct held_models unused;
-    bool flag;
-} change;
-
-static void expect_on_loop(void *context)
-{
-    change *self = context;
-    self->served =
-        repository_expect(self->owner->options.models, self->found->name, self->found->version);
-}
-
-static void update_on_loop(void *context)
-{
-    change *self = context;
-    served_update(self->served, self->built, self->outcome);
-}
-
-static void withdraw_on_loop(void *context)
-{
-    change *self = context;
-    served_withdraw(self->served, self->flag);
-}
-
-static void mark_unreadable_on_loop(void *context)
-{
-    change *self = context;
-    self->served->is_unreadable = self->flag;
-}
-
-static void tidy_on_loop(void *context)
-{
-    change *self = context;
-    const loader_options *options = &self->owner->options;
-    self->flag = repository_tidy(options->models, options->sequences,
-                                 options->settings->layer_metrics, &self->unused);
-}
-
 void rescan_tidy(rescanner *self)
 {
-    if (!self->is_untidy)
-        return;
-    change tidying = {.owner = self};
-    loop_call(self->loop, tidy_on_loop, &tidying);
-    self->is_untidy = tidying.flag;
-    if (!SLIST_EMPTY(&tidying.unused)) {
-        held_models_release(&tidying.unused);
-        malloc_trim(0);
-    }
+    const loader_options *options = &self->options;
+    if (self->is_untidy)
+        self->is_untidy = edit_tidy(self->loop, options->models, options->sequences,
+                                    options->settings->layer_metrics);
 }
 
 static void withdraw(rescanner *self, served_model *served, bool stays_listed)
 {
     bool was_served = !served_is_withdrawn(served) && !served->loading;
-    loop_call(self->loop, withdraw_on_loop, &(change){.served = served, .flag = stays_listed});
+    edit_withdraw(self->loop, served, stays_listed);
     self->is_untidy = true;
-    served->origin.tried_ns = served->origin.tried_scan = 0;
+    model_origin_forget_attempt(&served->origin);
     if (was_served)
         log_info("model '%s' version %s is %s", served->name, served->version,
                  stays_listed ? "unloaded" : "removed");
@@ -181,28 +129,13 @@ static served_model *entry_of(const rescanner *self, const finding *found)
     return served;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
 /* ---- One version ---- */
-
-static void note_stamp(model_origin *origin)
-{
-    const file_stamp *now = &origin->files.stamp, *seen = &origin->seen;
-    if (!origin->seen_ns || now->visible != seen->visible || now->hidden != seen->hidden ||
-        now->is_unreadable != seen->is_unreadable)
-        origin->seen_ns = nns_now_ns();
-    origin->seen = *now;
-}
 
 static void mark_unreadable(rescanner *self, served_model *served, bool is_unreadable)
 {
     if (served->is_unreadable == is_unreadable)
         return;
-    loop_call(self->loop, mark_unreadable_on_loop,
-              &(change){.served = served, .flag = is_unreadable});
+    edit_mark_unreadable(self->loop, served, is_unreadable);
     if (is_unreadable && self->scan_status == NNS_OK)
         log_error("model '%s' version %s stays as it is: its files cannot be read", served->name,
                   served->version);
@@ -211,8 +144,7 @@ static void mark_unreadable(rescanner *self, served_model *served, bool is_unrea
 /* Looks at a version's files, and returns whether they may be acted on. */
 static bool has_settled(const rescanner *self, model_origin *origin, versions *all)
 {
-    origin->files.stamp = file_set_look(&origin->files);
-    note_stamp(origin);
+    model_origin_look(origin);
     bool is_settled = all->kind != RESCAN_SETTLED ||
                       nns_now_ns() - origin->seen_ns >= self->options.settings->watch_quiet_ns;
     all->is_unsettled |= !is_settled;
@@ -230,7 +162,7 @@ static bool is_due(const rescanner *self, const served_model *served, rescan_kin
     const model_origin *origin = &served->origin;
     if (origin->tried_scan == self->scan)
         return false;
-    if (kind == RESCAN_FORCED || !origin->tried_ns || origin->tried != origin->files.stamp.visible)
+    if (kind == RESCAN_FORCED || !model_origin_was_tried(origin))
         return true;
     uint64_t pause_ns = QUIET_TIMES_PER_RETRY * self->options.settings->watch_quiet_ns;
     return may_pass(served->last_load.status) &&
@@ -252,25 +184,13 @@ static void adopt(rescanner *self, served_model *served, candidate *built, const
 {
     model_origin *origin = &served->origin;
     bool is_repeat = outcome->status != NNS_OK && outcome->status == served->last_load.status &&
-                     origin->tried_ns && origin->tried == origin->files.stamp.visible &&
+                     model_origin_was_tried(origin) &&
                      !sought_parts_have_changed(&origin->parts, self->options.models);
-    loop_call(self->loop, update_on_loop,
-              &(change){.served = served, .built = built, .outcome = outcome});
+    edit_update(self->loop, served, built, outcome);
     self->is_untidy = true;
-    if (outcome->status == NNS_OK) {
-        file_set_free(&origin->files);
-        origin->files = built->files;
-        built->files = (file_set){0};
-    }
+    model_origin_note_attempt(origin, built, outcome->status == NNS_OK, self->scan);
     if (served->last_load.status == NNS_OK)
         origin->build = self->builds;
-    sought_parts_free(&origin->parts);
-    origin->parts = built->parts;
-    built->parts = (sought_parts){0};
-    origin->seen = origin->files.stamp;
-    origin->tried = origin->files.stamp.visible;
-    origin->tried_ns = nns_now_ns();
-    origin->tried_scan = self->scan;
     if (!is_repeat)
         report(self, served, built->found);
 }
@@ -306,7 +226,7 @@ static void attempt(rescanner *self, served_model *served, const finding *found,
                          .watched = &origin->files,
                          .may_ignore_config = may_ignore_config(self, before),
                          .find_part = find_part};
-    size_t known_files = origin->files.count;
+    size_t known_files = origin->files.paths.count;
     nns_error outcome = {0};
     lineage own = {served->name, self->loading, self->loading ? self->loading->depth + 1 : 1};
     self->loading = &own;
@@ -320,8 +240,8 @@ static void attempt(rescanner *self, served_model *served, const finding *found,
 
     /* A file that only the attempt has brought to light may still be in the midst of a copy. */
     if (all->kind == RESCAN_SETTLED && outcome.status != NNS_OK &&
-        (outcome.status == NNS_CHANGED || origin->files.count > known_files)) {
-        note_stamp(origin);
+        (outcome.status == NNS_CHANGED || origin->files.paths.count > known_files)) {
+        model_origin_note_stamp(origin);
         all->is_unsettled = true;
     } else if (outcome.status == NNS_OK || !atomic_load(&self->cancelled)) {
         adopt(self, served, built, &outcome);
@@ -329,27 +249,18 @@ static void attempt(rescanner *self, served_model *served, const finding *found,
     candidate_free(built);
 }
 
-static nns_status watch_finding(file_set *files, const finding *found, nns_error *err)
-{
-    TRY(file_set_add(files, found->path, err));
-    if (found->folder)
-        TRY(file_set_add(files, found->folder, err));
-    return found->rival ? file_set_add(files, found->rival, err) : NNS_OK;
-}
-
 static nns_status serve_version(rescanner *self, const finding *found, versions *all,
                                 nns_error *err)
 {
-    change listing = {.owner = self, .served = entry_of(self, found), .found = found};
-    if (!listing.served || served_is_withdrawn(listing.served))
-        loop_call(self->loop, expect_on_loop, &listing);
-    served_model *served = listing.served;
+    served_model *served = entry_of(self, found);
+    if (!served || served_is_withdrawn(served))
+        served = edit_expect(self->loop, self->options.models, found);
     all->wanted++;
     if (!served)
         return fail_no_memory(err);
     served->origin.is_wanted = true;
     all->ready += served->ready;
-    if (watch_finding(&served->origin.files, found, err) != NNS_OK) {
+    if (model_origin_watch(&served->origin, found, err) != NNS_OK) {
         adopt(self, served, &(candidate){.found = found}, err);
         return err->status;
     }
@@ -425,8 +336,7 @@ static void give_up_loading(rescanner *self, served_model *served)
 {
     nns_error outcome;
     fail_no_memory(&outcome);
-    loop_call(self->loop, update_on_loop,
-              &(change){.served = served, .built = &(candidate){0}, .outcome = &outcome});
+    edit_update(self->loop, served, &(candidate){0}, &outcome);
 }
 
 static void remove_unwanted(rescanner *self, versions *all)
@@ -454,7 +364,7 @@ static void follow(rescanner *self, versions *all)
     for (served_model *served = repository_first_version(self->options.models, all->name); served;
          served = served_next_version(served))
         served->origin.is_wanted = false;
-    if (tfind(all->name, &self->unloaded_names, compare_names))
+    if (name_set_has(&self->unloaded_names, all->name))
         keep_unloaded(self, all);
     else if (all->count > 0)
         serve_versions(self, all);
@@ -552,11 +462,7 @@ nns_status rescan_load(rescanner *self, const char *name, nns_error *err)
     if (all.count == 0)
         return nns_fail(err, NNS_NOT_FOUND, "there is no such model on the server's disk");
 
-    char **unloaded = tfind(name, &self->unloaded_names, compare_names);
-    char *kept_name = unloaded ? *unloaded : NULL;
-    tdelete(name, &self->unloaded_names, compare_names);
-    free(kept_name);
-
+    name_set_remove(&self->unloaded_names, name);
     follow(self, &all);
     renew_networks(self);
     if (atomic_load(&self->cancelled))
@@ -570,14 +476,8 @@ nns_status rescan_load(rescanner *self, const char *name, nns_error *err)
 nns_status rescan_unload(rescanner *self, const char *name, nns_error *err)
 {
     served_model *served = repository_first_version(self->options.models, name);
-    bool is_known = served || versions_of(self, name, RESCAN_FORCED).count > 0;
-    if (is_known && !tfind(name, &self->unloaded_names, compare_names)) {
-        char *copy = strdup(name);
-        if (!copy || !tsearch(copy, &self->unloaded_names, compare_names)) {
-            free(copy);
-            return fail_no_memory(err);
-        }
-    }
+    if (served || versions_of(self, name, RESCAN_FORCED).count > 0)
+        TRY(name_set_add(&self->unloaded_names, name, err));
     for (; served; served = served_next_version(served))
         if (!served->is_removed)
             withdraw(self, served, true);
@@ -588,5 +488,5 @@ nns_status rescan_unload(rescanner *self, const char *name, nns_error *err)
 void rescanner_free(rescanner *self)
 {
     findings_free(&self->found);
-    tdestroy(self->unloaded_names, free);
+    name_set_free(&self->unloaded_names);
 }

@@ -35,7 +35,7 @@ typedef struct rescanner {
     uint64_t scan;
     nns_status scan_status; /* unless it is NNS_OK, what was not found may still be there */
     dev_t device;           /* of the models folder, when it last held any */
-    void *unloaded_names;
+    name_set unloaded_names;
     bool is_untidy; /* a model that is no longer served has yet to be freed */
     uint64_t builds;
     const lineage *loading; /* the innermost, since a network has its parts loaded first */

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import tritonclient.http as triton
 
-from tests.server import models, stateful
+from tests.server import models, stateful, triton_models
 from tests.server.models import ENDLESS_REQUEST, column
 from tests.server.queues import PATIENT, SLOW, wait_for_queue
 from tests.server.repository import factor, hang_up, index, is_stale, loads, order, point, rewrite
@@ -336,6 +336,26 @@ def test_counters_go_on_across_reloads(serve, root, flags):
         order(daemon, "m").expect(200)
         factor(daemon, "m")
         assert counters() == {name: runs * value for name, value in once.items()}
+
+
+def test_the_layers_of_an_old_load_leave_the_metrics(serve, root):
+    daemon = serve("--models", root, "--layer-metrics")
+
+    def calls_by_layer():
+        found = {name: n for name, n in metrics(daemon).items() if "kernel_calls" in name}
+        return {name.split('layer="')[1].rstrip('"}'): n for name, n in found.items()}
+
+    def load_and_run(*layers):
+        nodes = " ".join(f"[{layer}] {layer}_y = Softmax(x)" for layer in layers)
+        outputs = ", ".join(f"float[N, 3] {layer}_y" for layer in layers)
+        shutil.rmtree(root / "m")
+        triton_models.write(root, "m", model=f"m (float[N, 3] x) => ({outputs}) {{ {nodes} }}")
+        order(daemon, "m").expect(200)
+        daemon.infer("m", {"x": models.X})
+
+    for runs, other in enumerate(["first", "second", "third", "first"], 1):
+        load_and_run("kept", other)
+        wait_until(lambda expected={"kept": runs, other: 1}: calls_by_layer() == expected)
 
 
 def test_a_new_version_is_warmed_on_the_shapes_that_the_old_one_served(serve, tmp_path):
