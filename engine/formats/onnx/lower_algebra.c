@@ -17,7 +17,7 @@ enum {
     LABELS = 'z' + 1
 };
 
-/* Room for two terms and our own labels. The operators refuse what has too many axes. */
+/* Room for two terms, the ellipsis and our own labels. */
 typedef struct labels {
     int count;
     int64_t of[2 * NNS_MAX_RANK + 3];
@@ -127,11 +127,17 @@ static labels read_equation(einsum *e, term *terms)
 
 /* ---- The steps ---- */
 
+/* Every term passes this before the next step, which has room for no longer one. */
+static void check_rank(einsum *e, const labels *axes)
+{
+    if (axes->count > NNS_MAX_RANK)
+        NNS_ONNX_REFUSE(e->l, "a partial result of more than %d axes", NNS_MAX_RANK);
+}
+
 static nns_value *arrange(einsum *e, const term *t, labels axes)
 {
     nns_builder *b = e->l->b;
-    if (axes.count > NNS_MAX_RANK || t->axes.count > NNS_MAX_RANK)
-        NNS_ONNX_REFUSE(e->l, "a partial result of more than %d axes", NNS_MAX_RANK);
+    check_rank(e, &axes);
     return NNS_EMIT(b, &nns_op_arrange, NULL, t->value,
                     nns_emit_integers(b, t->axes.of, t->axes.count),
                     nns_emit_integers(b, axes.of, axes.count));
@@ -205,7 +211,9 @@ static term multiply(einsum *e, term left, term right, bool right_is_stored)
                               sizes_of(b, y, columns.count, depth.count)};
         product = nns_emit_reshape(b, product, nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
     }
-    return (term){product, joined(joined(batch, rows), columns)};
+    labels axes = joined(joined(batch, rows), columns);
+    check_rank(e, &axes);
+    return (term){product, axes};
 }
 
 static nns_value *contract(nns_onnx_lowering *l)

@@ -153,5 +153,10 @@ REFUSED_NODES = {
     "an opset before 6": Node("Selu", [IMAGE], opset=5),
     "an opset after 29": Node("Relu", [IMAGE], opset=1000),
     "more than 64 attributes": Node("Relu", [IMAGE], {f"a{i}": i for i in range(65)}),
+    "a partial result of more than 8 axes": Node(
+        "Einsum",
+        [reals(*[1] * 8)] * 6,
+        {"equation": "abcdefgz,hijklmnz,opqrstuv,abcdefgh,ijklmnop,qrstuvAB->"},
+    ),
     "training": Node("BatchNormalization", [IMAGE, *[reals(2)] * 4], {"training_mode": 1}),
 }
