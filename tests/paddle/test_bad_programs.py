@@ -115,6 +115,14 @@ def test_a_body_cannot_be_the_main_block_or_a_missing_one(tmp_path, block):
     assert "no block of its own" in run("summary", program.save(tmp_path), status=1).stderr
 
 
+def test_an_attribute_of_a_loop_cannot_name_an_unwritten_variable(tmp_path):
+    program = Program()
+    x = program.input("x", [1], np.bool_)
+    body = Typed(AttributeType.VARIABLE, "ghost")
+    program.output(program.op("while", {"Condition": x}, {"Out": x}, sub_block=body))
+    assert "it reads 'ghost'" in run("summary", program.save(tmp_path), status=1).stderr
+
+
 def test_a_recurrent_layer_needs_all_its_weights(tmp_path):
     program = Program()
     x, weights = program.input("x", [2, 1, 3]), program.parameter("w", real(3, 3))

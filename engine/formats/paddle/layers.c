@@ -202,9 +202,8 @@ static void check_inputs(translation *t)
             NNS_PADDLE_REFUSE(l, "an input that is no dense tensor");
         else if (variable && variable->is_array && !nns_builder_find(l->b, name))
             nns_builder_add_weight(l->b, &(nns_tensor_info){name, NNS_INT64, .shape = {1, {0}}});
-        else if (name && !nns_builder_find(l->b, name))
-            NNS_PADDLE_REJECT(l, "it reads '%s', which is no input, parameter or earlier result",
-                              name);
+        else if (name)
+            nns_paddle_required_value(l, name);
     }
 }
 

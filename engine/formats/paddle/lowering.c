@@ -4,11 +4,21 @@
 
 #include <string.h>
 
+nns_value *nns_paddle_required_value(nns_paddle_lowering *l, const char *name)
+{
+    nns_value *value = nns_builder_find(l->b, name);
+    if (!value)
+        NNS_PADDLE_REJECT(l, "it reads '%s', which is no input, parameter or earlier result", name);
+    return value;
+}
+
 static nns_value_list find_values(nns_paddle_lowering *l, const char *const *names, size_t count)
 {
     nns_value_list values = {0};
-    for (size_t i = 0; i < count; i++)
-        NNS_SCRATCH_APPEND(l->b, &values, nns_builder_find(l->b, names[i]));
+    for (size_t i = 0; i < count; i++) {
+        nns_value *value = nns_paddle_required_value(l, names[i]);
+        NNS_SCRATCH_APPEND(l->b, &values, value);
+    }
     return values;
 }
 

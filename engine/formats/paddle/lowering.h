@@ -51,7 +51,10 @@ extern const nns_paddle_rule nns_paddle_activation_rules[], nns_paddle_arithmeti
 nns_value *nns_paddle_input(nns_paddle_lowering *l, const char *slot);
 nns_value_list nns_paddle_inputs(nns_paddle_lowering *l, const char *slot);
 
-/* What a variable holds now. One that nothing has written yet is empty. */
+/* What a variable holds now. One that nothing has written yet fails the load. */
+nns_value *nns_paddle_required_value(nns_paddle_lowering *l, const char *name);
+
+/* The same, but such a one is empty. */
 nns_value *nns_paddle_value_of(nns_paddle_lowering *l, const char *name);
 
 /*
