@@ -163,7 +163,7 @@ nns_status nns_tflite_read_elements(const nns_tflite_model *model, const nns_tfl
     size_t bytes = (size_t)count * nns_dtype_size(tensor->info.dtype);
     if (!count)
         return NNS_OK;
-    if (tensor->sparsity.position) {
+    if (tensor->sparsity.position || !tensor->data) {
         memset(elements, 0, bytes);
         return tensor->data ? densify(model, tensor, elements, err) : NNS_OK;
     }

@@ -111,7 +111,7 @@ static inline bool nns_tflite_is_quantized(const nns_tflite_tensor *tensor)
     return tensor->info.quantization && nns_dtype_size(tensor->info.dtype) <= sizeof(int16_t);
 }
 
-/* Writes a constant's elements, of `info.dtype` and `shape`: aligned, unpacked and dense. */
+/* Writes its elements, of `info.dtype` and `shape`, unpacked and dense. Without data they are 0. */
 nns_status nns_tflite_read_elements(const nns_tflite_model *model, const nns_tflite_tensor *tensor,
                                     void *elements, nns_error *err);
 

@@ -272,6 +272,16 @@ def test_packed_weights_are_unpacked(tmp_path):
     Conversion(tmp_path, model).check(lambda calls: [np.array(calls)[:, 0] @ values.T * 0.1])
 
 
+def test_packed_weights_that_were_emptied_are_zeros(tmp_path):
+    graph = Graph()
+    weights = graph.tensor(ROWS, (0.1, 0), "int4")
+    graph.operator("ASSIGN_VARIABLE", [graph.handle("kept"), weights], [])
+    model = graph.finish(dense(graph, graph.input(ROWS, USUAL), weights))
+    conversion = Conversion(tmp_path, model)
+    (answers,) = conversion.run_nnservd(noise_for(conversion.original, 1))
+    assert not answers.any()
+
+
 def test_a_softmax_of_masked_logits_does_not_overflow(tmp_path):
     graph = Graph()
     logits = graph.input(ROWS, spanning(-1e9, 0))
