@@ -87,8 +87,14 @@ static inline bool nns_builder_failed(const nns_builder *b)
 
 #define NNS_SCRATCH_NEW(b, type, count)                                                            \
     (nns_builder_failed(b) ? NULL : NNS_NEW(&(b)->scratch, type, count, (b)->err))
+#define NNS_SCRATCH_FORMAT(b, ...)                                                                 \
+    (nns_builder_failed(b) ? NULL : nns_region_format(&(b)->scratch, (b)->err, __VA_ARGS__))
 #define NNS_SCRATCH_APPEND(b, list, ...)                                                           \
     ((void)(nns_builder_failed(b) || NNS_APPEND(&(b)->scratch, list, (b)->err, __VA_ARGS__)))
+
+/* Notes what the engine lacks for an operator. The first reason counts. */
+#define NNS_BUILDER_REFUSE(b, reason, ...)                                                         \
+    ((void)((reason) || ((reason) = NNS_SCRATCH_FORMAT(b, __VA_ARGS__))))
 
 /* An attribute's value if it lies from `least` to `most`. Any other fails, and gives `least`. */
 int64_t nns_builder_bounded(nns_builder *b, const char *name, int64_t value, int64_t least,

@@ -85,6 +85,24 @@ nns_value *nns_emit_aligned(nns_builder *b, nns_function function, nns_value *x,
     return NNS_EMIT(b, &nns_op_binary, &attributes, x, y);
 }
 
+nns_value *nns_emit_plus(nns_builder *b, nns_value *x, nns_value *term)
+{
+    return term ? nns_emit_binary(b, NNS_ADD, x, term) : x;
+}
+
+nns_value *nns_emit_where(nns_builder *b, nns_value *condition, nns_value *then,
+                          nns_value *otherwise)
+{
+    return NNS_EMIT(b, &nns_op_where, NULL, condition, then, otherwise);
+}
+
+nns_value *nns_emit_reduce(nns_builder *b, nns_reduction reduction, nns_value *x, nns_value *axes,
+                           bool keep_dims)
+{
+    nns_reduce_attributes attributes = {reduction, keep_dims};
+    return NNS_EMIT(b, &nns_op_reduce, &attributes, x, axes);
+}
+
 nns_value *nns_emit_cast(nns_builder *b, nns_value *x, nns_dtype dtype)
 {
     return NNS_EMIT(b, &nns_op_cast, &(nns_cast_attributes){dtype}, x);
@@ -118,6 +136,11 @@ nns_value *nns_emit_unsqueeze(nns_builder *b, nns_value *x, int64_t axis)
     return NNS_EMIT(b, &nns_op_unsqueeze, NULL, x, axes);
 }
 
+nns_value *nns_emit_transpose(nns_builder *b, nns_value *x, nns_value *order)
+{
+    return NNS_EMIT(b, &nns_op_transpose, NULL, x, order);
+}
+
 nns_value *nns_emit_shape(nns_builder *b, nns_value *x)
 {
     return NNS_EMIT(b, &nns_op_shape, NULL, x);
@@ -136,6 +159,16 @@ nns_value *nns_emit_reshape(nns_builder *b, nns_value *x, nns_value *shape)
 nns_value *nns_emit_shaped_like(nns_builder *b, nns_value *x, nns_value *like)
 {
     return nns_emit_reshape(b, x, nns_emit_shape(b, like));
+}
+
+nns_value *nns_emit_expand(nns_builder *b, nns_value *x, nns_value *shape)
+{
+    return NNS_EMIT(b, &nns_op_expand, NULL, x, shape);
+}
+
+nns_value *nns_emit_expanded_like(nns_builder *b, nns_value *x, nns_value *like)
+{
+    return nns_emit_expand(b, x, nns_emit_shape(b, like));
 }
 
 nns_value *nns_emit_axes_of(nns_builder *b, nns_value *x)
@@ -184,7 +217,7 @@ static nns_value *rotate_axes(nns_builder *b, nns_value *x, int count, int by)
     int64_t order[NNS_MAX_RANK] = {0};
     for (int i = 0; i < count; i++)
         order[1 + i] = 1 + (i + by) % count;
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, nns_emit_integers(b, order, 1 + count));
+    return nns_emit_transpose(b, x, nns_emit_integers(b, order, 1 + count));
 }
 
 nns_value *nns_emit_channels_first(nns_builder *b, nns_value *x, int spatial_rank)

@@ -4,6 +4,7 @@
 
 #include "base/functions.h"
 #include "formats/builder.h"
+#include "ops/reduce.h"
 
 /* An operator, of the inputs given last: its first result, or all of them. */
 #define NNS_EMIT(b, type, attributes, ...)                                                         \
@@ -43,12 +44,23 @@ nns_value *nns_emit_binary(nns_builder *b, nns_function function, nns_value *x, 
 nns_value *nns_emit_aligned(nns_builder *b, nns_function function, nns_value *x, nns_value *y,
                             int64_t axis);
 
+/* x + term, or x itself if the term is NULL. */
+nns_value *nns_emit_plus(nns_builder *b, nns_value *x, nns_value *term);
+
+nns_value *nns_emit_where(nns_builder *b, nns_value *condition, nns_value *then,
+                          nns_value *otherwise);
+
+/* Over all of x's axes if `axes` is NULL or empty. */
+nns_value *nns_emit_reduce(nns_builder *b, nns_reduction reduction, nns_value *x, nns_value *axes,
+                           bool keep_dims);
+
 nns_value *nns_emit_cast(nns_builder *b, nns_value *x, nns_dtype dtype);
 nns_value *nns_emit_concat(nns_builder *b, nns_value *const *parts, size_t count, int64_t axis);
 nns_value *nns_emit_gather(nns_builder *b, nns_value *x, nns_value *indices, int64_t axis);
 nns_value *nns_emit_flatten(nns_builder *b, nns_value *x, int64_t first, int64_t last);
 nns_value *nns_emit_squeeze(nns_builder *b, nns_value *x, int64_t axis);
 nns_value *nns_emit_unsqueeze(nns_builder *b, nns_value *x, int64_t axis);
+nns_value *nns_emit_transpose(nns_builder *b, nns_value *x, nns_value *order);
 nns_value *nns_emit_shape(nns_builder *b, nns_value *x);
 
 /* A vector's elements from `start` up to `end`. */
@@ -57,6 +69,10 @@ nns_value *nns_emit_range_of(nns_builder *b, nns_value *vector, int64_t start, i
 /* x in a shape that is meant literally, or in that of `like`. */
 nns_value *nns_emit_reshape(nns_builder *b, nns_value *x, nns_value *shape);
 nns_value *nns_emit_shaped_like(nns_builder *b, nns_value *x, nns_value *like);
+
+/* x broadcast with a shape, or with that of `like`. */
+nns_value *nns_emit_expand(nns_builder *b, nns_value *x, nns_value *shape);
+nns_value *nns_emit_expanded_like(nns_builder *b, nns_value *x, nns_value *like);
 
 /* The numbers of x's axes: 0, 1 and so on. */
 nns_value *nns_emit_axes_of(nns_builder *b, nns_value *x);

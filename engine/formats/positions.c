@@ -1,6 +1,5 @@
 #include "formats/positions.h"
 
-#include "ops/elementwise.h"
 #include "ops/range.h"
 #include "ops/scatter.h"
 #include "ops/search.h"
@@ -34,6 +33,12 @@ nns_value *nns_emit_positions(nns_builder *b, nns_value *x, int64_t axis)
     return nns_emit_along(b, nns_emit_count_up(b, nns_emit_length(b, x, axis)), x, axis);
 }
 
+nns_value *nns_emit_diagonals(nns_builder *b, nns_value *x)
+{
+    nns_value *rows = nns_emit_positions(b, x, -2);
+    return nns_emit_binary(b, NNS_SUBTRACT, nns_emit_positions(b, x, -1), rows);
+}
+
 nns_value *nns_emit_first(nns_builder *b, nns_value *x, nns_value *count, int64_t axis)
 {
     return NNS_EMIT(b, &nns_op_slice, NULL, x, NNS_INTEGERS(b, 0), count, NNS_INTEGERS(b, axis));
@@ -53,9 +58,9 @@ nns_value *nns_emit_reversed_sequences(nns_builder *b, nns_value *x, nns_value *
     lengths = nns_emit_along(b, lengths, x, batch_axis);
     nns_value *mirrored =
         nns_emit_binary(b, NNS_SUBTRACT, lengths, nns_emit_affine(b, steps, 1, 1));
-    nns_value *sources = NNS_EMIT(b, &nns_op_where, NULL,
-                                  nns_emit_binary(b, NNS_LESS, steps, lengths), mirrored, steps);
-    sources = NNS_EMIT(b, &nns_op_expand, NULL, sources, nns_emit_shape(b, x));
+    nns_value *sources =
+        nns_emit_where(b, nns_emit_binary(b, NNS_LESS, steps, lengths), mirrored, steps);
+    sources = nns_emit_expanded_like(b, sources, x);
     return NNS_EMIT(b, &nns_op_pick, &(nns_addressing){.axis = time_axis}, x, sources);
 }
 
@@ -65,7 +70,7 @@ nns_value *nns_emit_first_axis_moved(nns_builder *b, nns_value *x, int64_t axis)
     int64_t cut = axis == -1 ? NNS_MAX_RANK : axis + (axis < 0);
     nns_value *order[] = {nns_emit_range_of(b, others, 0, cut), NNS_INTEGERS(b, 0),
                           nns_emit_range_of(b, others, cut, NNS_MAX_RANK)};
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, nns_emit_concat(b, order, NNS_COUNT(order), 0));
+    return nns_emit_transpose(b, x, nns_emit_concat(b, order, NNS_COUNT(order), 0));
 }
 
 nns_value *nns_emit_within(nns_builder *b, const char *what, nns_value *integers, int64_t least,

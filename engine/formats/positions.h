@@ -20,6 +20,9 @@ nns_value *nns_emit_along(nns_builder *b, nns_value *vector, nns_value *x, int64
 /* Each element's coordinate on an axis of x, in that form. */
 nns_value *nns_emit_positions(nns_builder *b, nns_value *x, int64_t axis);
 
+/* For each cell of x's matrices, its column less its row. */
+nns_value *nns_emit_diagonals(nns_builder *b, nns_value *x);
+
 /* The first `count` slices along an axis. `count` is a vector of one. */
 nns_value *nns_emit_first(nns_builder *b, nns_value *x, nns_value *count, int64_t axis);
 

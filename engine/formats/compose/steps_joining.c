@@ -1,7 +1,6 @@
 /* The steps that make one model's result fit the next. */
 #include "formats/compose/step.h"
 #include "ops/reshape.h"
-#include "ops/stride.h"
 
 static nns_dtype read_dtype(nns_step *s, const char *name)
 {
@@ -131,8 +130,8 @@ static void describe_transpose(nns_step *s)
 static nns_value *lower_transpose(nns_step *s)
 {
     nns_shape order = read_permutation(s);
-    return NNS_EMIT(s->b, &nns_op_transpose, NULL, s->values[0],
-                    nns_emit_integers(s->b, order.dims, (size_t)order.rank));
+    return nns_emit_transpose(s->b, s->values[0],
+                              nns_emit_integers(s->b, order.dims, (size_t)order.rank));
 }
 
 /* Its shape, but open along the axis on which it is joined. */

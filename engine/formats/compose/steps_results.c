@@ -1,5 +1,6 @@
 /* The steps that turn what a model gives into an answer. */
 #include "formats/compose/step.h"
+#include "formats/formulas.h"
 #include "formats/positions.h"
 #include "ops/collapse.h"
 #include "ops/scatter.h"
@@ -27,13 +28,6 @@ static nns_value *lower_softmax(nns_step *s)
     return NNS_EMIT(s->b, &nns_op_softmax, &attributes, nns_step_real_input(s, 0));
 }
 
-static nns_value *emit_reduction(nns_builder *b, nns_reduction reduction, nns_value *x,
-                                 int64_t axis, bool keep_dims)
-{
-    nns_reduce_attributes attributes = {reduction, keep_dims};
-    return NNS_EMIT(b, &nns_op_reduce, &attributes, x, NNS_INTEGERS(b, axis));
-}
-
 /* Sums of squares and these floors are beyond 16-bit floats. */
 static nns_value *widened_input(nns_step *s, size_t index)
 {
@@ -50,13 +44,9 @@ static nns_value *narrowed_result(nns_step *s, nns_value *result)
 
 static nns_value *lower_l2_normalize(nns_step *s)
 {
-    nns_builder *b = s->b;
-    nns_value *x = widened_input(s, 0);
-    nns_value *sum = emit_reduction(b, NNS_REDUCE_SUM, nns_emit_binary(b, NNS_MULTIPLY, x, x),
-                                    nns_step_axis(s, s->inputs.items[0], -1), true);
-    nns_value *norm = nns_emit_unary(b, NNS_CLAMP, nns_emit_unary(b, NNS_SQRT, sum, 0, 0),
-                                     nns_step_real(s, "epsilon", LEAST_NORM), INFINITY);
-    return narrowed_result(s, nns_emit_binary(b, NNS_DIVIDE, x, norm));
+    int64_t axis = nns_step_axis(s, s->inputs.items[0], -1);
+    double least = nns_step_real(s, "epsilon", LEAST_NORM);
+    return narrowed_result(s, nns_emit_unit_length(s->b, widened_input(s, 0), axis, least));
 }
 
 static void describe_mean_pool(nns_step *s)
@@ -81,20 +71,23 @@ static void describe_mean_pool(nns_step *s)
     nns_step_expect(s, mean, NNS_DTYPE_UNKNOWN, shape);
 }
 
+static nns_value *emit_mean(nns_builder *b, nns_value *x, int64_t axis)
+{
+    return nns_emit_reduce(b, NNS_REDUCE_MEAN, x, NNS_INTEGERS(b, axis), false);
+}
+
 static nns_value *lower_mean_pool(nns_step *s)
 {
     nns_builder *b = s->b;
     int64_t axis = nns_step_axis(s, s->inputs.items[0], 1);
     nns_value *x = widened_input(s, 0);
     if (s->inputs.count == 1)
-        return narrowed_result(s, emit_reduction(b, NNS_REDUCE_MEAN, x, axis, false));
+        return narrowed_result(s, emit_mean(b, x, axis));
     nns_value *mask = widened_input(s, 1);
     /* Means and not sums, which would be wrong for a mask that is broadcast along the tokens. */
-    nns_value *weighted = emit_reduction(
-        b, NNS_REDUCE_MEAN, nns_emit_aligned(b, NNS_MULTIPLY, x, mask, 0), axis, false);
+    nns_value *weighted = emit_mean(b, nns_emit_aligned(b, NNS_MULTIPLY, x, mask, 0), axis);
     nns_value *weight =
-        nns_emit_unary(b, NNS_CLAMP, emit_reduction(b, NNS_REDUCE_MEAN, mask, -1, false),
-                       LEAST_MEAN_WEIGHT, INFINITY);
+        nns_emit_unary(b, NNS_CLAMP, emit_mean(b, mask, -1), LEAST_MEAN_WEIGHT, INFINITY);
     return narrowed_result(s, nns_emit_aligned(b, NNS_DIVIDE, weighted, weight, 0));
 }
 

@@ -1,6 +1,5 @@
 #include "formats/onnx/heads.h"
 
-#include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/reshape.h"
 #include "ops/softmax.h"
@@ -16,12 +15,12 @@ nns_value *nns_heads_positions(nns_builder *b, nns_value *x, int64_t axis)
 nns_value *nns_heads_of_rank(nns_builder *b, nns_value *x, int rank)
 {
     static const int64_t IN_ORDER[] = {0, 1, 2, 3};
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, nns_emit_integers(b, IN_ORDER, (size_t)rank));
+    return nns_emit_transpose(b, x, nns_emit_integers(b, IN_ORDER, (size_t)rank));
 }
 
 static nns_value *swap_heads_and_positions(nns_builder *b, nns_value *x)
 {
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, NNS_INTEGERS(b, 0, 2, 1, 3));
+    return nns_emit_transpose(b, x, NNS_INTEGERS(b, 0, 2, 1, 3));
 }
 
 nns_value *nns_heads_split(nns_builder *b, nns_value *x, int64_t heads)
@@ -67,7 +66,7 @@ nns_value *nns_heads_compare(nns_builder *b, nns_function function, nns_value *i
 
 nns_value *nns_heads_hide(nns_builder *b, nns_value *scores, nns_value *allowed, nns_dtype dtype)
 {
-    return NNS_EMIT(b, &nns_op_where, NULL, allowed, scores, nns_emit_scalar(b, dtype, -INFINITY));
+    return nns_emit_where(b, allowed, scores, nns_emit_scalar(b, dtype, -INFINITY));
 }
 
 nns_value *nns_heads_softmax(nns_builder *b, nns_value *scores)
@@ -80,7 +79,7 @@ nns_value *nns_heads_repeat(nns_builder *b, nns_value *x, nns_value *queries)
     nns_value *heads = nns_emit_length(b, queries, 1);
     nns_value *group = nns_emit_binary(b, NNS_DIVIDE, heads, nns_emit_length(b, x, 1));
     nns_value *repeats = nns_emit_concat(b, (nns_value *[]){group, NNS_INTEGERS(b, 1, 1)}, 2, 0);
-    x = NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_unsqueeze(b, x, 2), repeats);
+    x = nns_emit_expand(b, nns_emit_unsqueeze(b, x, 2), repeats);
     return nns_heads_of_rank(b, nns_emit_flatten(b, x, 1, 2), 4);
 }
 

@@ -1,7 +1,6 @@
 /* Functions of each element of one tensor. */
+#include "formats/formulas.h"
 #include "formats/onnx/lowering.h"
-
-#include "ops/elementwise.h"
 
 #include <float.h>
 #include <math.h>
@@ -50,12 +49,9 @@ static nns_value *selu(nns_onnx_lowering *l)
 static nns_value *celu(nns_onnx_lowering *l)
 {
     double alpha = nns_onnx_real(l, "alpha", 1);
-    if (!(alpha > 0)) {
+    if (!(alpha > 0))
         NNS_ONNX_REFUSE(l, "an alpha that is not positive");
-        return NULL;
-    }
-    nns_value *scaled = nns_emit_affine(l->b, nns_onnx_input(l, 0), 1 / alpha, 0);
-    return nns_emit_unary(l->b, NNS_ELU, scaled, alpha, alpha);
+    return nns_emit_celu(l->b, nns_onnx_input(l, 0), alpha);
 }
 
 static nns_value *hard_sigmoid(nns_onnx_lowering *l)
@@ -89,8 +85,7 @@ static nns_value *gelu(nns_onnx_lowering *l)
 
 static nns_value *softsign(nns_onnx_lowering *l)
 {
-    nns_value *divisor = nns_emit_affine(l->b, of_x(l, NNS_ABS, 0, 0), 1, 1);
-    return nns_emit_binary(l->b, NNS_DIVIDE, nns_onnx_input(l, 0), divisor);
+    return nns_emit_softsign(l->b, nns_onnx_input(l, 0));
 }
 
 static nns_value *compare(nns_onnx_lowering *l, nns_function function, nns_value *x, double bound)
@@ -110,7 +105,7 @@ static nns_value *thresholded_relu(nns_onnx_lowering *l)
 {
     nns_value *x = nns_onnx_input(l, 0);
     nns_value *above = compare(l, NNS_GREATER, x, nns_onnx_real(l, "alpha", 1));
-    return NNS_EMIT(l->b, &nns_op_where, NULL, above, x, zero(l));
+    return nns_emit_where(l->b, above, x, zero(l));
 }
 
 static nns_value *shrink(nns_onnx_lowering *l)
@@ -118,10 +113,10 @@ static nns_value *shrink(nns_onnx_lowering *l)
     nns_builder *b = l->b;
     double bound = nns_onnx_real(l, "lambd", 0.5), bias = nns_onnx_real(l, "bias", 0);
     nns_value *x = nns_onnx_input(l, 0);
-    nns_value *upper = NNS_EMIT(b, &nns_op_where, NULL, compare(l, NNS_GREATER, x, bound),
-                                nns_emit_affine(b, x, 1, -bias), zero(l));
-    return NNS_EMIT(b, &nns_op_where, NULL, compare(l, NNS_LESS, x, -bound),
-                    nns_emit_affine(b, x, 1, bias), upper);
+    nns_value *upper = nns_emit_where(b, compare(l, NNS_GREATER, x, bound),
+                                      nns_emit_affine(b, x, 1, -bias), zero(l));
+    return nns_emit_where(b, compare(l, NNS_LESS, x, -bound), nns_emit_affine(b, x, 1, bias),
+                          upper);
 }
 
 static nns_value *is_nan(nns_onnx_lowering *l)

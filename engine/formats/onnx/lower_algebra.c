@@ -167,7 +167,7 @@ static term sum_lone_axes(einsum *e, term t, const term *other)
             add(&kept, t.axes.of[i]);
     nns_builder *b = e->l->b;
     nns_value *lines = nns_emit_flatten(b, arrange(e, &t, joined(kept, lone)), -lone.count, -1);
-    return (term){NNS_EMIT(b, &nns_op_reduce, NULL, lines, NNS_INTEGERS(b, -1)), kept};
+    return (term){nns_emit_reduce(b, NNS_REDUCE_SUM, lines, NNS_INTEGERS(b, -1), false), kept};
 }
 
 /* The sizes of `count` axes, which lie before the last `after`. */
@@ -198,9 +198,9 @@ static term multiply(einsum *e, term left, term right, bool right_is_stored)
     nns_value *x = arrange(e, &left, joined(joined(batch, rows), depth));
     nns_value *y = arrange(e, &right, joined(joined(batch, columns), depth));
     /* Summed axes broadcast too. Weights stay constant, so that they can be packed at load. */
-    x = NNS_EMIT(b, &nns_op_expand, NULL, x, sizes_of(b, y, depth.count, 0));
+    x = nns_emit_expand(b, x, sizes_of(b, y, depth.count, 0));
     if (!right_is_stored)
-        y = NNS_EMIT(b, &nns_op_expand, NULL, y, sizes_of(b, x, depth.count, 0));
+        y = nns_emit_expand(b, y, sizes_of(b, x, depth.count, 0));
 
     nns_value *x_matrices = as_matrices(b, x, rows.count, depth.count);
     nns_value *product = NNS_EMIT(b, &nns_op_matmul, &(nns_matmul_attributes){.transpose_b = true},
@@ -245,7 +245,7 @@ static nns_value *grouped_matmul(nns_onnx_lowering *l)
     nns_value *matrices = nns_onnx_input(l, 1);
     nns_value *routes = nns_emit_within(b, "group index", nns_onnx_input(l, 2), 0, NULL);
     if (nns_onnx_flag(l, "transB", false))
-        matrices = NNS_EMIT(b, &nns_op_transpose, NULL, matrices, NNS_INTEGERS(b, 0, 2, 1));
+        matrices = nns_emit_transpose(b, matrices, NNS_INTEGERS(b, 0, 2, 1));
     nns_value *y = NNS_EMIT(b, &nns_op_routed_matmul, NULL, nns_onnx_input(l, 0), matrices, routes);
     nns_value *bias = nns_onnx_input(l, 3);
     return bias ? nns_emit_binary(b, NNS_ADD, y, nns_emit_gather(b, bias, routes, 0)) : y;

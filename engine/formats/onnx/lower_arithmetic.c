@@ -73,8 +73,7 @@ static nns_value *mean(nns_onnx_lowering *l)
 
 static nns_value *where(nns_onnx_lowering *l)
 {
-    return NNS_EMIT(l->b, &nns_op_where, NULL, nns_onnx_input(l, 0), nns_onnx_input(l, 1),
-                    nns_onnx_input(l, 2));
+    return nns_emit_where(l->b, nns_onnx_input(l, 0), nns_onnx_input(l, 1), nns_onnx_input(l, 2));
 }
 
 static nns_dtype target_type(nns_onnx_lowering *l)

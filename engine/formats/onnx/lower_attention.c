@@ -1,11 +1,9 @@
 /* Attention and RotaryEmbedding, spelled out. A pass recognises the attention again. */
 #include "formats/onnx/heads.h"
 
-#include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
 #include "ops/reshape.h"
-#include "ops/stride.h"
 
 #include <math.h>
 
@@ -39,7 +37,7 @@ static nns_value *lengthen_mask(nns_builder *b, nns_value *mask, nns_dtype dtype
     nns_value *parts[] = {nns_emit_range_of(b, nns_emit_shape(b, mask), 0, -1), NULL};
     parts[1] = nns_emit_binary(b, NNS_SUBTRACT, length, nns_emit_length(b, mask, -1));
     nns_value *hidden = nns_emit_scalar(b, dtype, dtype == NNS_BOOL ? 0 : -INFINITY);
-    nns_value *rest = NNS_EMIT(b, &nns_op_expand, NULL, hidden, nns_emit_concat(b, parts, 2, 0));
+    nns_value *rest = nns_emit_expand(b, hidden, nns_emit_concat(b, parts, 2, 0));
     return nns_emit_concat(b, (nns_value *[]){mask, rest}, 2, -1);
 }
 
@@ -110,10 +108,10 @@ static nns_value *clear_blind_rows(nns_onnx_lowering *l, nns_value *rows, nns_va
         return rows;
     nns_builder *b = l->b;
     nns_dtype dtype = nns_onnx_type(l, QUERIES);
-    nns_reduce_attributes largest = {NNS_REDUCE_MAX, .keep_dims = true};
-    nns_value *best = NNS_EMIT(b, &nns_op_reduce, &largest, bias, NNS_INTEGERS(b, -1));
+
+    nns_value *best = nns_emit_reduce(b, NNS_REDUCE_MAX, bias, NNS_INTEGERS(b, -1), true);
     nns_value *blind = nns_emit_binary(b, NNS_EQUAL, best, nns_emit_scalar(b, dtype, -INFINITY));
-    return NNS_EMIT(b, &nns_op_where, NULL, blind, nns_emit_scalar(b, dtype, 0), rows);
+    return nns_emit_where(b, blind, nns_emit_scalar(b, dtype, 0), rows);
 }
 
 static nns_value *attention(nns_onnx_lowering *l)
@@ -139,7 +137,7 @@ static nns_value *attention(nns_onnx_lowering *l)
         stages[0] = nns_emit_affine(b, stages[0], 0, 0);
     stages[1] = nns_heads_cap(b, stages[0], nns_onnx_real(l, "softcap", 0));
     nns_value *bias = bias_of_scores(l, queries, keys);
-    stages[2] = bias ? nns_emit_binary(b, NNS_ADD, stages[1], bias) : stages[1];
+    stages[2] = nns_emit_plus(b, stages[1], bias);
     nns_value *weights = weigh(l, stages[2]);
     stages[3] = nns_onnx_wants(l, 3) ? clear_blind_rows(l, weights, bias) : NULL;
     l->results[3] = stages[nns_onnx_bounded(l, "qk_matmul_output_mode", 0, 0, 3)];

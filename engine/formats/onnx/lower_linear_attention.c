@@ -6,7 +6,6 @@
 
 #include "ops/matmul.h"
 #include "ops/reshape.h"
-#include "ops/stride.h"
 
 enum {
     QUERY,
@@ -54,7 +53,7 @@ static sequences read_sequences(nns_onnx_lowering *l, const heads *h)
     if (decay)
         decay = nns_emit_unary(b, NNS_EXP, decay, 0, 0);
     if (beta)
-        beta = NNS_EMIT(b, &nns_op_expand, NULL, beta, NNS_INTEGERS(b, h->keys * h->values_each));
+        beta = nns_emit_expand(b, beta, NNS_INTEGERS(b, h->keys * h->values_each));
     return (sequences){
         by_head(b, nns_onnx_input(l, QUERY), h, 1, h->queries_each, -1),
         by_head(b, nns_onnx_input(l, KEY), h, 1, 1, -1),
@@ -78,7 +77,7 @@ static nns_value *first_state(nns_onnx_lowering *l, const heads *h, const sequen
     nns_value *shape = nns_emit_concat(b, dims, NNS_COUNT(dims), 0);
     nns_value *past = nns_onnx_input(l, PAST_STATE);
     if (!past)
-        return NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, NNS_FP32, 0), shape);
+        return nns_emit_expand(b, nns_emit_scalar(b, NNS_FP32, 0), shape);
     l->types[1] = l->types[2] = l->stored[PAST_STATE]->declared.dtype;
     return NNS_EMIT(b, &nns_op_reshape, NULL, past, shape);
 }
@@ -123,7 +122,7 @@ static nns_value **run_tokens(nns_onnx_lowering *l, const sequences *s, nns_valu
 
 static nns_value *batch_first(nns_builder *b, nns_value *stacked)
 {
-    return NNS_EMIT(b, &nns_op_transpose, NULL, stacked, NNS_INTEGERS(b, 1, 0, 2, 3, 4, 5));
+    return nns_emit_transpose(b, stacked, NNS_INTEGERS(b, 1, 0, 2, 3, 4, 5));
 }
 
 static nns_value *linear_attention(nns_onnx_lowering *l)

@@ -1,10 +1,10 @@
 /* The fused operators that ONNX Runtime's optimizers write, other than attention. */
+#include "formats/formulas.h"
 #include "formats/onnx/heads.h"
 
 #include "ops/matmul.h"
 #include "ops/normalize.h"
 #include "ops/reduce.h"
-#include "ops/stride.h"
 
 #include <math.h>
 
@@ -12,8 +12,7 @@
 
 static nns_value *add_input(nns_onnx_lowering *l, nns_value *x, size_t input)
 {
-    nns_value *term = nns_onnx_input(l, input);
-    return term ? nns_emit_binary(l->b, NNS_ADD, x, term) : x;
+    return nns_emit_plus(l->b, x, nns_onnx_input(l, input));
 }
 
 static nns_value *lower_as(nns_onnx_lowering *l, const char *type)
@@ -121,11 +120,10 @@ static nns_value *skip_layer_norm(nns_onnx_lowering *l)
 static nns_value *skip_rms_norm(nns_onnx_lowering *l)
 {
     nns_builder *b = l->b;
-    nns_value *x = add_skip(l, 3), *squares = nns_emit_binary(b, NNS_MULTIPLY, x, x);
-    nns_reduce_attributes attributes = {NNS_REDUCE_MEAN, .keep_dims = true};
-    nns_value *mean = NNS_EMIT(b, &nns_op_reduce, &attributes, squares, NNS_INTEGERS(b, -1));
-    mean = nns_emit_affine(b, mean, 1, nns_onnx_real(l, "epsilon", EPSILON));
-    x = nns_emit_binary(b, NNS_MULTIPLY, x, nns_emit_unary(b, NNS_RSQRT, mean, 0, 0));
+    nns_value *x = add_skip(l, 3);
+    double epsilon = nns_onnx_real(l, "epsilon", EPSILON);
+    x = nns_emit_binary(b, NNS_MULTIPLY, x,
+                        nns_emit_inverse_rms(b, x, NNS_INTEGERS(b, -1), epsilon));
     return nns_emit_binary(b, NNS_MULTIPLY, x, nns_onnx_input(l, 2));
 }
 
@@ -140,12 +138,11 @@ static nns_value *count_tokens(nns_onnx_lowering *l, nns_value *mask)
     nns_builder *b = l->b;
     if (!mask) {
         nns_value *batch = nns_emit_length(b, nns_onnx_input(l, 0), 0);
-        return NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, NNS_INT32, 0), batch);
+        return nns_emit_expand(b, nns_emit_scalar(b, NNS_INT32, 0), batch);
     }
     nns_value *kept = nns_emit_binary(b, NNS_EQUAL, mask, nns_emit_scalar(b, NNS_INT32, 1));
     kept = nns_emit_cast(b, kept, NNS_INT32);
-    return NNS_EMIT(b, &nns_op_reduce, &(nns_reduce_attributes){.reduction = NNS_REDUCE_SUM}, kept,
-                    NNS_INTEGERS(b, 1));
+    return nns_emit_reduce(b, NNS_REDUCE_SUM, kept, NNS_INTEGERS(b, 1), false);
 }
 
 static nns_value *embed_layer_norm(nns_onnx_lowering *l)

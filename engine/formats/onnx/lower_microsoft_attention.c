@@ -2,7 +2,6 @@
 #include "formats/onnx/heads.h"
 
 #include "ops/concat.h"
-#include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/reshape.h"
 #include "ops/stride.h"
@@ -16,7 +15,7 @@ typedef struct operands {
 
 static nns_value *choose(nns_builder *b, nns_value *condition, nns_value *then, int64_t otherwise)
 {
-    return NNS_EMIT(b, &nns_op_where, NULL, condition, then, NNS_INTEGERS(b, otherwise));
+    return nns_emit_where(b, condition, then, NNS_INTEGERS(b, otherwise));
 }
 
 /*
@@ -56,14 +55,12 @@ static nns_value *attend(nns_onnx_lowering *l, operands *o)
     o->values = nns_heads_append(b, o->past_values, o->values);
     nns_value *scores =
         nns_heads_scores(b, o->queries, o->keys, dtype, nns_onnx_real(l, "scale", 0));
-    if (o->bias)
-        scores = nns_emit_binary(b, NNS_ADD, scores, o->bias);
+    scores = nns_emit_plus(b, scores, o->bias);
     double penalty = nns_onnx_real(l, "mask_filter_value", -10000);
     if (o->padding) {
         nns_value *kept = kept_keys(b, o->padding, o->keys), *zero = nns_emit_scalar(b, dtype, 0);
-        scores = nns_emit_binary(
-            b, NNS_ADD, scores,
-            NNS_EMIT(b, &nns_op_where, NULL, kept, zero, nns_emit_scalar(b, dtype, penalty)));
+        scores = nns_emit_binary(b, NNS_ADD, scores,
+                                 nns_emit_where(b, kept, zero, nns_emit_scalar(b, dtype, penalty)));
     }
     if (nns_onnx_flag(l, "unidirectional", false))
         scores = nns_heads_hide(b, scores, earlier_keys(b, o), dtype);

@@ -1,17 +1,10 @@
 /* The com.microsoft operators of language models: rotary positions, and grouped queries. */
 #include "formats/onnx/heads.h"
 
-#include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/reshape.h"
 #include "ops/scatter.h"
 #include "ops/stride.h"
-
-static nns_value *choose(nns_builder *b, nns_value *condition, nns_value *then,
-                         nns_value *otherwise)
-{
-    return NNS_EMIT(b, &nns_op_where, NULL, condition, then, otherwise);
-}
 
 /* From the two tables at `first_input`, for positions that are laid out as the heads' first axes.
  */
@@ -35,10 +28,11 @@ static nns_value *listed_positions(nns_builder *b, nns_value *given, nns_value *
 {
     nns_value *count = nns_emit_shape(b, nns_emit_as_vector(b, given));
     nns_value *is_start = nns_heads_compare(b, NNS_EQUAL, count, 1);
-    nns_value *dims[] = {NNS_INTEGERS(b, -1), choose(b, is_start, count, length)};
+    nns_value *dims[] = {NNS_INTEGERS(b, -1), nns_emit_where(b, is_start, count, length)};
     nns_value *rows = nns_emit_reshape(b, given, nns_emit_concat(b, dims, NNS_COUNT(dims), 0));
     nns_value *steps = nns_emit_count_up(b, length);
-    return nns_emit_binary(b, NNS_ADD, rows, choose(b, is_start, steps, NNS_INTEGERS(b, 0)));
+    return nns_emit_binary(b, NNS_ADD, rows,
+                           nns_emit_where(b, is_start, steps, NNS_INTEGERS(b, 0)));
 }
 
 /*
@@ -59,14 +53,14 @@ static nns_value *rotary_embedding(nns_onnx_lowering *l)
     nns_value *head_size =
         turned ? nns_emit_binary(b, NNS_DIVIDE, channels, NNS_INTEGERS(b, heads))
                : nns_emit_affine(b, nns_emit_length(b, nns_onnx_input(l, 2), 1), 2, 0);
-    head_size = choose(b, is_split, channels, head_size);
+    head_size = nns_emit_where(b, is_split, channels, head_size);
     nns_value *dims[] = {nns_emit_length(b, x, 0), NNS_INTEGERS(b, -1), length,
                          nns_emit_binary(b, NNS_DIVIDE, channels, head_size), head_size};
     nns_value *both = nns_emit_reshape(b, x, nns_emit_concat(b, dims, NNS_COUNT(dims), 0));
 
     nns_value *positions = listed_positions(b, nns_onnx_input(l, 1), length);
     positions = NNS_EMIT(b, &nns_op_unsqueeze, NULL, positions, NNS_INTEGERS(b, 1, 3));
-    positions = NNS_EMIT(b, &nns_op_expand, NULL, positions, dims[3]);
+    positions = nns_emit_expand(b, positions, dims[3]);
     nns_rotation rotation =
         look_up_rotation(l, 2, nns_emit_flatten(b, positions, 2, 3), "interleaved");
     if (turned) {
@@ -127,7 +121,8 @@ static sequences read_sequences(nns_onnx_lowering *l, nns_value *queries)
     sequences s = {.total = nns_emit_reshape(b, total, NNS_INTEGERS(b, 1))};
     s.lasts = nns_emit_reshape(b, lasts, NNS_INTEGERS(b, -1, 1, 1, 1));
     nns_value *cached = nns_emit_binary(b, NNS_SUBTRACT, nns_emit_affine(b, s.lasts, 1, 1), count);
-    s.starts = choose(b, nns_emit_binary(b, NNS_EQUAL, count, s.total), NNS_INTEGERS(b, 0), cached);
+    s.starts = nns_emit_where(b, nns_emit_binary(b, NNS_EQUAL, count, s.total), NNS_INTEGERS(b, 0),
+                              cached);
     s.starts = nns_emit_within(b, "past length", s.starts, 0, NULL);
     s.places = nns_emit_binary(b, NNS_ADD, s.starts,
                                nns_emit_unsqueeze(b, nns_emit_count_up(b, count), 1));
@@ -145,12 +140,12 @@ static nns_value *update_cache(nns_onnx_lowering *l, const sequences *s, nns_val
         room = nns_emit_binary(b, NNS_MAXIMUM, room, NNS_INTEGERS(b, 0));
         nns_value *is_kept =
             nns_emit_binary(b, NNS_LESS, nns_emit_positions(b, past, 2), s->starts);
-        past = choose(b, is_kept, past, zero);
+        past = nns_emit_where(b, is_kept, past, zero);
     }
     nns_value *shape = nns_emit_shape(b, news);
-    nns_value *zeros = NNS_EMIT(b, &nns_op_expand, NULL, zero,
-                                nns_emit_replace(b, shape, NNS_INTEGERS(b, 2), room));
-    nns_value *places = NNS_EMIT(b, &nns_op_expand, NULL, s->places, shape);
+    nns_value *zeros =
+        nns_emit_expand(b, zero, nns_emit_replace(b, shape, NNS_INTEGERS(b, 2), room));
+    nns_value *places = nns_emit_expand(b, s->places, shape);
     return NNS_EMIT(b, &nns_op_scatter, &(nns_scatter_attributes){.addressing.axis = 2},
                     nns_heads_append(b, past, zeros), places, news);
 }

@@ -1,10 +1,10 @@
 /* Normalizations, softmax and dropout. */
+#include "formats/formulas.h"
 #include "formats/onnx/lowering.h"
 
 #include "ops/normalize.h"
 #include "ops/reduce.h"
 #include "ops/softmax.h"
-#include "ops/stride.h"
 
 static nns_norm_attributes over(nns_onnx_lowering *l, int64_t axis)
 {
@@ -78,24 +78,6 @@ static nns_value *axes_from(nns_builder *b, nns_value *x, int64_t axis)
     return nns_emit_concat(b, parts, NNS_COUNT(parts), 0);
 }
 
-static nns_value *reduce(nns_builder *b, nns_reduction reduction, nns_value *x, nns_value *axes)
-{
-    nns_reduce_attributes attributes = {reduction, .keep_dims = true};
-    return NNS_EMIT(b, &nns_op_reduce, &attributes, x, axes);
-}
-
-static nns_value *mean_square(nns_builder *b, nns_value *x, nns_value *axes)
-{
-    return reduce(b, NNS_REDUCE_MEAN, nns_emit_binary(b, NNS_MULTIPLY, x, x), axes);
-}
-
-static nns_value *inverse_deviation(nns_builder *b, nns_value *centred, nns_value *axes,
-                                    double epsilon)
-{
-    return nns_emit_unary(b, NNS_RSQRT,
-                          nns_emit_affine(b, mean_square(b, centred, axes), 1, epsilon), 0, 0);
-}
-
 /* Whether an input is omitted, or is known to span the axes from `axis` on without broadcasting. */
 static bool spans_axes(const nns_onnx_lowering *l, size_t index, int64_t axis)
 {
@@ -117,18 +99,18 @@ static nns_value *layer_norm(nns_onnx_lowering *l)
     l->types[1] = l->types[2] = stash_type(l);
     if (l->output_count > 1) {
         nns_value *axes = axes_from(b, x, attributes.axis);
-        nns_value *mean = reduce(b, NNS_REDUCE_MEAN, x, axes);
+        nns_value *mean = nns_emit_reduce(b, NNS_REDUCE_MEAN, x, axes, true);
         nns_value *centred = nns_emit_binary(b, NNS_SUBTRACT, x, mean);
         nns_dtype dtype = nns_onnx_working_type(l->types[1]);
         l->results[1] = nns_emit_cast(b, mean, dtype);
         l->results[2] =
-            nns_emit_cast(b, inverse_deviation(b, centred, axes, attributes.epsilon), dtype);
+            nns_emit_cast(b, nns_emit_inverse_rms(b, centred, axes, attributes.epsilon), dtype);
     }
     if (spans_axes(l, 1, attributes.axis) && spans_axes(l, 2, attributes.axis))
         return NNS_EMIT(b, &nns_op_layer_norm, &attributes, x, scale, bias);
     nns_value *y =
         nns_emit_binary(b, NNS_MULTIPLY, NNS_EMIT(b, &nns_op_layer_norm, &attributes, x), scale);
-    return bias ? nns_emit_binary(b, NNS_ADD, y, bias) : y;
+    return nns_emit_plus(b, y, bias);
 }
 
 static nns_value *rms_norm(nns_onnx_lowering *l)
@@ -138,7 +120,7 @@ static nns_value *rms_norm(nns_onnx_lowering *l)
     nns_norm_attributes attributes = over(l, first_axis(l, -1));
     nns_value *x = nns_onnx_input(l, 0);
     nns_value *factor =
-        inverse_deviation(b, x, axes_from(b, x, attributes.axis), attributes.epsilon);
+        nns_emit_inverse_rms(b, x, axes_from(b, x, attributes.axis), attributes.epsilon);
     nns_value *normal = nns_emit_binary(b, NNS_MULTIPLY, x, factor);
     if (nns_onnx_type(l, 0) != nns_onnx_type(l, 1))
         normal = nns_emit_cast(b, normal, nns_onnx_type(l, 1));
@@ -151,8 +133,10 @@ static nns_value *mean_variance_norm(nns_onnx_lowering *l)
     nns_value *x = nns_onnx_input(l, 0), *axes = nns_onnx_list(l, 1, "axes");
     if (!axes)
         axes = NNS_INTEGERS(b, 0, 2, 3);
-    nns_value *centred = nns_emit_binary(b, NNS_SUBTRACT, x, reduce(b, NNS_REDUCE_MEAN, x, axes));
-    nns_value *deviation = nns_emit_unary(b, NNS_SQRT, mean_square(b, centred, axes), 0, 0);
+    nns_value *centred =
+        nns_emit_binary(b, NNS_SUBTRACT, x, nns_emit_reduce(b, NNS_REDUCE_MEAN, x, axes, true));
+    nns_value *deviation =
+        nns_emit_unary(b, NNS_SQRT, nns_emit_mean_square(b, centred, axes), 0, 0);
     return nns_emit_binary(b, NNS_DIVIDE, centred,
                            nns_emit_affine(b, deviation, 1, nns_onnx_real(l, "epsilon", 1e-9F)));
 }
@@ -165,7 +149,7 @@ static nns_value *lp_norm(nns_onnx_lowering *l)
     nns_value *terms =
         squares ? nns_emit_binary(b, NNS_MULTIPLY, x, x) : nns_emit_unary(b, NNS_ABS, x, 0, 0);
     int64_t axis = nns_onnx_integer(l, "axis", -1);
-    nns_value *sum = reduce(b, NNS_REDUCE_SUM, terms, NNS_INTEGERS(b, axis));
+    nns_value *sum = nns_emit_reduce(b, NNS_REDUCE_SUM, terms, NNS_INTEGERS(b, axis), true);
     nns_value *norm = squares ? nns_emit_unary(b, NNS_SQRT, sum, 0, 0) : sum;
     /* A line of zeros is divided by one. */
     return nns_emit_binary(
@@ -205,7 +189,7 @@ static nns_value *dropout(nns_onnx_lowering *l)
         l->types[1] = l->types[0];
     if (nns_onnx_wants(l, 1)) {
         nns_value *kept = nns_emit_scalar(l->b, l->opset < 10 ? nns_onnx_type(l, 0) : NNS_BOOL, 1);
-        l->results[1] = NNS_EMIT(l->b, &nns_op_expand, NULL, kept, nns_emit_shape(l->b, x));
+        l->results[1] = nns_emit_expanded_like(l->b, kept, x);
     }
     return x;
 }

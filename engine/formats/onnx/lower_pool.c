@@ -3,7 +3,6 @@
 
 #include "formats/positions.h"
 #include "ops/pool.h"
-#include "ops/stride.h"
 
 enum {
     MAXIMUM,
@@ -92,8 +91,7 @@ static nns_value *unpool(nns_onnx_lowering *l)
     for (size_t i = 0; i < NNS_COUNT(window_attributes); i++)
         nns_onnx_use(l, window_attributes[i]);
     shape = shape ? shape : unpooled_shape(l, x);
-    nns_value *zeros =
-        NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, nns_onnx_type(l, 0), 0), shape);
+    nns_value *zeros = nns_emit_expand(b, nns_emit_scalar(b, nns_onnx_type(l, 0), 0), shape);
     nns_value *places = nns_emit_within(b, "index", nns_onnx_input(l, 1), 0, NULL);
     nns_value *flat = nns_emit_replace(b, nns_emit_as_vector(b, zeros),
                                        nns_emit_as_vector(b, places), nns_emit_as_vector(b, x));

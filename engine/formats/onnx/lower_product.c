@@ -32,7 +32,7 @@ static nns_value *gemm(nns_onnx_lowering *l)
         return NNS_EMIT(b, &nns_op_matmul, &attributes, x, weights, c);
     nns_value *y =
         nns_emit_affine(b, NNS_EMIT(b, &nns_op_matmul, &attributes, x, weights), alpha, 0);
-    return c ? nns_emit_binary(b, NNS_ADD, y, c) : y;
+    return nns_emit_plus(b, y, c);
 }
 
 const nns_onnx_rule nns_onnx_product_rules[] = {

@@ -6,11 +6,6 @@
 #include "ops/reshape.h"
 #include "ops/stride.h"
 
-static nns_value *plus(nns_builder *b, nns_value *x, nns_value *term)
-{
-    return term ? nns_emit_binary(b, NNS_ADD, x, term) : x;
-}
-
 /* Whether the operator can take it as a bias: the file shows that it is the same for each row. */
 static bool is_one_row(const nns_onnx_lowering *l, size_t input)
 {
@@ -43,7 +38,8 @@ static nns_value *gemm(nns_onnx_lowering *l)
     }
     nns_value *y = nns_emit(b, &nns_op_integer_matmul, &attributes, operands, NNS_COUNT(operands));
     if (!fuses)
-        y = nns_emit_binary(b, NNS_MULTIPLY, nns_emit_cast(b, plus(b, y, c), NNS_FP32), scale);
+        y = nns_emit_binary(b, NNS_MULTIPLY, nns_emit_cast(b, nns_emit_plus(b, y, c), NNS_FP32),
+                            scale);
     if (!nns_onnx_input(l, 8)) {
         l->types[0] = NNS_FP32;
         return y;
@@ -60,7 +56,7 @@ static nns_value *float_product(nns_onnx_lowering *l, nns_value *const *x,
     nns_value *sums = NNS_EMIT(
         b, &nns_op_integer_matmul, &(nns_integer_product_attributes){.dtype = NNS_FP32}, x[0],
         nns_onnx_input(l, weights.integers), NULL, x[2], nns_onnx_input(l, weights.zero));
-    return plus(b, nns_emit_binary(b, NNS_MULTIPLY, sums, scale), nns_onnx_input(l, bias));
+    return nns_emit_plus(b, nns_emit_binary(b, NNS_MULTIPLY, sums, scale), nns_onnx_input(l, bias));
 }
 
 static nns_value *integers_to_float(nns_onnx_lowering *l)
@@ -105,7 +101,7 @@ static nns_value *cell_weights(nns_onnx_lowering *l, size_t integers, size_t sca
     for (size_t i = 0; i < NNS_COUNT(each); i++)
         each[i] = NNS_EMIT(b, &nns_op_reshape, NULL, nns_onnx_required_input(l, scale + i), shape);
     nns_value *reals = as_reals(b, nns_onnx_input(l, integers), each[0], each[1]);
-    return NNS_EMIT(b, &nns_op_transpose, NULL, reals, NNS_INTEGERS(b, 0, 2, 1));
+    return nns_emit_transpose(b, reals, NNS_INTEGERS(b, 0, 2, 1));
 }
 
 static nns_value *lstm(nns_onnx_lowering *l)

@@ -3,10 +3,8 @@
 
 #include "formats/positions.h"
 #include "ops/concat.h"
-#include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/recurrent.h"
-#include "ops/stride.h"
 
 #include <math.h>
 #include <strings.h>
@@ -108,7 +106,7 @@ static nns_cell read_cell(nns_onnx_lowering *l, activation_lists *activations)
 
 static nns_value *swap_first_axes(nns_builder *b, nns_value *x)
 {
-    return x ? NNS_EMIT(b, &nns_op_transpose, NULL, x, NNS_INTEGERS(b, 1, 0, 2)) : NULL;
+    return x ? nns_emit_transpose(b, x, NNS_INTEGERS(b, 1, 0, 2)) : NULL;
 }
 
 static nns_value *item_of(nns_builder *b, nns_value *x, size_t index)
@@ -144,8 +142,7 @@ static nns_value *clear_unstarted(nns_onnx_lowering *l, nns_value *states, nns_v
     nns_builder *b = l->b;
     nns_value *has_steps =
         nns_emit_binary(b, NNS_GREATER, nns_emit_unsqueeze(b, lengths, 1), NNS_INTEGERS(b, 0));
-    return NNS_EMIT(b, &nns_op_where, NULL, has_steps, states,
-                    nns_emit_scalar(b, nns_onnx_type(l, X), 0));
+    return nns_emit_where(b, has_steps, states, nns_emit_scalar(b, nns_onnx_type(l, X), 0));
 }
 
 static nns_value *recurrent(nns_onnx_lowering *l)
@@ -190,7 +187,7 @@ static nns_value *recurrent(nns_onnx_lowering *l)
             all = clear_unstarted(l, all, given[SEQUENCE_LENS]);
         if (batch_first)
             all = i ? swap_first_axes(b, all)
-                    : NNS_EMIT(b, &nns_op_transpose, NULL, all, NNS_INTEGERS(b, 2, 0, 1, 3));
+                    : nns_emit_transpose(b, all, NNS_INTEGERS(b, 2, 0, 1, 3));
         l->results[i] = all;
     }
     return l->results[0];

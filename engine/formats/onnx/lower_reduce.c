@@ -33,8 +33,8 @@ static reduction read_reduction(nns_onnx_lowering *l)
 
 static nns_value *reduce(const reduction *r, nns_reduction kind, nns_value *x)
 {
-    nns_reduce_attributes attributes = {kind, .keep_dims = r->keep_dims};
-    nns_value *y = NNS_EMIT(r->b, &nns_op_reduce, &attributes, x, r->axes);
+
+    nns_value *y = nns_emit_reduce(r->b, kind, x, r->axes, r->keep_dims);
     return r->has_spare_axis && r->keep_dims ? nns_emit_squeeze(r->b, y, -1) : y;
 }
 
@@ -74,9 +74,9 @@ static nns_value *log_sum_exp(nns_onnx_lowering *l)
     nns_dtype dtype = nns_onnx_type(l, 0);
     nns_value *x = dtype == NNS_FP32 ? r.x : nns_emit_cast(b, r.x, NNS_FP64);
     double most = dtype == NNS_FP32 ? FLT_MAX : DBL_MAX;
-    nns_reduce_attributes largest = {NNS_REDUCE_MAX, .keep_dims = true};
-    nns_value *top =
-        nns_emit_unary(b, NNS_CLAMP, NNS_EMIT(b, &nns_op_reduce, &largest, x, r.axes), -most, most);
+
+    nns_value *top = nns_emit_unary(
+        b, NNS_CLAMP, nns_emit_reduce(b, NNS_REDUCE_MAX, x, r.axes, true), -most, most);
     nns_value *terms = nns_emit_unary(b, NNS_EXP, nns_emit_binary(b, NNS_SUBTRACT, x, top), 0, 0);
     nns_value *rest = nns_emit_unary(b, NNS_LOG, reduce(&r, NNS_REDUCE_SUM, terms), 0, 0);
     return nns_emit_cast(b, nns_emit_binary(b, NNS_ADD, rest, nns_emit_shaped_like(b, top, rest)),

@@ -1,10 +1,9 @@
 /* Operators that move or mask elements by their coordinates. */
+#include "formats/formulas.h"
 #include "formats/onnx/lowering.h"
 
 #include "formats/positions.h"
-#include "ops/elementwise.h"
 #include "ops/scatter.h"
-#include "ops/stride.h"
 
 enum {
     ELEMENTS,
@@ -33,11 +32,6 @@ static nns_value *scatter(nns_onnx_lowering *l)
                     nns_onnx_input(l, 2));
 }
 
-static nns_value *spread_over(nns_builder *b, nns_value *value, nns_value *x)
-{
-    return NNS_EMIT(b, &nns_op_expand, NULL, value, nns_emit_shape(b, x));
-}
-
 /* Writes each sequence of a batch into its cache, from that sequence's own position on. */
 static nns_value *tensor_scatter(nns_onnx_lowering *l)
 {
@@ -50,7 +44,7 @@ static nns_value *tensor_scatter(nns_onnx_lowering *l)
     if (NNS_ONNX_CHOICE(l, "mode", "linear", "circular"))
         places = nns_emit_binary(b, NNS_MODULO, places, nns_emit_length(b, cache, axis));
     return NNS_EMIT(b, &nns_op_scatter, &(nns_scatter_attributes){.addressing.axis = axis}, cache,
-                    spread_over(b, places, update), update);
+                    nns_emit_expanded_like(b, places, update), update);
 }
 
 static nns_value *reverse_sequence(nns_onnx_lowering *l)
@@ -74,21 +68,11 @@ static nns_value *one_hot(nns_onnx_lowering *l)
     nns_value *indices =
         nns_emit_unsqueeze(b, nns_emit_cast(b, nns_onnx_input(l, 0), NNS_INT64), axis);
     nns_value *from_end = nns_emit_binary(b, NNS_LESS, indices, NNS_INTEGERS(b, 0));
-    indices = NNS_EMIT(b, &nns_op_where, NULL, from_end,
-                       nns_emit_binary(b, NNS_ADD, indices, depth), indices);
+    indices = nns_emit_where(b, from_end, nns_emit_binary(b, NNS_ADD, indices, depth), indices);
     nns_value *classes = nns_emit_along(b, nns_emit_count_up(b, depth), indices, axis);
     nns_value *values = nns_emit_reshape(b, nns_onnx_input(l, 2), NNS_INTEGERS(b, 2));
-    return NNS_EMIT(b, &nns_op_where, NULL, nns_emit_binary(b, NNS_EQUAL, classes, indices),
-                    nns_emit_range_of(b, values, 1, 2), nns_emit_range_of(b, values, 0, 1));
-}
-
-/* For each cell of x's matrices, how the number of its diagonal compares with k. */
-static nns_value *compare_diagonals(nns_builder *b, nns_function comparison, nns_value *x,
-                                    nns_value *k)
-{
-    nns_value *diagonals = nns_emit_binary(b, NNS_SUBTRACT, nns_emit_positions(b, x, -1),
-                                           nns_emit_positions(b, x, -2));
-    return nns_emit_binary(b, comparison, diagonals, k);
+    return nns_emit_where(b, nns_emit_binary(b, NNS_EQUAL, classes, indices),
+                          nns_emit_range_of(b, values, 1, 2), nns_emit_range_of(b, values, 0, 1));
 }
 
 static nns_value *triangle(nns_onnx_lowering *l)
@@ -96,9 +80,7 @@ static nns_value *triangle(nns_onnx_lowering *l)
     nns_builder *b = l->b;
     nns_value *x = nns_onnx_input(l, 0), *k = nns_onnx_scalar_input(l, 1);
     nns_function side = nns_onnx_flag(l, "upper", true) ? NNS_GREATER_EQUAL : NNS_LESS_EQUAL;
-    return NNS_EMIT(b, &nns_op_where, NULL,
-                    compare_diagonals(b, side, x, k ? k : NNS_INTEGERS(b, 0)), x,
-                    nns_emit_scalar(b, nns_onnx_type(l, 0), 0));
+    return nns_emit_triangle(b, x, nns_onnx_type(l, 0), side, k ? k : NNS_INTEGERS(b, 0));
 }
 
 static nns_value *eye_like(nns_onnx_lowering *l)
@@ -106,8 +88,9 @@ static nns_value *eye_like(nns_onnx_lowering *l)
     nns_builder *b = l->b;
     l->types[0] = nns_onnx_dtype(l, "dtype", l->types[0]);
     nns_value *k = NNS_INTEGERS(b, nns_onnx_integer(l, "k", 0));
-    return nns_emit_cast(b, compare_diagonals(b, NNS_EQUAL, nns_onnx_input(l, 0), k),
-                         nns_onnx_working_type(l->types[0]));
+    nns_value *marks =
+        nns_emit_binary(b, NNS_EQUAL, nns_emit_diagonals(b, nns_onnx_input(l, 0)), k);
+    return nns_emit_cast(b, marks, nns_onnx_working_type(l->types[0]));
 }
 
 /* Before opset 13, the axes from `axis` on count as one. */

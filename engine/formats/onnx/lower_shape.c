@@ -1,11 +1,11 @@
 /* Operators that measure, regroup or reorder a tensor's axes, and that make tensors of a shape. */
 #include "formats/onnx/lowering.h"
+#include "formats/positions.h"
 
 #include "ops/concat.h"
 #include "ops/range.h"
 #include "ops/reduce.h"
 #include "ops/reshape.h"
-#include "ops/stride.h"
 
 static nns_value *identity(nns_onnx_lowering *l)
 {
@@ -21,8 +21,9 @@ static nns_value *shape(nns_onnx_lowering *l)
 
 static nns_value *size(nns_onnx_lowering *l)
 {
-    nns_reduce_attributes attributes = {.reduction = NNS_REDUCE_PRODUCT};
-    return NNS_EMIT(l->b, &nns_op_reduce, &attributes, nns_emit_shape(l->b, nns_onnx_input(l, 0)));
+
+    nns_value *dims = nns_emit_shape(l->b, nns_onnx_input(l, 0));
+    return nns_emit_reduce(l->b, NNS_REDUCE_PRODUCT, dims, NULL, false);
 }
 
 static nns_value *reshape(nns_onnx_lowering *l)
@@ -59,7 +60,7 @@ static nns_value *transpose(nns_onnx_lowering *l)
     nns_value *x = nns_onnx_input(l, 0), *order = nns_onnx_list(l, 1, "perm");
     if (!order)
         order = nns_emit_reversed(l->b, nns_emit_axes_of(l->b, x), 0);
-    return NNS_EMIT(l->b, &nns_op_transpose, NULL, x, order);
+    return nns_emit_transpose(l->b, x, order);
 }
 
 static nns_value *concat(nns_onnx_lowering *l)
@@ -71,10 +72,10 @@ static nns_value *concat(nns_onnx_lowering *l)
 /* Equal parts, rounded up, and a last one with what they leave. */
 static nns_value *uneven_sizes(nns_builder *b, nns_value *x, int64_t axis, int64_t parts)
 {
-    nns_value *length = nns_emit_gather(b, nns_emit_shape(b, x), NNS_INTEGERS(b, axis), 0);
+    nns_value *length = nns_emit_length(b, x, axis);
     nns_value *each = nns_emit_binary(
         b, NNS_DIVIDE, nns_emit_affine(b, length, 1, (double)(parts - 1)), NNS_INTEGERS(b, parts));
-    nns_value *sizes[] = {NNS_EMIT(b, &nns_op_expand, NULL, each, NNS_INTEGERS(b, parts - 1)),
+    nns_value *sizes[] = {nns_emit_expand(b, each, NNS_INTEGERS(b, parts - 1)),
                           NNS_INTEGERS(b, -1)};
     return nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0);
 }
@@ -101,8 +102,8 @@ typedef struct blocks {
 static blocks read_blocks(nns_onnx_lowering *l)
 {
     /* This transposition moves nothing, but checks that there are four axes. */
-    nns_value *image = NNS_EMIT(l->b, &nns_op_transpose, NULL, nns_onnx_input(l, 0),
-                                NNS_INTEGERS(l->b, 0, 1, 2, 3));
+    nns_value *image =
+        nns_emit_transpose(l->b, nns_onnx_input(l, 0), NNS_INTEGERS(l->b, 0, 1, 2, 3));
     return (blocks){nns_onnx_bounded(l, "blocksize", 0, 1, INT32_MAX),
                     NNS_ONNX_CHOICE(l, "mode", "DCR", "CRD"), image};
 }
@@ -115,9 +116,9 @@ static nns_value *depth_to_space(nns_onnx_lowering *l)
     x = NNS_EMIT(b, &nns_op_reshape, NULL, x,
                  k.channels_first ? NNS_INTEGERS(b, 0, -1, k.size, k.size, 0, 0)
                                   : NNS_INTEGERS(b, 0, k.size, k.size, -1, 0, 0));
-    x = NNS_EMIT(b, &nns_op_transpose, NULL, x,
-                 k.channels_first ? NNS_INTEGERS(b, 0, 1, 4, 2, 5, 3)
-                                  : NNS_INTEGERS(b, 0, 3, 4, 1, 5, 2));
+    x = nns_emit_transpose(b, x,
+                           k.channels_first ? NNS_INTEGERS(b, 0, 1, 4, 2, 5, 3)
+                                            : NNS_INTEGERS(b, 0, 3, 4, 1, 5, 2));
     return nns_emit_flatten(b, nns_emit_flatten(b, x, 4, 5), 2, 3);
 }
 
@@ -128,9 +129,9 @@ static nns_value *space_to_depth(nns_onnx_lowering *l)
     nns_value *x = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_unsqueeze(b, k.image, 3),
                             NNS_INTEGERS(b, 0, 0, -1, k.size, 0));
     x = NNS_EMIT(b, &nns_op_reshape, NULL, x, NNS_INTEGERS(b, 0, 0, 0, 0, -1, k.size));
-    x = NNS_EMIT(b, &nns_op_transpose, NULL, x,
-                 k.channels_first ? NNS_INTEGERS(b, 0, 1, 3, 5, 2, 4)
-                                  : NNS_INTEGERS(b, 0, 3, 5, 1, 2, 4));
+    x = nns_emit_transpose(b, x,
+                           k.channels_first ? NNS_INTEGERS(b, 0, 1, 3, 5, 2, 4)
+                                            : NNS_INTEGERS(b, 0, 3, 5, 1, 2, 4));
     return nns_emit_flatten(b, x, 1, 3);
 }
 
@@ -155,7 +156,7 @@ static nns_value *read_filler(nns_onnx_lowering *l)
 
 static nns_value *constant_of_shape(nns_onnx_lowering *l)
 {
-    return NNS_EMIT(l->b, &nns_op_expand, NULL, read_filler(l), nns_onnx_list(l, 0, NULL));
+    return nns_emit_expand(l->b, read_filler(l), nns_onnx_list(l, 0, NULL));
 }
 
 static nns_value *range(nns_onnx_lowering *l)

@@ -20,7 +20,7 @@ static nns_value *gather(nns_onnx_lowering *l)
 
 static nns_value *expand(nns_onnx_lowering *l)
 {
-    return NNS_EMIT(l->b, &nns_op_expand, NULL, nns_onnx_input(l, 0), nns_onnx_list(l, 1, NULL));
+    return nns_emit_expand(l->b, nns_onnx_input(l, 0), nns_onnx_list(l, 1, NULL));
 }
 
 static nns_value *tile(nns_onnx_lowering *l)

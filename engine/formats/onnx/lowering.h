@@ -51,9 +51,7 @@ extern const nns_onnx_rule *const nns_onnx_families[];
 const nns_onnx_rule *nns_onnx_find_rule(const char *domain, const char *type);
 
 /* Makes the node a placeholder, for lack of what the words name. The first reason counts. */
-#define NNS_ONNX_REFUSE(l, ...)                                                                    \
-    ((void)((l)->refusal || nns_builder_failed((l)->b) ||                                          \
-            ((l)->refusal = nns_region_format(&(l)->b->scratch, (l)->b->err, __VA_ARGS__))))
+#define NNS_ONNX_REFUSE(l, ...) NNS_BUILDER_REFUSE((l)->b, (l)->refusal, __VA_ARGS__)
 
 /* Fails the load: the node breaks ONNX's own rules. */
 #define NNS_ONNX_REJECT(l, ...) NNS_BUILDER_FAIL((l)->b, NNS_BAD_MODEL, __VA_ARGS__)

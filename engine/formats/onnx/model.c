@@ -101,7 +101,7 @@ static const char *resolve(context *c, const char *name)
         return name;
     int formal = nns_names_get(&c->formals, name);
     return formal != NNS_NONE ? name_at(&c->actuals, (size_t)formal)
-                              : nns_region_format(&b->scratch, b->err, "%s/%s", c->prefix, name);
+                              : NNS_SCRATCH_FORMAT(b, "%s/%s", c->prefix, name);
 }
 
 static nns_onnx_info resolve_info(context *c, nns_onnx_info info)
@@ -289,9 +289,7 @@ static void parse_graph(context *c, nns_proto m, nns_onnx_graph *graph)
 static const char *function_key(nns_builder *b, const char *domain, const char *name,
                                 const char *overload)
 {
-    return nns_builder_failed(b)
-               ? NULL
-               : nns_region_format(&b->scratch, b->err, "%s\n%s\n%s", domain, name, overload);
+    return NNS_SCRATCH_FORMAT(b, "%s\n%s\n%s", domain, name, overload);
 }
 
 static void note_function(nns_onnx_model *model, nns_proto function)
@@ -372,7 +370,7 @@ bool nns_onnx_expand_call(nns_onnx_model *model, const nns_onnx_node *call, nns_
     nns_proto function = model->functions.items[index];
     context c = {
         .model = model,
-        .prefix = nns_region_format(&b->scratch, b->err, "%.64s:%zu", call->type, model->calls++),
+        .prefix = NNS_SCRATCH_FORMAT(b, "%.64s:%zu", call->type, model->calls++),
     };
     nns_onnx_spend(model, function.rest.bytes_left);
     bind_call(&c, function, call);

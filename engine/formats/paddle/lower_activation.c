@@ -1,7 +1,6 @@
 /* Functions of each element of one tensor. */
+#include "formats/formulas.h"
 #include "formats/paddle/lowering.h"
-
-#include "ops/elementwise.h"
 
 #include <math.h>
 
@@ -28,7 +27,7 @@ static nns_value *x_above(nns_paddle_lowering *l, nns_value *tested, double thre
                           nns_value *otherwise)
 {
     nns_value *above = nns_emit_binary(l->b, NNS_GREATER, tested, number(l, threshold));
-    return NNS_EMIT(l->b, &nns_op_where, NULL, above, x_of(l), otherwise);
+    return nns_emit_where(l->b, above, x_of(l), otherwise);
 }
 
 static nns_value *plain(nns_paddle_lowering *l)
@@ -119,8 +118,7 @@ static nns_value *celu(nns_paddle_lowering *l)
     double alpha = nns_paddle_real(l, "alpha", 1);
     if (!(alpha > 0))
         NNS_PADDLE_REFUSE(l, "an alpha that is not positive");
-    return nns_emit_unary(l->b, NNS_ELU, nns_emit_affine(l->b, x_of(l), 1 / alpha, 0), alpha,
-                          alpha);
+    return nns_emit_celu(l->b, x_of(l), alpha);
 }
 
 static nns_value *softplus(nns_paddle_lowering *l)
@@ -149,8 +147,7 @@ static nns_value *logsigmoid(nns_paddle_lowering *l)
 
 static nns_value *softsign(nns_paddle_lowering *l)
 {
-    nns_value *divisor = nns_emit_affine(l->b, of_x(l, NNS_ABS, 0, 0), 1, 1);
-    return nns_emit_binary(l->b, NNS_DIVIDE, x_of(l), divisor);
+    return nns_emit_softsign(l->b, x_of(l));
 }
 
 static nns_value *stanh(nns_paddle_lowering *l)

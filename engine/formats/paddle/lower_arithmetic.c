@@ -1,8 +1,6 @@
 /* Elementwise arithmetic, comparison and logic. */
 #include "formats/paddle/lowering.h"
 
-#include "ops/elementwise.h"
-
 #include <math.h>
 
 static nns_value *binary(nns_paddle_lowering *l)
@@ -105,8 +103,8 @@ static nns_value *cast(nns_paddle_lowering *l)
 
 static nns_value *where(nns_paddle_lowering *l)
 {
-    return NNS_EMIT(l->b, &nns_op_where, NULL, nns_paddle_input(l, "Condition"),
-                    nns_paddle_input(l, "X"), nns_paddle_input(l, "Y"));
+    return nns_emit_where(l->b, nns_paddle_input(l, "Condition"), nns_paddle_input(l, "X"),
+                          nns_paddle_input(l, "Y"));
 }
 
 #define X_Y_TO_OUT {"X", "Y"}, "Out"

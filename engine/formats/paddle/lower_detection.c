@@ -2,7 +2,6 @@
 #include "formats/paddle/lowering.h"
 
 #include "ops/detections.h"
-#include "ops/elementwise.h"
 #include "ops/reshape.h"
 #include "ops/stride.h"
 
@@ -140,7 +139,7 @@ static nns_value *prior_box(nns_paddle_lowering *l)
     nns_value *variances = read_variances(l, "variances", dtype);
     if (!variances)
         NNS_PADDLE_REJECT(l, "it has no variances");
-    l->results[1] = NNS_EMIT(b, &nns_op_expand, NULL, variances, nns_emit_shape(b, boxes));
+    l->results[1] = nns_emit_expanded_like(b, variances, boxes);
     return boxes;
 }
 
@@ -193,7 +192,7 @@ static nns_value *by_anchor(nns_builder *b, nns_value *x, int64_t anchors, int64
 {
     x = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_unsqueeze(b, x, 1),
                  NNS_INTEGERS(b, 0, anchors, fields, 0, 0));
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, NNS_INTEGERS(b, 0, 1, 3, 4, 2));
+    return nns_emit_transpose(b, x, NNS_INTEGERS(b, 0, 1, 3, 4, 2));
 }
 
 static nns_value *yolo_corners(nns_paddle_lowering *l, nns_value *fields, const real_list *anchors)
@@ -248,8 +247,7 @@ static nns_value *yolo_box(nns_paddle_lowering *l)
     l->results[0] = yolo_corners(l, fields, &anchors);
     l->results[1] = MULTIPLY(OF(NNS_SIGMOID, part_of(b, fields, -1, 5, INT64_MAX)), confidence);
     for (int i = 0; i < 2; i++) {
-        nns_value *kept =
-            NNS_EMIT(b, &nns_op_where, NULL, is_faint, nns_emit_scalar(b, dtype, 0), l->results[i]);
+        nns_value *kept = nns_emit_where(b, is_faint, nns_emit_scalar(b, dtype, 0), l->results[i]);
         l->results[i] = nns_emit_flatten(b, kept, 1, 3);
     }
     return l->results[0];

@@ -2,7 +2,6 @@
 #include "formats/paddle/lowering.h"
 
 #include "ops/range.h"
-#include "ops/stride.h"
 
 #include <stdlib.h>
 
@@ -28,13 +27,13 @@ static nns_value *fill(nns_paddle_lowering *l, nns_dtype dtype, nns_value *shape
 {
     nns_value *filler = nns_paddle_scalar_input(l, "ValueTensor", dtype);
     if (filler)
-        return NNS_EMIT(l->b, &nns_op_expand, NULL, filler, shape);
+        return nns_emit_expand(l->b, filler, shape);
     /* One element stays a constant, which other lowerings can take an axis from. */
     const nns_tensor *dims = shape && shape->constant.data ? &shape->constant : NULL;
     int64_t rank = dims ? dims->shape.dims[0] : -1;
     if (rank == 0 || (rank == 1 && nns_tensor_integer(dims, 0) == 1))
         return read_filler(l, dtype, &(nns_shape){(int)rank, {rank}});
-    return NNS_EMIT(l->b, &nns_op_expand, NULL, read_filler(l, dtype, &(nns_shape){0}), shape);
+    return nns_emit_expand(l->b, read_filler(l, dtype, &(nns_shape){0}), shape);
 }
 
 static nns_value *fill_constant(nns_paddle_lowering *l)
@@ -50,9 +49,9 @@ static nns_value *fill_batch_size_like(nns_paddle_lowering *l)
     int64_t rank = (int64_t)nns_paddle_integers(l, "shape").count;
     int64_t from = nns_paddle_bounded(l, "input_dim_idx", 0, 0, NNS_MAX_RANK - 1);
     int64_t to = nns_paddle_bounded(l, "output_dim_idx", 0, 0, rank - 1);
-    nns_value *input_dims = nns_emit_shape(b, nns_paddle_input(l, "Input"));
+
     nns_value *parts[] = {nns_emit_range_of(b, dims, 0, to),
-                          nns_emit_gather(b, input_dims, NNS_INTEGERS(b, from), 0),
+                          nns_emit_length(b, nns_paddle_input(l, "Input"), from),
                           nns_emit_range_of(b, dims, to + 1, rank)};
     return fill(l, nns_paddle_dtype(l, "dtype", NNS_FP32),
                 nns_emit_concat(b, parts, NNS_COUNT(parts), 0));

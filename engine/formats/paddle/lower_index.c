@@ -1,7 +1,7 @@
 /* Operators that pick, repeat or pad elements. */
+#include "formats/formulas.h"
 #include "formats/paddle/lowering.h"
 
-#include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/reshape.h"
 #include "ops/scatter.h"
@@ -17,7 +17,7 @@ static nns_value *open_end_of_last(nns_paddle_lowering *l, nns_value *starts, nn
 {
     nns_builder *b = l->b;
     nns_value *is_last = nns_emit_binary(b, NNS_AND, equals(b, starts, -1), equals(b, ends, 0));
-    return NNS_EMIT(b, &nns_op_where, NULL, is_last, NNS_INTEGERS(b, INT64_MAX), ends);
+    return nns_emit_where(b, is_last, NNS_INTEGERS(b, INT64_MAX), ends);
 }
 
 static nns_value *cut(nns_paddle_lowering *l, nns_value *x, nns_value *steps, const char *dropping)
@@ -58,9 +58,9 @@ static nns_value *set_value(nns_paddle_lowering *l)
     places = NNS_EMIT(b, &nns_op_reshape, NULL, places, shape);
     nns_value *steps = nns_paddle_list(l, "StepsTensorList", NULL, "steps");
     places = cut(l, places, steps, "decrease_axes");
-    value = NNS_EMIT(b, &nns_op_expand, NULL, value, nns_emit_shape(b, places));
+    value = nns_emit_expanded_like(b, value, places);
     places = nns_emit_as_vector(b, places);
-    flat = NNS_EMIT(b, &nns_op_scatter, NULL, flat, places, nns_emit_as_vector(b, value));
+    flat = nns_emit_replace(b, flat, places, nns_emit_as_vector(b, value));
     return NNS_EMIT(b, &nns_op_reshape, NULL, flat, shape);
 }
 
@@ -69,11 +69,8 @@ static nns_value *flip(nns_paddle_lowering *l)
     nns_builder *b = l->b;
     nns_attribute axes = nns_paddle_integers(l, "axis");
     nns_value *x = nns_paddle_input(l, "X");
-    for (size_t i = 0; i < axes.count; i++) {
-        nns_value *back = NNS_INTEGERS(b, -1);
-        x = NNS_EMIT(b, &nns_op_slice, NULL, x, back, NNS_INTEGERS(b, -INT64_MAX),
-                     NNS_INTEGERS(b, axes.integers[i]), back);
-    }
+    for (size_t i = 0; i < axes.count; i++)
+        x = nns_emit_reversed(b, x, axes.integers[i]);
     return x;
 }
 
@@ -107,8 +104,8 @@ static nns_value *lookup_table(nns_paddle_lowering *l)
     if (padding == -1)
         return rows;
     nns_value *column = nns_emit_unsqueeze(b, nns_emit_cast(b, ids, NNS_INT64), -1);
-    return NNS_EMIT(b, &nns_op_where, NULL, equals(b, column, padding),
-                    nns_emit_scalar(b, nns_paddle_type_of(table), 0), rows);
+    return nns_emit_where(b, equals(b, column, padding),
+                          nns_emit_scalar(b, nns_paddle_type_of(table), 0), rows);
 }
 
 static nns_value *tile(nns_paddle_lowering *l)
@@ -147,10 +144,8 @@ static nns_value *expand_as(nns_paddle_lowering *l)
 static nns_value *emit_pad(nns_paddle_lowering *l, const nns_pad_attributes *attributes,
                            nns_value *pairs)
 {
-    nns_builder *b = l->b;
-    nns_value *sides = NNS_EMIT(b, &nns_op_transpose, NULL, pairs, NNS_INTEGERS(b, 1, 0));
-    return NNS_EMIT(b, &nns_op_pad, attributes, nns_paddle_input(l, "X"),
-                    nns_emit_as_vector(b, sides));
+    return NNS_EMIT(l->b, &nns_op_pad, attributes, nns_paddle_input(l, "X"),
+                    nns_emit_edges(l->b, pairs));
 }
 
 static nns_value *read_pairs(nns_paddle_lowering *l, int64_t count)

@@ -3,9 +3,7 @@
 
 #include "ops/normalize.h"
 #include "ops/reduce.h"
-#include "ops/reshape.h"
 #include "ops/softmax.h"
-#include "ops/stride.h"
 
 static int64_t channel_axis(nns_paddle_lowering *l)
 {
@@ -24,9 +22,8 @@ static nns_value *per_channel(nns_paddle_lowering *l, const char *slot, double a
     if (given)
         return given;
     nns_value *mean = nns_paddle_input(l, "Mean");
-    return NNS_EMIT(l->b, &nns_op_expand, NULL,
-                    nns_emit_scalar(l->b, nns_paddle_type_of(mean), absent),
-                    nns_emit_shape(l->b, mean));
+    return nns_emit_expanded_like(l->b, nns_emit_scalar(l->b, nns_paddle_type_of(mean), absent),
+                                  mean);
 }
 
 static nns_value *batch_norm(nns_paddle_lowering *l)
@@ -92,9 +89,9 @@ static nns_value *log_softmax(nns_paddle_lowering *l)
 {
     nns_builder *b = l->b;
     nns_softmax_attributes attributes = {nns_paddle_integer(l, "axis", -1), .logarithm = true};
-    nns_reduce_attributes reduction = {NNS_REDUCE_MAX, .keep_dims = true};
+
     nns_value *x = nns_paddle_input(l, "X");
-    nns_value *top = NNS_EMIT(b, &nns_op_reduce, &reduction, x, NNS_INTEGERS(b, attributes.axis));
+    nns_value *top = nns_emit_reduce(b, NNS_REDUCE_MAX, x, NNS_INTEGERS(b, attributes.axis), true);
     nns_value *gaps =
         nns_emit_unary(b, NNS_CLAMP, nns_emit_binary(b, NNS_SUBTRACT, x, top), -64, 0);
     return NNS_EMIT(b, &nns_op_softmax, &attributes, gaps);

@@ -8,12 +8,12 @@
 
 static nns_value *reduce_of(nns_paddle_lowering *l, nns_value *x)
 {
-    nns_reduce_attributes attributes = {l->variant, nns_paddle_flag(l, "keep_dim", false)};
+
     nns_value *axes = NULL;
     if (!nns_paddle_flag(l, "reduce_all", false))
         axes = nns_paddle_find_attribute(l->op, "dim") ? nns_paddle_list(l, NULL, NULL, "dim")
                                                        : NNS_INTEGERS(l->b, 0);
-    return NNS_EMIT(l->b, &nns_op_reduce, &attributes, x, axes);
+    return nns_emit_reduce(l->b, l->variant, x, axes, nns_paddle_flag(l, "keep_dim", false));
 }
 
 static nns_value *reduce(nns_paddle_lowering *l)
@@ -33,8 +33,8 @@ static nns_value *reduce_sum(nns_paddle_lowering *l)
 
 static nns_value *mean(nns_paddle_lowering *l)
 {
-    nns_reduce_attributes attributes = {.reduction = NNS_REDUCE_MEAN};
-    return NNS_EMIT(l->b, &nns_op_reduce, &attributes, nns_paddle_input(l, "X"));
+
+    return nns_emit_reduce(l->b, NNS_REDUCE_MEAN, nns_paddle_input(l, "X"), NULL, false);
 }
 
 static nns_value *p_norm(nns_paddle_lowering *l)
@@ -43,16 +43,17 @@ static nns_value *p_norm(nns_paddle_lowering *l)
     double order = nns_paddle_real(l, "porder", 2);
     if (order != 1 && order != 2 && !isinf(order))
         NNS_PADDLE_REFUSE(l, "order %g", order);
-    nns_reduce_attributes attributes = {NNS_REDUCE_SUM, nns_paddle_flag(l, "keepdim", false)};
+    nns_reduction reduction = NNS_REDUCE_SUM;
     if (isinf(order))
-        attributes.reduction = order > 0 ? NNS_REDUCE_MAX : NNS_REDUCE_MIN;
+        reduction = order > 0 ? NNS_REDUCE_MAX : NNS_REDUCE_MIN;
     nns_value *axes = nns_paddle_flag(l, "asvector", false)
                           ? NULL
                           : NNS_INTEGERS(b, nns_paddle_integer(l, "axis", -1));
     nns_value *x = nns_paddle_input(l, "X");
     nns_value *terms =
         order == 2 ? nns_emit_binary(b, NNS_MULTIPLY, x, x) : nns_emit_unary(b, NNS_ABS, x, 0, 0);
-    nns_value *total = NNS_EMIT(b, &nns_op_reduce, &attributes, terms, axes);
+    nns_value *total =
+        nns_emit_reduce(b, reduction, terms, axes, nns_paddle_flag(l, "keepdim", false));
     return order == 2 ? nns_emit_unary(b, NNS_SQRT, total, 0, 0) : total;
 }
 

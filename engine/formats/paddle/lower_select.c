@@ -1,16 +1,10 @@
 /* Operators that rank elements, or find, read and write them by other tensors. */
+#include "formats/formulas.h"
 #include "formats/paddle/lowering.h"
 
 #include "ops/cumulate.h"
-#include "ops/elementwise.h"
 #include "ops/scatter.h"
 #include "ops/search.h"
-#include "ops/stride.h"
-
-static nns_value *broadcast_to(nns_builder *b, nns_value *x, nns_value *other)
-{
-    return NNS_EMIT(b, &nns_op_expand, NULL, x, nns_emit_shape(b, other));
-}
 
 static nns_value *integer_of(nns_paddle_lowering *l, const char *slot, const char *name)
 {
@@ -51,27 +45,19 @@ static nns_value *cumsum(nns_paddle_lowering *l)
                     NNS_INTEGERS(l->b, nns_paddle_integer(l, "axis", -1)));
 }
 
-/* [rank, count] */
-static nns_value *coordinates_of(nns_builder *b, nns_value *mask)
-{
-    nns_value **found = NNS_EMIT_ALL(b, &nns_op_nonzero, NULL, mask);
-    return found ? NNS_EMIT(b, &nns_op_slice, NULL, found[0], NNS_INTEGERS(b, 0), found[1],
-                            NNS_INTEGERS(b, 1))
-                 : NULL;
-}
-
 static nns_value *where_index(nns_paddle_lowering *l)
 {
-    nns_value *coordinates = coordinates_of(l->b, nns_paddle_input(l, "Condition"));
-    return NNS_EMIT(l->b, &nns_op_transpose, NULL, coordinates, NNS_INTEGERS(l->b, 1, 0));
+    nns_value *coordinates = nns_emit_nonzero(l->b, nns_paddle_input(l, "Condition"));
+    return nns_emit_transpose(l->b, coordinates, NNS_INTEGERS(l->b, 1, 0));
 }
 
 static nns_value *masked_select(nns_paddle_lowering *l)
 {
     nns_builder *b = l->b;
     nns_value *mask = nns_paddle_input(l, "Mask");
-    nns_value *x = broadcast_to(b, nns_paddle_input(l, "X"), mask);
-    nns_value *places = coordinates_of(b, nns_emit_as_vector(b, broadcast_to(b, mask, x)));
+    nns_value *x = nns_emit_expanded_like(b, nns_paddle_input(l, "X"), mask);
+    nns_value *places =
+        nns_emit_nonzero(b, nns_emit_as_vector(b, nns_emit_expanded_like(b, mask, x)));
     places = nns_emit_squeeze(b, places, 0);
     return nns_emit_gather(b, nns_emit_as_vector(b, x), places, 0);
 }
@@ -99,16 +85,17 @@ static nns_value *index_put(nns_paddle_lowering *l)
     for (size_t i = 0; i < indices.count; i++) {
         if (nns_paddle_type_of(indices.items[i]) == NNS_BOOL)
             NNS_PADDLE_REFUSE(l, "a mask for an index");
-        widest = broadcast_to(b, widest, indices.items[i]);
+        widest = nns_emit_expanded_like(b, widest, indices.items[i]);
     }
     for (size_t i = 0; i < indices.count; i++) {
-        nns_value *index = broadcast_to(b, nns_emit_cast(b, indices.items[i], NNS_INT64), widest);
+        nns_value *index =
+            nns_emit_expanded_like(b, nns_emit_cast(b, indices.items[i], NNS_INT64), widest);
         indices.items[i] = nns_emit_unsqueeze(b, index, -1);
     }
     nns_value *tuples = nns_emit_concat(b, indices.items, indices.count, -1);
     nns_value *replaced = NNS_EMIT(b, &nns_op_pick, &attributes.addressing, x, tuples);
     return NNS_EMIT(b, &nns_op_scatter, &attributes, x, tuples,
-                    broadcast_to(b, nns_paddle_input(l, "value"), replaced));
+                    nns_emit_expanded_like(b, nns_paddle_input(l, "value"), replaced));
 }
 
 static nns_value *one_hot(nns_paddle_lowering *l)
@@ -118,25 +105,20 @@ static nns_value *one_hot(nns_paddle_lowering *l)
         NNS_PADDLE_REFUSE(l, "ids out of range");
     nns_dtype dtype = nns_paddle_dtype(l, "dtype", NNS_FP32);
     nns_value *ids = nns_emit_unsqueeze(b, nns_paddle_input(l, "X"), -1);
-    nns_value *zeros = NNS_EMIT(b, &nns_op_expand, NULL, nns_emit_scalar(b, dtype, 0),
-                                integer_of(l, "depth_tensor", "depth"));
-    zeros = broadcast_to(b, zeros, ids);
+    nns_value *zeros =
+        nns_emit_expand(b, nns_emit_scalar(b, dtype, 0), integer_of(l, "depth_tensor", "depth"));
+    zeros = nns_emit_expanded_like(b, zeros, ids);
     return NNS_EMIT(b, &nns_op_scatter, &(nns_scatter_attributes){.addressing.axis = -1}, zeros,
-                    ids, broadcast_to(b, nns_emit_scalar(b, dtype, 1), ids));
+                    ids, nns_emit_expanded_like(b, nns_emit_scalar(b, dtype, 1), ids));
 }
 
 static nns_value *triangle(nns_paddle_lowering *l)
 {
-    nns_builder *b = l->b;
     nns_value *x = nns_paddle_input(l, "X");
-    nns_value *rows = nns_emit_positions(b, x, -2);
-    nns_value *diagonals = nns_emit_binary(b, NNS_SUBTRACT, nns_emit_positions(b, x, -1), rows);
-    nns_function test =
+    nns_function side =
         nns_paddle_flag(l, "lower", l->variant) ? NNS_LESS_EQUAL : NNS_GREATER_EQUAL;
-    nns_value *is_kept =
-        nns_emit_binary(b, test, diagonals, NNS_INTEGERS(b, nns_paddle_integer(l, "diagonal", 0)));
-    return NNS_EMIT(b, &nns_op_where, NULL, is_kept, x,
-                    nns_emit_scalar(b, nns_paddle_type_of(x), 0));
+    nns_value *diagonal = NNS_INTEGERS(l->b, nns_paddle_integer(l, "diagonal", 0));
+    return nns_emit_triangle(l->b, x, nns_paddle_type_of(x), side, diagonal);
 }
 
 const nns_paddle_rule nns_paddle_select_rules[] = {

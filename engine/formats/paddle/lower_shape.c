@@ -3,7 +3,6 @@
 
 #include "ops/concat.h"
 #include "ops/reshape.h"
-#include "ops/stride.h"
 
 static nns_value *assign(nns_paddle_lowering *l)
 {
@@ -80,8 +79,8 @@ static nns_value *unsqueeze(nns_paddle_lowering *l)
 
 static nns_value *transpose(nns_paddle_lowering *l)
 {
-    return NNS_EMIT(l->b, &nns_op_transpose, NULL, nns_paddle_input(l, "X"),
-                    nns_paddle_list(l, NULL, NULL, "axis"));
+    return nns_emit_transpose(l->b, nns_paddle_input(l, "X"),
+                              nns_paddle_list(l, NULL, NULL, "axis"));
 }
 
 static nns_value *concat(nns_paddle_lowering *l)
@@ -127,8 +126,8 @@ static nns_value *split(nns_paddle_lowering *l)
 static nns_value *unstack(nns_paddle_lowering *l)
 {
     int64_t axis = nns_paddle_integer(l, "axis", 0);
-    nns_value *ones = NNS_EMIT(l->b, &nns_op_expand, NULL, nns_emit_scalar(l->b, NNS_INT64, 1),
-                               NNS_INTEGERS(l->b, (int64_t)l->output_count));
+    nns_value *ones = nns_emit_expand(l->b, nns_emit_scalar(l->b, NNS_INT64, 1),
+                                      NNS_INTEGERS(l->b, (int64_t)l->output_count));
     split_into_results(l, axis, ones);
     for (size_t i = 0; i < l->output_count; i++)
         l->results[i] = nns_emit_squeeze(l->b, l->results[i], axis);
@@ -151,7 +150,7 @@ static nns_value *meshgrid(nns_paddle_lowering *l)
     for (size_t i = 0; i < lines.count; i++) {
         nns_value *line = NNS_EMIT(b, &nns_op_reshape, NULL, lines.items[i],
                                    nns_emit_integers(b, column, lines.count - i));
-        l->results[i] = NNS_EMIT(b, &nns_op_expand, NULL, line, grid);
+        l->results[i] = nns_emit_expand(b, line, grid);
     }
     return l->results[0];
 }
@@ -171,7 +170,7 @@ static nns_value *interleave_groups(nns_builder *b, nns_value *x, int64_t groups
 {
     x = NNS_EMIT(b, &nns_op_reshape, NULL, nns_emit_unsqueeze(b, x, 1),
                  NNS_INTEGERS(b, 0, groups, -1, 0, 0));
-    x = NNS_EMIT(b, &nns_op_transpose, NULL, x, NNS_INTEGERS(b, 0, 2, 1, 3, 4));
+    x = nns_emit_transpose(b, x, NNS_INTEGERS(b, 0, 2, 1, 3, 4));
     return nns_emit_flatten(b, x, 1, 2);
 }
 
@@ -179,7 +178,7 @@ static nns_value *spread_channels(nns_builder *b, nns_value *x, int64_t side)
 {
     x = NNS_EMIT(b, &nns_op_unsqueeze, NULL, x, NNS_INTEGERS(b, 2, 3));
     x = NNS_EMIT(b, &nns_op_reshape, NULL, x, NNS_INTEGERS(b, 0, -1, side, side, 0, 0));
-    x = NNS_EMIT(b, &nns_op_transpose, NULL, x, NNS_INTEGERS(b, 0, 1, 4, 2, 5, 3));
+    x = nns_emit_transpose(b, x, NNS_INTEGERS(b, 0, 1, 4, 2, 5, 3));
     return nns_emit_flatten(b, nns_emit_flatten(b, x, 4, 5), 2, 3);
 }
 

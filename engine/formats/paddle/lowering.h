@@ -40,9 +40,7 @@ extern const nns_paddle_rule nns_paddle_activation_rules[], nns_paddle_arithmeti
     nns_paddle_array_rules[];
 
 /* Makes the operator a placeholder, for lack of what the words name. The first reason counts. */
-#define NNS_PADDLE_REFUSE(l, ...)                                                                  \
-    ((void)((l)->refusal || nns_builder_failed((l)->b) ||                                          \
-            ((l)->refusal = nns_region_format(&(l)->b->scratch, (l)->b->err, __VA_ARGS__))))
+#define NNS_PADDLE_REFUSE(l, ...) NNS_BUILDER_REFUSE((l)->b, (l)->refusal, __VA_ARGS__)
 
 /* Fails the load: Paddle would not run this operator either. */
 #define NNS_PADDLE_REJECT(l, ...) NNS_BUILDER_FAIL((l)->b, NNS_BAD_MODEL, __VA_ARGS__)

@@ -133,8 +133,7 @@ static const char *combined_file(nns_builder *b, const nns_files *files, const c
     const char *ending = strrchr(program_file, '.');
     bool is_prefixed = ending && strcmp(program_file, "__model__.json") != 0;
     if (is_prefixed && (strcmp(ending, ".pdmodel") == 0 || strcmp(ending, ".json") == 0))
-        return nns_region_format(&b->scratch, b->err, "%.*s.pdiparams",
-                                 (int)(ending - program_file), program_file);
+        return NNS_SCRATCH_FORMAT(b, "%.*s.pdiparams", (int)(ending - program_file), program_file);
     if (nns_files_contain(files, "__params__"))
         return "__params__";
     return nns_files_contain(files, "params") ? "params" : NULL;

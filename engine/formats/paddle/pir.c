@@ -35,9 +35,6 @@ typedef struct scope {
 } scope;
 
 #define FAIL(r, ...) NNS_BUILDER_FAIL((r)->b, NNS_BAD_MODEL, __VA_ARGS__)
-#define FORMAT(r, ...)                                                                             \
-    (nns_builder_failed((r)->b) ? NULL                                                             \
-                                : nns_region_format(&(r)->b->scratch, (r)->b->err, __VA_ARGS__))
 
 static bool is(const char *text, const char *other)
 {
@@ -57,7 +54,7 @@ static const char *number_of(reader *r, const json_t *reference)
     if (!json_is_integer(number))
         FAIL(r, "a value has no number");
     return json_integer_value(number)
-               ? FORMAT(r, "%%%" JSON_INTEGER_FORMAT, json_integer_value(number))
+               ? NNS_SCRATCH_FORMAT(r->b, "%%%" JSON_INTEGER_FORMAT, json_integer_value(number))
                : NULL;
 }
 
@@ -123,8 +120,8 @@ static nns_name_list declare(reader *r, const scope *s, const json_t *result, co
     name = name ? name : number_of(r, result);
     if (name && is(tag_of(type), "0.t_vec"))
         for (size_t i = 0; i < json_array_size(members); i++)
-            add_variable(r, json_array_get(members, i), FORMAT(r, "%s[%zu]", name, i), is_stored,
-                         &made.variables);
+            add_variable(r, json_array_get(members, i),
+                         NNS_SCRATCH_FORMAT(r->b, "%s[%zu]", name, i), is_stored, &made.variables);
     else if (!is(tag_of(type), "NULL"))
         add_variable(r, type, name, is_stored, &made.variables);
     define(r, result, made);

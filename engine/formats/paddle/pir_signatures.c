@@ -116,8 +116,7 @@ static const char *translate(nns_builder *b, const char *words, const char *name
         size_t own = strcspn(word, "= "), whole = strcspn(word, " ");
         if (own == length && strncmp(word, name, length) == 0) {
             size_t skipped = own < whole ? own + 1 : 0;
-            return nns_region_format(&b->scratch, b->err, "%.*s", (int)(whole - skipped),
-                                     word + skipped);
+            return NNS_SCRATCH_FORMAT(b, "%.*s", (int)(whole - skipped), word + skipped);
         }
         word += whole;
     }
@@ -145,8 +144,7 @@ static void fill_slots(nns_builder *b, nns_paddle_op *op, nns_paddle_slots *slot
     nns_name_list names = nns_paddle_words(&b->scratch, words, b->err);
     for (size_t i = 0; i < values->count && !nns_builder_failed(b); i++) {
         nns_name_list variables = values->items[i];
-        const char *name =
-            i < names.count ? names.items[i] : nns_region_format(&b->scratch, b->err, "%zu", i);
+        const char *name = i < names.count ? names.items[i] : NNS_SCRATCH_FORMAT(b, "%zu", i);
         if (!name || name[0] == '-' || !variables.count)
             continue;
         nns_attribute tensors = {name + 1, NNS_ATTRIBUTE_STRING, true, variables.count,

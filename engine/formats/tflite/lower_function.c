@@ -61,8 +61,7 @@ static nns_value *add_all(nns_tflite_lowering *l)
 {
     nns_value *sum = nns_tflite_input(l, 0);
     for (size_t i = 1; i < l->input_count; i++)
-        if (l->inputs[i])
-            sum = nns_emit_binary(l->b, NNS_ADD, sum, nns_tflite_input(l, i));
+        sum = nns_emit_plus(l->b, sum, nns_tflite_input(l, i));
     return sum;
 }
 
@@ -75,14 +74,12 @@ static nns_value *angle(nns_tflite_lowering *l)
     nns_value *zero = nns_emit_scalar(b, dtype, 0),
               *half_turn = nns_emit_scalar(b, dtype, acos(-1));
     nns_value *is_level = nns_emit_binary(b, NNS_EQUAL, y, zero);
-    nns_value *slope =
-        NNS_EMIT(b, &nns_op_where, NULL, is_level, y, nns_emit_binary(b, NNS_DIVIDE, y, x));
+    nns_value *slope = nns_emit_where(b, is_level, y, nns_emit_binary(b, NNS_DIVIDE, y, x));
     nns_value *right = nns_emit_unary(b, NNS_ATAN, slope, 0, 0);
     nns_value *is_below = nns_emit_binary(b, NNS_LESS, y, zero);
-    nns_value *turn =
-        NNS_EMIT(b, &nns_op_where, NULL, is_below, nns_emit_affine(b, half_turn, -1, 0), half_turn);
+    nns_value *turn = nns_emit_where(b, is_below, nns_emit_affine(b, half_turn, -1, 0), half_turn);
     nns_value *left = nns_emit_binary(b, NNS_ADD, right, turn);
-    return NNS_EMIT(b, &nns_op_where, NULL, nns_emit_binary(b, NNS_LESS, x, zero), left, right);
+    return nns_emit_where(b, nns_emit_binary(b, NNS_LESS, x, zero), left, right);
 }
 
 /* clang-format off */

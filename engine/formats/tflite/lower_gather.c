@@ -1,4 +1,5 @@
 /* Operators that read, write or choose elements by their coordinates. */
+#include "formats/formulas.h"
 #include "formats/positions.h"
 #include "formats/tflite/lowering.h"
 #include "ops/cumulate.h"
@@ -19,7 +20,7 @@ static nns_value *swap_axes(nns_builder *b, nns_value *x, int rank, int first, i
     int64_t order[NNS_MAX_RANK];
     for (int i = 0; i < rank; i++)
         order[i] = i < first || i >= end ? i : first + (i - first + middle - first) % (end - first);
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, nns_emit_integers(b, order, (size_t)rank));
+    return nns_emit_transpose(b, x, nns_emit_integers(b, order, (size_t)rank));
 }
 
 /* With the axis moved up to the shared ones, each index is a tuple of one. */
@@ -72,23 +73,19 @@ static nns_value *look_up(nns_tflite_lowering *l)
     /* TFLite takes the rows as signed, and reads no zero point. */
     if (table->dtype == NNS_UINT8)
         rows = NNS_EMIT(b, &nns_op_bit_cast, &(nns_cast_attributes){NNS_INT8}, rows);
-    nns_value *scales = nns_tflite_emit_scales(b, q);
+    nns_value *scales = nns_emit_scales(b, q);
     scales = q->count > 1 ? nns_emit_gather(b, scales, ids, 0) : scales;
     return nns_emit_aligned(b, NNS_MULTIPLY, nns_emit_cast(b, rows, NNS_FP32), scales,
                             q->count > 1 ? 0 : -1);
-}
-
-static nns_value *filled(nns_builder *b, nns_value *element, nns_value *shape)
-{
-    return NNS_EMIT(b, &nns_op_expand, NULL, element, shape);
 }
 
 static nns_value *scatter_tuples(nns_tflite_lowering *l)
 {
     nns_value *zero = nns_emit_scalar(l->b, nns_tflite_input_type(l, 1), 0);
     nns_scatter_attributes sums = {{.tuples = true}, true, NNS_REDUCE_SUM};
-    return NNS_EMIT(l->b, &nns_op_scatter, &sums, filled(l->b, zero, nns_tflite_list(l, 2)),
-                    nns_tflite_list(l, 0), l->inputs[1]);
+    return NNS_EMIT(l->b, &nns_op_scatter, &sums,
+                    nns_emit_expand(l->b, zero, nns_tflite_list(l, 2)), nns_tflite_list(l, 0),
+                    l->inputs[1]);
 }
 
 static nns_value *sparse_to_dense(nns_tflite_lowering *l)
@@ -97,9 +94,9 @@ static nns_value *sparse_to_dense(nns_tflite_lowering *l)
     nns_value *tuples = nns_tflite_list(l, 0);
     if (declared_rank(l, 0) < 2)
         tuples = nns_emit_reshape(b, tuples, NNS_INTEGERS(b, -1, 1));
-    nns_value *values = filled(b, l->inputs[2], nns_emit_length(b, tuples, 0));
+    nns_value *values = nns_emit_expand(b, l->inputs[2], nns_emit_length(b, tuples, 0));
     return NNS_EMIT(b, &nns_op_scatter, &(nns_scatter_attributes){.addressing.tuples = true},
-                    filled(b, l->inputs[3], nns_tflite_list(l, 1)), tuples, values);
+                    nns_emit_expand(b, l->inputs[3], nns_tflite_list(l, 1)), tuples, values);
 }
 
 static double empty_segment(const nns_tflite_lowering *l)
@@ -120,13 +117,13 @@ static nns_value *reduce_segments(nns_tflite_lowering *l)
     if (l->input_count > 2) {
         count = nns_emit_index_list(b, &l->inputs[2], 1);
     } else {
-        nns_reduce_attributes last = {NNS_REDUCE_MAX, .keep_dims = true};
-        count = nns_emit_affine(b, NNS_EMIT(b, &nns_op_reduce, &last, ids), 1, 1);
+
+        count = nns_emit_affine(b, nns_emit_reduce(b, NNS_REDUCE_MAX, ids, NULL, true), 1, 1);
     }
     nns_value *sizes[] = {nns_emit_affine(b, count, 1, 1), nns_emit_shape(b, l->inputs[0])};
     sizes[1] = nns_emit_range_of(b, sizes[1], declared_rank(l, 1), NNS_MAX_RANK);
     nns_value *empty = nns_emit_scalar(b, nns_tflite_input_type(l, 0), empty_segment(l));
-    empty = filled(b, empty, nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
+    empty = nns_emit_expand(b, empty, nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
     ids = nns_emit_binary(b, NNS_MAXIMUM, nns_emit_unsqueeze(b, ids, -1), NNS_INTEGERS(b, -1));
     nns_scatter_attributes attributes = {{.tuples = true}, true, (nns_reduction)l->variant};
     nns_value *segments = NNS_EMIT(b, &nns_op_scatter, &attributes, empty, ids, l->inputs[0]);
@@ -146,9 +143,8 @@ static nns_value *update_slice(nns_tflite_lowering *l)
     starts = nns_emit_binary(b, NNS_MAXIMUM, starts, zeros);
     nns_cumulate_attributes inner = {NNS_CUMULATE_PRODUCT, .exclusive = true, .reverse = true};
     nns_value *strides = NNS_EMIT(b, &nns_op_cumulate, &inner, shape, NNS_INTEGERS(b, 0));
-    nns_value *offset =
-        NNS_EMIT(b, &nns_op_reduce, &(nns_reduce_attributes){.reduction = NNS_REDUCE_SUM},
-                 nns_emit_binary(b, NNS_MULTIPLY, starts, strides));
+    nns_value *offset = nns_emit_reduce(
+        b, NNS_REDUCE_SUM, nns_emit_binary(b, NNS_MULTIPLY, starts, strides), NULL, false);
     nns_value *places = nns_emit_count_up(b, nns_emit_shape(b, flat));
     places = NNS_EMIT(b, &nns_op_slice, NULL, nns_emit_reshape(b, places, shape), zeros, sizes);
     places = nns_emit_binary(b, NNS_ADD, nns_emit_as_vector(b, places), offset);
@@ -164,7 +160,7 @@ static nns_value *one_hot(nns_tflite_lowering *l)
     nns_value *classes = nns_emit_count_up(b, nns_emit_index_list(b, &l->inputs[1], 1));
     nns_value *is_hot =
         nns_emit_binary(b, NNS_EQUAL, indices, nns_emit_along(b, classes, indices, axis));
-    return NNS_EMIT(b, &nns_op_where, NULL, is_hot, l->inputs[2], l->inputs[3]);
+    return nns_emit_where(b, is_hot, l->inputs[2], l->inputs[3]);
 }
 
 /* The first SELECT lays a vector of conditions along the first axis. */
@@ -174,7 +170,7 @@ static nns_value *select_elements(nns_tflite_lowering *l)
     if (l->op->code->builtin == NNS_TFLITE_SELECT && declared_rank(l, 0) == 1 &&
         declared_rank(l, 1) > 1)
         condition = nns_emit_along(l->b, condition, l->inputs[1], 0);
-    return NNS_EMIT(l->b, &nns_op_where, NULL, condition, l->inputs[1], l->inputs[2]);
+    return nns_emit_where(l->b, condition, l->inputs[1], l->inputs[2]);
 }
 
 static nns_value *reverse_sequences(nns_tflite_lowering *l)
@@ -194,11 +190,11 @@ static nns_value *set_diagonals(nns_tflite_lowering *l)
     nns_value *diagonals = l->inputs[l->input_count - 1], *x = l->inputs[0];
     if (l->input_count == 1) {
         nns_value *sizes[] = {nns_emit_shape(b, x), nns_emit_length(b, x, -1)};
-        x = filled(b, nns_emit_scalar(b, nns_tflite_input_type(l, 0), 0),
-                   nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
+        x = nns_emit_expand(b, nns_emit_scalar(b, nns_tflite_input_type(l, 0), 0),
+                            nns_emit_concat(b, sizes, NNS_COUNT(sizes), 0));
     }
     nns_value *updates = nns_emit_unsqueeze(b, diagonals, -1);
-    nns_value *columns = filled(b, nns_emit_positions(b, updates, -2), nns_emit_shape(b, updates));
+    nns_value *columns = nns_emit_expanded_like(b, nns_emit_positions(b, updates, -2), updates);
     return NNS_EMIT(b, &nns_op_scatter, &(nns_scatter_attributes){.addressing.axis = -1}, x,
                     columns, updates);
 }

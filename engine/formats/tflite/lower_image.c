@@ -62,7 +62,7 @@ static nns_value *split_axis(nns_builder *b, nns_value *x, int rank, int axis, i
 /* Between [batch, rows, a block's rows, columns, a block's columns, channels] and whole blocks. */
 static nns_value *swap_middle_axes(nns_builder *b, nns_value *x)
 {
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, NNS_INTEGERS(b, 0, 1, 3, 2, 4, 5));
+    return nns_emit_transpose(b, x, NNS_INTEGERS(b, 0, 1, 3, 2, 4, 5));
 }
 
 static nns_value *space_to_depth(nns_tflite_lowering *l)
@@ -109,7 +109,7 @@ static nns_value *move_blocks(nns_builder *b, nns_value *x, int axes, bool back)
         int to = from && from % 2 == 0 ? from / 2 - 1 : axes + (from + 1) / 2;
         order[back ? from : to] = back ? to : from;
     }
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, nns_emit_integers(b, order, (size_t)rank));
+    return nns_emit_transpose(b, x, nns_emit_integers(b, order, (size_t)rank));
 }
 
 static nns_value *space_to_batch(nns_tflite_lowering *l)

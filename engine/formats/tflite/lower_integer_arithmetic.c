@@ -1,4 +1,5 @@
 /* Elementwise operators on quantized tensors that rescale, and do no more than arithmetic. */
+#include "formats/formulas.h"
 #include "formats/tflite/integers.h"
 
 #include "base/fixed_functions.h"
@@ -64,15 +65,9 @@ static nns_value *requantize(nns_tflite_lowering *l, int32_t zero, double multip
 static nns_value *quantize_floats(nns_tflite_lowering *l)
 {
     const nns_tensor_info *out = &nns_tflite_output_tensor(l, 0)->info;
-    int64_t count = (int64_t)out->quantization->count;
-    nns_value *scales = nns_tflite_new_table(l, NNS_FP32, count);
-    nns_value *zeros = nns_tflite_new_table(l, out->dtype, count);
-    for (int64_t i = 0; zeros && i < count; i++) {
-        nns_tensor_set_real(&scales->constant, i, out->quantization->scales[i]);
-        nns_tensor_set_integer(&zeros->constant, i, out->quantization->zero_points[i]);
-    }
-    nns_quantize_attributes how = {out->dtype, out->quantization->axis, .ties_away = true};
-    return NNS_EMIT(l->b, &nns_op_quantize, &how, nns_tflite_dequantized(l, 0), scales, zeros);
+    size_t each = sizeof(float) + nns_dtype_size(out->dtype);
+    nns_tflite_charge(l, (int64_t)(out->quantization->count * each));
+    return nns_emit_quantize(l->b, nns_tflite_dequantized(l, 0), out, true);
 }
 
 static nns_value *lower_quantize(nns_tflite_lowering *l)

@@ -137,11 +137,6 @@ typedef struct phases {
     bool is_same;
 } phases;
 
-static nns_value *transpose(nns_builder *b, nns_value *x, nns_value *order)
-{
-    return NNS_EMIT(b, &nns_op_transpose, NULL, x, order);
-}
-
 /* From [channels, height, width, inputs] to [phases * channels, inputs, taps, taps]. */
 static nns_value *weights_by_phase(nns_tflite_lowering *l, const phases *p)
 {
@@ -161,7 +156,7 @@ static nns_value *weights_by_phase(nns_tflite_lowering *l, const phases *p)
     nns_value *w = NNS_EMIT(b, &nns_op_pad, &nothing, nns_tflite_input(l, 1), pads);
     w = nns_emit_reshape(b, w, NNS_INTEGERS(b, p->channels, t[0], s[0], t[1], s[1], p->inputs));
     w = nns_emit_reversed(b, nns_emit_reversed(b, w, 1), 3);
-    return nns_emit_flatten(b, transpose(b, w, NNS_INTEGERS(b, 2, 4, 0, 5, 1, 3)), 0, 2);
+    return nns_emit_flatten(b, nns_emit_transpose(b, w, NNS_INTEGERS(b, 2, 4, 0, 5, 1, 3)), 0, 2);
 }
 
 static nns_value *for_each_phase(nns_builder *b, const phases *p, nns_value *each)
@@ -178,7 +173,7 @@ static nns_value *interleave(nns_builder *b, const phases *p, nns_value *y)
     y = nns_emit_channels_last(b, y, 2);
     y = NNS_EMIT(b, &nns_op_reshape, &copies, y,
                  NNS_INTEGERS(b, 0, 0, 0, p->strides[0], p->strides[1], p->channels));
-    y = transpose(b, y, NNS_INTEGERS(b, 0, 1, 3, 2, 4, 5));
+    y = nns_emit_transpose(b, y, NNS_INTEGERS(b, 0, 1, 3, 2, 4, 5));
     return nns_emit_flatten(b, nns_emit_flatten(b, y, 3, 4), 1, 2);
 }
 

@@ -1,10 +1,10 @@
 /* Convolutions, pools and matrix products. */
+#include "formats/formulas.h"
 #include "formats/positions.h"
 #include "formats/tflite/lowering.h"
 #include "ops/integer_product.h"
 #include "ops/quantize.h"
 #include "ops/reduce.h"
-#include "ops/stride.h"
 
 #include <float.h>
 
@@ -81,8 +81,7 @@ static nns_value *repeat_channels(nns_tflite_lowering *l, nns_value *x, int64_t 
         return x;
     *groups = outputs;
     x = nns_emit_unsqueeze(b, x, -1);
-    return nns_emit_flatten(b, NNS_EMIT(b, &nns_op_expand, NULL, x, NNS_INTEGERS(b, repeats)), -2,
-                            -1);
+    return nns_emit_flatten(b, nns_emit_expand(b, x, NNS_INTEGERS(b, repeats)), -2, -1);
 }
 
 static bool is_transposed(const nns_tflite_lowering *l)
@@ -106,7 +105,7 @@ nns_tflite_conv nns_tflite_conv_operands(nns_tflite_lowering *l)
     if (builtin == NNS_TFLITE_DEPTHWISE_CONV_2D)
         x = repeat_channels(l, x, &conv.attributes.groups);
     conv.x = nns_emit_channels_first(b, x, rank);
-    conv.weights = NNS_EMIT(b, &nns_op_transpose, NULL, nns_tflite_input(l, 1), order);
+    conv.weights = nns_emit_transpose(b, nns_tflite_input(l, 1), order);
     conv.bias = nns_tflite_input(l, is_transposed(l) ? 3 : 2);
     return conv;
 }
@@ -173,10 +172,9 @@ static bool has_many_byte_weights(const nns_tflite_lowering *l)
 static nns_value *dynamic_range_product(nns_tflite_lowering *l, nns_value *x)
 {
     nns_builder *b = l->b;
-    nns_value *scales = nns_tflite_emit_scales(b, nns_tflite_input_tensor(l, 1)->info.quantization);
-    nns_value *largest =
-        NNS_EMIT(b, &nns_op_reduce, &((nns_reduce_attributes){NNS_REDUCE_MAX, true}),
-                 nns_emit_unary(b, NNS_ABS, x, 0, 0), NNS_INTEGERS(b, -1));
+    nns_value *scales = nns_emit_scales(b, nns_tflite_input_tensor(l, 1)->info.quantization);
+    nns_value *largest = nns_emit_reduce(b, NNS_REDUCE_MAX, nns_emit_unary(b, NNS_ABS, x, 0, 0),
+                                         NNS_INTEGERS(b, -1), true);
     nns_value *step = nns_emit_affine(b, largest, 1.0 / INT16_MAX, FLT_MIN);
     nns_value *rounded =
         NNS_EMIT(b, &nns_op_quantize, &(nns_quantize_attributes){.dtype = NNS_INT16},

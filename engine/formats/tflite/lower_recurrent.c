@@ -282,11 +282,8 @@ static nns_value *svdf(nns_tflite_lowering *l)
     nns_value *weighed = nns_emit_binary(b, NNS_MULTIPLY, history,
                                          nns_tflite_input(l, NNS_TFLITE_SVDF_TIME_WEIGHTS));
     nns_value *terms = nns_emit_reshape(b, weighed, by_unit);
-    nns_value *y =
-        NNS_EMIT(b, &nns_op_reduce, &(nns_reduce_attributes){.reduction = NNS_REDUCE_SUM}, terms,
-                 NNS_INTEGERS(b, 2));
-    nns_value *bias = nns_tflite_input(l, NNS_TFLITE_SVDF_BIAS);
-    return activate(l, bias ? nns_emit_binary(b, NNS_ADD, y, bias) : y);
+    nns_value *y = nns_emit_reduce(b, NNS_REDUCE_SUM, terms, NNS_INTEGERS(b, 2), false);
+    return activate(l, nns_emit_plus(b, y, nns_tflite_input(l, NNS_TFLITE_SVDF_BIAS)));
 }
 
 const nns_tflite_rule nns_tflite_recurrent_rules[] = {

@@ -1,14 +1,13 @@
 /* Reductions, norms and searches. */
+#include "formats/formulas.h"
 #include "formats/positions.h"
 #include "formats/tflite/lowering.h"
 #include "ops/cumulate.h"
 #include "ops/gather.h"
 #include "ops/reduce.h"
 #include "ops/search.h"
-#include "ops/stride.h"
 
 #include <float.h>
-#include <math.h>
 
 #define LEAST_NORM 1e-6
 
@@ -35,12 +34,12 @@ static nns_value *distinct_axes(nns_tflite_lowering *l)
 
 static nns_value *reduce(nns_tflite_lowering *l)
 {
-    nns_reduce_attributes attributes = {(nns_reduction)l->variant,
-                                        nns_tflite_integer(l, "keep_dims")};
+
     nns_value *x = nns_tflite_input(l, 0), *axes = distinct_axes(l);
     if (nns_tflite_is_rescaled(l, 0))
         NNS_TFLITE_REFUSE(l, "an output in another scale than its input");
-    return axes ? NNS_EMIT(l->b, &nns_op_reduce, &attributes, x, axes) : x;
+    bool keep_dims = nns_tflite_integer(l, "keep_dims");
+    return axes ? nns_emit_reduce(l->b, (nns_reduction)l->variant, x, axes, keep_dims) : x;
 }
 
 static nns_value *running_sum(nns_tflite_lowering *l)
@@ -53,13 +52,8 @@ static nns_value *running_sum(nns_tflite_lowering *l)
 
 static nns_value *l2_normalize(nns_tflite_lowering *l)
 {
-    nns_builder *b = l->b;
-    nns_value *x = nns_tflite_input(l, 0), *squares = nns_emit_binary(b, NNS_MULTIPLY, x, x);
-    nns_reduce_attributes total = {NNS_REDUCE_SUM, .keep_dims = true};
-    nns_value *sums = NNS_EMIT(b, &nns_op_reduce, &total, squares, NNS_INTEGERS(b, -1));
-    nns_value *norms =
-        nns_emit_unary(b, NNS_CLAMP, nns_emit_unary(b, NNS_SQRT, sums, 0, 0), LEAST_NORM, INFINITY);
-    return nns_tflite_activate(l, nns_emit_binary(b, NNS_DIVIDE, x, norms));
+    return nns_tflite_activate(l,
+                               nns_emit_unit_length(l->b, nns_tflite_input(l, 0), -1, LEAST_NORM));
 }
 
 /* Each pixel's channels are pooled as a line of their own. */
@@ -91,8 +85,7 @@ static nns_value *bucketize(nns_tflite_lowering *l)
     nns_value *x = nns_emit_unsqueeze(b, nns_emit_cast(b, nns_tflite_input(l, 0), NNS_FP64), -1);
     nns_value *reached =
         nns_tflite_as_output(l, 0, nns_emit_binary(b, NNS_GREATER_EQUAL, x, boundaries));
-    return NNS_EMIT(b, &nns_op_reduce, &(nns_reduce_attributes){.reduction = NNS_REDUCE_SUM},
-                    reached, NNS_INTEGERS(b, -1));
+    return nns_emit_reduce(b, NNS_REDUCE_SUM, reached, NNS_INTEGERS(b, -1), false);
 }
 
 /* The first `count` elements of a vector, and then zeros, up to `size` in all. */
@@ -183,8 +176,8 @@ static nns_value *unique(nns_tflite_lowering *l)
 static nns_value *where(nns_tflite_lowering *l)
 {
     nns_value *coordinates = nns_emit_nonzero(l->b, l->inputs[0]);
-    return nns_tflite_as_output(
-        l, 0, NNS_EMIT(l->b, &nns_op_transpose, NULL, coordinates, NNS_INTEGERS(l->b, 1, 0)));
+    return nns_tflite_as_output(l, 0,
+                                nns_emit_transpose(l->b, coordinates, NNS_INTEGERS(l->b, 1, 0)));
 }
 
 const nns_tflite_rule nns_tflite_search_rules[] = {

@@ -57,19 +57,19 @@ static nns_value *broadcast_shapes(nns_tflite_lowering *l)
 {
     nns_value *cells = nns_emit_scalar(l->b, NNS_BOOL, 0);
     for (size_t i = 0; i < l->input_count; i++)
-        cells = NNS_EMIT(l->b, &nns_op_expand, NULL, cells, nns_tflite_list(l, i));
+        cells = nns_emit_expand(l->b, cells, nns_tflite_list(l, i));
     return nns_tflite_as_output(l, 0, nns_emit_shape(l->b, cells));
 }
 
 static nns_value *fill(nns_tflite_lowering *l)
 {
-    return NNS_EMIT(l->b, &nns_op_expand, NULL, l->inputs[1], nns_tflite_list(l, 0));
+    return nns_emit_expand(l->b, l->inputs[1], nns_tflite_list(l, 0));
 }
 
 static nns_value *zeros_like(nns_tflite_lowering *l)
 {
     nns_value *zero = nns_emit_scalar(l->b, nns_tflite_input_type(l, 0), 0);
-    return NNS_EMIT(l->b, &nns_op_expand, NULL, zero, nns_emit_shape(l->b, l->inputs[0]));
+    return nns_emit_expanded_like(l->b, zero, l->inputs[0]);
 }
 
 static nns_value *range(nns_tflite_lowering *l)

@@ -1,7 +1,6 @@
 /* Operators that cut tensors, or pad them. */
 #include "formats/tflite/lowering.h"
 #include "ops/concat.h"
-#include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/reshape.h"
 #include "ops/stride.h"
@@ -11,18 +10,13 @@ static nns_value *wide_list(nns_tflite_lowering *l, size_t index)
     return nns_emit_cast(l->b, nns_tflite_list(l, index), NNS_INT64);
 }
 
-static nns_value *choose(nns_builder *b, nns_value *condition, nns_value *yes, nns_value *no)
-{
-    return NNS_EMIT(b, &nns_op_where, NULL, condition, yes, no);
-}
-
 static nns_value *slice(nns_tflite_lowering *l)
 {
     nns_builder *b = l->b;
     nns_value *starts = wide_list(l, 1), *sizes = wide_list(l, 2);
     nns_value *ends = nns_emit_binary(b, NNS_ADD, starts, sizes);
     nns_value *is_open = nns_emit_binary(b, NNS_LESS, sizes, NNS_INTEGERS(b, 0));
-    ends = choose(b, is_open, NNS_INTEGERS(b, INT64_MAX), ends);
+    ends = nns_emit_where(b, is_open, NNS_INTEGERS(b, INT64_MAX), ends);
     return NNS_EMIT(b, &nns_op_slice, NULL, l->inputs[0], starts, ends);
 }
 
@@ -51,7 +45,7 @@ static nns_value *masked(nns_builder *b, entries e, int64_t mask, nns_value *for
     nns_value *flags = nns_builder_add_constant(b, NNS_BOOL, &(nns_shape){1, {e.count}});
     for (int i = 0; flags && i < e.count; i++)
         nns_tensor_set_integer(&flags->constant, i, (int64_t)((uint64_t)mask >> i & 1));
-    return choose(b, flags, forced, given);
+    return nns_emit_where(b, flags, forced, given);
 }
 
 static nns_value *cut_entries(nns_tflite_lowering *l, entries e, nns_value *x, int64_t cut,
@@ -68,12 +62,13 @@ static nns_value *cut_entries(nns_tflite_lowering *l, entries e, nns_value *x, i
         ends = nns_emit_binary(b, NNS_ADD, starts, ends);
     steps = masked(b, e, shrunk, one, steps);
     nns_value *rises = nns_emit_binary(b, NNS_GREATER, steps, zero);
-    starts =
-        masked(b, e, nns_tflite_integer(l, "begin_mask"), choose(b, rises, zero, most), starts);
-    ends = masked(b, e, nns_tflite_integer(l, "end_mask"), choose(b, rises, most, least), ends);
+    starts = masked(b, e, nns_tflite_integer(l, "begin_mask"), nns_emit_where(b, rises, zero, most),
+                    starts);
+    ends = masked(b, e, nns_tflite_integer(l, "end_mask"), nns_emit_where(b, rises, most, least),
+                  ends);
     nns_value *next = nns_emit_binary(b, NNS_ADD, starts, one);
     nns_value *is_last = nns_emit_binary(b, NNS_EQUAL, next, zero);
-    ends = masked(b, e, shrunk, choose(b, is_last, most, next), ends);
+    ends = masked(b, e, shrunk, nns_emit_where(b, is_last, most, next), ends);
     nns_value *inputs[] = {x, starts, ends, list_entries(b, e, cut, true), steps};
     for (size_t i = 1; i < NNS_COUNT(inputs); i++)
         inputs[i] = i == 3 ? inputs[i] : nns_emit_gather(b, inputs[i], which, 0);
@@ -143,19 +138,6 @@ static nns_value *unpack(nns_tflite_lowering *l)
 }
 
 /* ---- Padding ---- */
-
-nns_value *nns_tflite_edges(nns_tflite_lowering *l, size_t index)
-{
-    nns_value *pairs = wide_list(l, index);
-    return nns_emit_as_vector(
-        l->b, NNS_EMIT(l->b, &nns_op_transpose, NULL, pairs, NNS_INTEGERS(l->b, 1, 0)));
-}
-
-double nns_tflite_stored_zero(const nns_tflite_lowering *l)
-{
-    const nns_quantization *q = nns_tflite_output_tensor(l, 0)->info.quantization;
-    return q ? (double)q->zero_points[0] : 0;
-}
 
 static nns_value *pad(nns_tflite_lowering *l)
 {

@@ -1,11 +1,10 @@
 /* How a lowering reads its operands and options. */
 #include "formats/tflite/lowering.h"
+#include "formats/formulas.h"
 
 #include "ops/elementwise.h"
-#include "ops/quantize.h"
 
 #include <math.h>
-#include <string.h>
 
 static const nns_tflite_tensor *tensor_at(const nns_tflite_lowering *l, nns_tflite_indices indices,
                                           size_t index)
@@ -65,28 +64,6 @@ nns_value *nns_tflite_list(nns_tflite_lowering *l, size_t index)
     return list;
 }
 
-nns_value *nns_tflite_emit_scales(nns_builder *b, const nns_quantization *q)
-{
-    nns_value *scales =
-        nns_builder_add_constant(b, NNS_FP32, &(nns_shape){q->count > 1, {(int64_t)q->count}});
-    if (scales)
-        memcpy(scales->constant.data, q->scales, q->count * sizeof *q->scales);
-    return scales;
-}
-
-nns_value *nns_tflite_emit_dequantize(nns_builder *b, nns_value *x, const nns_tensor_info *info)
-{
-    const nns_quantization *q = info->quantization;
-    nns_value *scales = nns_tflite_emit_scales(b, q);
-    nns_value *zeros =
-        scales ? nns_builder_add_constant(b, info->dtype, &scales->constant.shape) : NULL;
-    if (!zeros)
-        return NULL;
-    nns_tensor_write_integers(&zeros->constant, 0, 1, (int64_t)q->count, q->zero_points);
-    nns_quantize_attributes attributes = {NNS_FP32, .axis = q->axis};
-    return NNS_EMIT(b, &nns_op_dequantize, &attributes, x, scales, zeros);
-}
-
 nns_value *nns_tflite_dequantized(nns_tflite_lowering *l, size_t index)
 {
     nns_value *x = stored_input(l, index);
@@ -101,7 +78,7 @@ nns_value *nns_tflite_dequantized(nns_tflite_lowering *l, size_t index)
         info.dtype = NNS_INT8;
         x = NNS_EMIT(l->b, &nns_op_bit_cast, &(nns_cast_attributes){info.dtype}, x);
     }
-    return nns_tflite_emit_dequantize(l->b, x, &info);
+    return nns_emit_dequantize(l->b, x, &info);
 }
 
 const nns_tensor *nns_tflite_constant(const nns_tflite_lowering *l, size_t index)
@@ -141,6 +118,17 @@ bool nns_tflite_is_rescaled(const nns_tflite_lowering *l, size_t index)
     const nns_quantization *to = nns_tflite_output_tensor(l, 0)->info.quantization;
     return nns_tflite_is_quantized(input) && to &&
            (from->scales[0] != to->scales[0] || from->zero_points[0] != to->zero_points[0]);
+}
+
+double nns_tflite_stored_zero(const nns_tflite_lowering *l)
+{
+    const nns_quantization *q = nns_tflite_output_tensor(l, 0)->info.quantization;
+    return q ? (double)q->zero_points[0] : 0;
+}
+
+nns_value *nns_tflite_edges(nns_tflite_lowering *l, size_t index)
+{
+    return nns_emit_edges(l->b, nns_emit_cast(l->b, nns_tflite_list(l, index), NNS_INT64));
 }
 
 /* ---- Options ---- */

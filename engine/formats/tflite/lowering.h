@@ -77,9 +77,7 @@ extern const nns_tflite_family nns_tflite_families[];
 const nns_tflite_rule *nns_tflite_find_rule(int builtin, nns_tflite_domain domain);
 
 /* Makes the operator a placeholder, for lack of what the words name. The first reason counts. */
-#define NNS_TFLITE_REFUSE(l, ...)                                                                  \
-    ((void)((l)->refusal || nns_builder_failed((l)->b) ||                                          \
-            ((l)->refusal = nns_region_format(&(l)->b->scratch, (l)->b->err, __VA_ARGS__))))
+#define NNS_TFLITE_REFUSE(l, ...) NNS_BUILDER_REFUSE((l)->b, (l)->refusal, __VA_ARGS__)
 
 /* Fails the load: the operator breaks TFLite's own rules. */
 #define NNS_TFLITE_REJECT(l, ...) NNS_BUILDER_FAIL((l)->b, NNS_BAD_MODEL, __VA_ARGS__)
@@ -98,12 +96,6 @@ nns_value *nns_tflite_list(nns_tflite_lowering *l, size_t index);
 
 /* An input as FP32, whether it is quantized or a float of another width. */
 nns_value *nns_tflite_dequantized(nns_tflite_lowering *l, size_t index);
-
-/* FP32: a scalar, or a vector if there are several. */
-nns_value *nns_tflite_emit_scales(nns_builder *b, const nns_quantization *q);
-
-/* As FP32, of integers that `info`, which has a quantization, describes. */
-nns_value *nns_tflite_emit_dequantize(nns_builder *b, nns_value *x, const nns_tensor_info *info);
 
 /* What the file declares. */
 const nns_tflite_tensor *nns_tflite_input_tensor(const nns_tflite_lowering *l, size_t index);

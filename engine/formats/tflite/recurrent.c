@@ -1,7 +1,5 @@
 #include "formats/tflite/recurrent.h"
 
-#include "ops/stride.h"
-
 #define OMITTED SIZE_MAX
 
 /* The inputs of one direction, from its first. */
@@ -84,7 +82,7 @@ static nns_value *swap_unless_time_major(nns_tflite_lowering *l, nns_value *x)
 {
     if (nns_tflite_integer(l, "time_major"))
         return x;
-    return NNS_EMIT(l->b, &nns_op_transpose, NULL, x, NNS_INTEGERS(l->b, 1, 0, 2));
+    return nns_emit_transpose(l->b, x, NNS_INTEGERS(l->b, 1, 0, 2));
 }
 
 nns_value *nns_tflite_to_steps(nns_tflite_lowering *l, nns_value *x)
