@@ -4,7 +4,7 @@
 nns_operand *nns_operand_at(const nns_draft_subgraph *subgraph, nns_tflite_indices indices,
                             size_t position)
 {
-    int index = nns_index_at(indices, position);
+    int index = nns_tflite_index_at(indices, position);
     return index == NNS_NONE ? NULL : &subgraph->operands[index];
 }
 

@@ -112,8 +112,6 @@ static inline size_t nns_operand_count(const nns_tflite_operator *op)
 /* Whether its type is one that the draft replaces. */
 bool nns_operand_is_narrow(const nns_draft *draft, const nns_operand *operand);
 
-nns_operand *nns_operand_group(nns_operand *operand);
-
 /* The operand whose group holds all the activations of an operator with one scale; or NULL. */
 nns_operand *nns_operator_anchor(const nns_draft_subgraph *subgraph, const nns_tflite_operator *op,
                                  const nns_requantize_rule *rule);

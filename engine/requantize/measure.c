@@ -1,7 +1,5 @@
 #include "requantize/measure.h"
 
-#include "requantize/rules.h"
-
 #include <math.h>
 
 #define MADE_UP_SAMPLES 16
@@ -40,7 +38,7 @@ static nns_status find_ranges(comparison *c)
     }
     for (size_t i = 0; i < entry->operator_count; i++) {
         const nns_tflite_operator *op = &entry->operators[i];
-        int from = nns_index_at(op->inputs, 0), to = nns_index_at(op->outputs, 0);
+        int from = nns_tflite_index_at(op->inputs, 0), to = nns_tflite_index_at(op->outputs, 0);
         if (op->code->builtin != NNS_TFLITE_QUANTIZE || from == NNS_NONE || to == NNS_NONE)
             continue;
         int position = nns_names_get(&positions, entry->tensors[from].info.name);

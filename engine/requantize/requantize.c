@@ -49,11 +49,11 @@ static nns_status convert(nns_draft *draft, const uint8_t **bytes, size_t *size)
 
 static nns_status list_operators(job *j, const nns_draft *draft)
 {
-    static const char *const NAMES[] = {NNS_TFLITE_OPERATORS(NNS_TFLITE_NAME)};
     NNS_LIST(nns_treated_operators) list = {0};
     for (int treatment = 0; treatment < NNS_TREATMENT_COUNT; treatment++) {
         for (int builtin = 0; builtin < NNS_TFLITE_BUILTIN_COUNT; builtin++) {
-            nns_treated_operators row = {NAMES[builtin], (nns_treatment)treatment,
+            nns_treated_operators row = {nns_tflite_builtin_name((nns_tflite_builtin)builtin),
+                                         (nns_treatment)treatment,
                                          draft->treated[builtin][treatment]};
             if (row.count)
                 NNS_TRY(NNS_APPEND(j->region, &list, j->err, row));

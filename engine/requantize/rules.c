@@ -145,13 +145,6 @@ static const nns_requantize_rule RULES[NNS_TFLITE_BUILTIN_COUNT] = {
 };
 /* clang-format on */
 
-static const nns_tflite_tensor *tensor_at(const nns_tflite_subgraph *subgraph,
-                                          nns_tflite_indices indices, size_t position)
-{
-    int index = nns_index_at(indices, position);
-    return index == NNS_NONE ? NULL : &subgraph->tensors[index];
-}
-
 /* Without peepholes, projection or layer norm, and with an input gate of its own. */
 static bool is_plain_lstm(const nns_tflite_operator *op, const nns_requantize_rule *rule)
 {
@@ -181,8 +174,8 @@ const nns_requantize_rule *nns_requantize_rule_of(const nns_tflite_subgraph *sub
         return &FLOAT_LSTM;
     int64_t averaged = 0;
     if (builtin == NNS_TFLITE_MEAN)
-        averaged = count_of(tensor_at(subgraph, op->inputs, 0)) /
-                   nns_max(count_of(tensor_at(subgraph, op->outputs, 0)), 1);
+        averaged = count_of(nns_tflite_tensor_at(subgraph, op->inputs, 0)) /
+                   nns_max(count_of(nns_tflite_tensor_at(subgraph, op->outputs, 0)), 1);
     if (builtin == NNS_TFLITE_AVERAGE_POOL_2D)
         averaged = *nns_tflite_find_option(op, "filter_width")->integers *
                    *nns_tflite_find_option(op, "filter_height")->integers;

@@ -33,10 +33,4 @@ const nns_requantize_rule *nns_requantize_rule_of(const nns_tflite_subgraph *sub
 
 nns_role nns_role_of(const nns_requantize_rule *rule, size_t input);
 
-/* The tensor at a position, or NNS_NONE if it is omitted or the list is shorter. */
-static inline int nns_index_at(nns_tflite_indices indices, size_t position)
-{
-    return position < indices.count ? indices.items[position] : NNS_NONE;
-}
-
 #endif

@@ -3,9 +3,8 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
-nns_operand *nns_operand_group(nns_operand *operand)
+static nns_operand *group_of(nns_operand *operand)
 {
     while (operand->parent) {
         nns_operand *parent = operand->parent;
@@ -44,7 +43,7 @@ static void tie(const nns_draft *draft, nns_operand *anchor, nns_operand *other)
 {
     if (!takes_part(draft, anchor) || !takes_part(draft, other) || !has_one_form(anchor))
         return;
-    nns_operand *root = nns_operand_group(anchor), *joining = nns_operand_group(other);
+    nns_operand *root = group_of(anchor), *joining = group_of(other);
     if (root == joining)
         return;
     root->reach = fmax(root->reach, joining->reach);
@@ -98,10 +97,7 @@ typedef struct variables {
 static nns_status tie_handle(nns_draft *draft, const nns_tflite_operator *op, nns_operand *handle,
                              variables *known)
 {
-    const char *container = *nns_tflite_find_option(op, "container")->strings;
-    const char *name = *nns_tflite_find_option(op, "shared_name")->strings;
-    const char *key = nns_region_format(draft->region, draft->err, "%zu:%s%s", strlen(container),
-                                        container, name);
+    const char *key = nns_tflite_variable_key(op, draft->region, draft->err);
     NNS_NEED(key, draft->err);
     int found = nns_names_get(&known->by_name, key);
     if (known->handles.items && found != NNS_NONE) {
@@ -145,7 +141,7 @@ static void tie_operands(nns_draft_subgraph *subgraph, const nns_tflite_operator
         return;
     bool quantizes = op->code->builtin == NNS_TFLITE_QUANTIZE;
     if (rule->traits & NNS_RULE_UNIT_OUTPUT && nns_operand_is_narrow(draft, input)) {
-        nns_operand_group(output)->has_unit_member = true;
+        group_of(output)->has_unit_member = true;
         output->is_widened = true; /* also from the int16 that an int8 SOFTMAX may give */
     }
     /* Between int8 and uint8 there is nothing left to round. */
@@ -182,7 +178,7 @@ static void choose_forms(nns_draft_subgraph *subgraph)
 {
     nns_draft *draft = subgraph->draft;
     for (size_t i = 0; i < subgraph->file->tensor_count; i++) {
-        nns_operand *operand = &subgraph->operands[i], *group = nns_operand_group(operand);
+        nns_operand *operand = &subgraph->operands[i], *group = group_of(operand);
         if (!operand->meaning && takes_part(draft, operand))
             operand->meaning = group->group_meaning;
         if (!operand->meaning)

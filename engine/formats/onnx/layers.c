@@ -36,8 +36,7 @@ static nns_dtype type_of_letter(const nns_onnx_lowering *l, char letter)
     if (letter > '9')
         return FIXED[(int)letter];
     size_t input = (size_t)(letter - '0');
-    return input < l->input_count && l->stored[input] ? l->stored[input]->declared.dtype
-                                                      : NNS_DTYPE_UNKNOWN;
+    return nns_onnx_has_input(l, input) ? l->stored[input]->declared.dtype : NNS_DTYPE_UNKNOWN;
 }
 
 static void check_operands(nns_onnx_lowering *l, const nns_onnx_rule *rule, size_t letters)
@@ -45,7 +44,7 @@ static void check_operands(nns_onnx_lowering *l, const nns_onnx_rule *rule, size
     if (l->input_count > (size_t)rule->max_inputs)
         NNS_ONNX_REJECT(l, "it takes at most %d inputs, not %zu", rule->max_inputs, l->input_count);
     for (size_t i = 0; i < (size_t)rule->min_inputs; i++)
-        if (i >= l->input_count || !l->stored[i])
+        if (!nns_onnx_has_input(l, i))
             NNS_ONNX_REJECT(l, "it lacks its input %zu", i);
     if (l->output_count > letters && !rule->outputs[letters])
         NNS_ONNX_REJECT(l, "it gives at most %zu outputs, not %zu", letters, l->output_count);

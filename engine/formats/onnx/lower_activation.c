@@ -138,7 +138,7 @@ static bool read_bound(const nns_onnx_lowering *l, size_t index, double *bound)
 {
     const nns_tensor *given = nns_onnx_constant(l, index);
     if (!given || nns_shape_count(&given->shape) != 1 || !nns_dtype_is_float(given->dtype))
-        return index >= l->input_count || !l->stored[index];
+        return !nns_onnx_has_input(l, index);
     *bound = nns_tensor_real(given, 0);
     return true;
 }

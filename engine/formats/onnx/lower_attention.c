@@ -108,7 +108,6 @@ static nns_value *clear_blind_rows(nns_onnx_lowering *l, nns_value *rows, nns_va
         return rows;
     nns_builder *b = l->b;
     nns_dtype dtype = nns_onnx_type(l, QUERIES);
-
     nns_value *best = nns_emit_reduce(b, NNS_REDUCE_MAX, bias, NNS_INTEGERS(b, -1), true);
     nns_value *blind = nns_emit_binary(b, NNS_EQUAL, best, nns_emit_scalar(b, dtype, -INFINITY));
     return nns_emit_where(b, blind, nns_emit_scalar(b, dtype, 0), rows);

@@ -1,5 +1,5 @@
 /* Convolutions. */
-#include "formats/onnx/quantized.h"
+#include "formats/onnx/lowering.h"
 
 #include "ops/conv.h"
 #include "ops/gather.h"

@@ -81,7 +81,7 @@ static nns_value *axes_from(nns_builder *b, nns_value *x, int64_t axis)
 /* Whether an input is omitted, or is known to span the axes from `axis` on without broadcasting. */
 static bool spans_axes(const nns_onnx_lowering *l, size_t index, int64_t axis)
 {
-    if (index >= l->input_count || !l->stored[index])
+    if (!nns_onnx_has_input(l, index))
         return true;
     const nns_shape *shape = &l->stored[index]->declared.shape;
     bool spans = axis < 0 && shape->rank == -axis;
@@ -174,7 +174,7 @@ static bool is_absent_or_false(const nns_onnx_lowering *l, size_t index)
 {
     const nns_tensor *flag = nns_onnx_constant(l, index);
     if (!flag)
-        return index >= l->input_count || !l->stored[index];
+        return !nns_onnx_has_input(l, index);
     return nns_shape_count(&flag->shape) == 1 && nns_tensor_real(flag, 0) == 0;
 }
 

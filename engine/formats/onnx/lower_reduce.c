@@ -33,7 +33,6 @@ static reduction read_reduction(nns_onnx_lowering *l)
 
 static nns_value *reduce(const reduction *r, nns_reduction kind, nns_value *x)
 {
-
     nns_value *y = nns_emit_reduce(r->b, kind, x, r->axes, r->keep_dims);
     return r->has_spare_axis && r->keep_dims ? nns_emit_squeeze(r->b, y, -1) : y;
 }
@@ -74,7 +73,6 @@ static nns_value *log_sum_exp(nns_onnx_lowering *l)
     nns_dtype dtype = nns_onnx_type(l, 0);
     nns_value *x = dtype == NNS_FP32 ? r.x : nns_emit_cast(b, r.x, NNS_FP64);
     double most = dtype == NNS_FP32 ? FLT_MAX : DBL_MAX;
-
     nns_value *top = nns_emit_unary(
         b, NNS_CLAMP, nns_emit_reduce(b, NNS_REDUCE_MAX, x, r.axes, true), -most, most);
     nns_value *terms = nns_emit_unary(b, NNS_EXP, nns_emit_binary(b, NNS_SUBTRACT, x, top), 0, 0);

@@ -21,7 +21,6 @@ static nns_value *shape(nns_onnx_lowering *l)
 
 static nns_value *size(nns_onnx_lowering *l)
 {
-
     nns_value *dims = nns_emit_shape(l->b, nns_onnx_input(l, 0));
     return nns_emit_reduce(l->b, NNS_REDUCE_PRODUCT, dims, NULL, false);
 }

@@ -9,6 +9,11 @@ static nns_value *stored_input(const nns_onnx_lowering *l, size_t index)
     return index < l->input_count ? l->stored[index] : NULL;
 }
 
+bool nns_onnx_has_input(const nns_onnx_lowering *l, size_t index)
+{
+    return stored_input(l, index) != NULL;
+}
+
 nns_dtype nns_onnx_working_type(nns_dtype dtype)
 {
     return dtype == NNS_FP16 || dtype == NNS_BF16 ? NNS_FP32 : dtype;
@@ -60,6 +65,12 @@ const nns_tensor *nns_onnx_constant(const nns_onnx_lowering *l, size_t index)
 {
     const nns_value *input = stored_input(l, index);
     return input && input->constant.data ? &input->constant : NULL;
+}
+
+int nns_onnx_input_bits(const nns_onnx_lowering *l, size_t index)
+{
+    const nns_value *input = stored_input(l, index);
+    return input ? (int)nns_max(nns_names_get(&l->model->packed_bits, input->name), 0) : 0;
 }
 
 bool nns_onnx_wants(const nns_onnx_lowering *l, size_t output)
@@ -235,4 +246,20 @@ nns_window nns_onnx_window(nns_onnx_lowering *l, int64_t rank)
         window.pads_after[i] = pads[window.rank + i];
     }
     return window;
+}
+
+nns_value *nns_onnx_lower_as(nns_onnx_lowering *l, const char *domain, const char *type,
+                             nns_value **inputs, size_t count)
+{
+    const nns_onnx_rule *rule = nns_onnx_find_rule(domain, type);
+    nns_onnx_lowering other = *l;
+    other.variant = rule->variant;
+    other.stored = inputs;
+    other.input_count = count;
+    other.widened = NNS_SCRATCH_NEW(l->b, nns_value *, count);
+    if (!other.widened)
+        return NULL;
+    nns_value *result = rule->lower(&other);
+    l->refusal = other.refusal;
+    return result;
 }

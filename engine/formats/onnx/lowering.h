@@ -13,7 +13,7 @@
 
 #include "formats/emit.h"
 #include "formats/onnx/model.h"
-#include "ops/window.h"
+#include "ops/conv.h"
 
 typedef struct nns_onnx_lowering {
     nns_builder *b;
@@ -55,6 +55,8 @@ const nns_onnx_rule *nns_onnx_find_rule(const char *domain, const char *type);
 
 /* Fails the load: the node breaks ONNX's own rules. */
 #define NNS_ONNX_REJECT(l, ...) NNS_BUILDER_FAIL((l)->b, NNS_BAD_MODEL, __VA_ARGS__)
+
+bool nns_onnx_has_input(const nns_onnx_lowering *l, size_t index);
 
 /* NULL if it is omitted, or past the node's last. */
 nns_value *nns_onnx_input(nns_onnx_lowering *l, size_t index);
@@ -129,5 +131,12 @@ void nns_onnx_per_axis(nns_onnx_lowering *l, const char *name, int count, int64_
 
 /* Reads auto_pad, pads, strides and dilations. More than NNS_MAX_SPATIAL axes are refused. */
 nns_window nns_onnx_window(nns_onnx_lowering *l, int64_t rank);
+
+/* Reads the attributes of a convolution whose weights are that input. */
+nns_conv_attributes nns_onnx_conv_attributes(nns_onnx_lowering *l, size_t weights_input);
+
+/* What the rule for another type makes of the node's attributes, and of these inputs. */
+nns_value *nns_onnx_lower_as(nns_onnx_lowering *l, const char *domain, const char *type,
+                             nns_value **inputs, size_t count);
 
 #endif

@@ -10,17 +10,6 @@
 #define NNS_ONNX_DOMAIN "ai.onnx"
 #define NNS_ONNX_NEWEST_OPSET 29
 
-/* The fields on the ways from a model to a tensor's raw bytes. */
-enum {
-    NNS_ONNX_MODEL_GRAPH = 7,
-    NNS_ONNX_GRAPH_NODE = 1,
-    NNS_ONNX_GRAPH_INITIALIZER = 5,
-    NNS_ONNX_NODE_ATTRIBUTE = 5,
-    NNS_ONNX_ATTRIBUTE_TENSOR = 5,
-    NNS_ONNX_ATTRIBUTE_GRAPH = 6,
-    NNS_ONNX_TENSOR_RAW = 9,
-};
-
 typedef struct nns_onnx_info {
     nns_tensor_info declared;
     const char *foreign; /* what it is, if the engine has no such tensors: "type string" */

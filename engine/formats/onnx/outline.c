@@ -1,7 +1,8 @@
 #include "formats/onnx/outline.h"
 
 #include "base/pages.h"
-#include "formats/onnx/model.h"
+#include "formats/protobuf.h"
+#include "ir/net.h"
 
 #include <string.h>
 #include <sys/mman.h>

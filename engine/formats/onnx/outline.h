@@ -7,6 +7,17 @@
 
 #include "base/files.h"
 
+/* The fields on the ways from a model to a tensor's raw bytes. */
+enum {
+    NNS_ONNX_MODEL_GRAPH = 7,
+    NNS_ONNX_GRAPH_NODE = 1,
+    NNS_ONNX_GRAPH_INITIALIZER = 5,
+    NNS_ONNX_NODE_ATTRIBUTE = 5,
+    NNS_ONNX_ATTRIBUTE_TENSOR = 5,
+    NNS_ONNX_ATTRIBUTE_GRAPH = 6,
+    NNS_ONNX_TENSOR_RAW = 9,
+};
+
 typedef struct nns_onnx_outline {
     nns_file file;
     nns_budget *budget;

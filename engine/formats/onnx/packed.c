@@ -1,5 +1,5 @@
 /* Integers of fewer than 8 bits, which are widened to bytes as they are read. */
-#include "formats/onnx/lowering.h"
+#include "formats/onnx/model.h"
 
 #include <string.h>
 
@@ -29,10 +29,4 @@ void nns_onnx_unpack(const nns_tensor *tensor, int bits)
         unsigned field = bytes[i * bits / CHAR_BIT] >> (i * bits % CHAR_BIT) & ((1U << bits) - 1);
         bytes[i] = (uint8_t)((field ^ sign) - sign);
     }
-}
-
-int nns_onnx_input_bits(const nns_onnx_lowering *l, size_t index)
-{
-    const nns_value *input = index < l->input_count ? l->stored[index] : NULL;
-    return input ? (int)nns_max(nns_names_get(&l->model->packed_bits, input->name), 0) : 0;
 }

@@ -126,19 +126,3 @@ nns_value *nns_onnx_quantize(nns_onnx_lowering *l, nns_value *x, nns_onnx_quanti
     return NNS_EMIT(l->b, &nns_op_quantize, &(nns_quantize_attributes){.dtype = l->types[0]}, x,
                     scale, nns_onnx_zero(l, result));
 }
-
-nns_value *nns_onnx_lower_as(nns_onnx_lowering *l, const char *domain, const char *type,
-                             nns_value **inputs, size_t count)
-{
-    const nns_onnx_rule *rule = nns_onnx_find_rule(domain, type);
-    nns_onnx_lowering other = *l;
-    other.variant = rule->variant;
-    other.stored = inputs;
-    other.input_count = count;
-    other.widened = NNS_SCRATCH_NEW(l->b, nns_value *, count);
-    if (!other.widened)
-        return NULL;
-    nns_value *result = rule->lower(&other);
-    l->refusal = other.refusal;
-    return result;
-}

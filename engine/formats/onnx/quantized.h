@@ -33,11 +33,4 @@ nns_value *nns_onnx_zero(nns_onnx_lowering *l, nns_onnx_quantized operand);
 nns_value *nns_onnx_dequantize(nns_onnx_lowering *l, nns_onnx_quantized operand);
 nns_value *nns_onnx_quantize(nns_onnx_lowering *l, nns_value *x, nns_onnx_quantized result);
 
-/* What the rule for another type makes of the node's attributes, and of these inputs. */
-nns_value *nns_onnx_lower_as(nns_onnx_lowering *l, const char *domain, const char *type,
-                             nns_value **inputs, size_t count);
-
-/* Reads the attributes of a convolution whose weights are that input. */
-nns_conv_attributes nns_onnx_conv_attributes(nns_onnx_lowering *l, size_t weights_input);
-
 #endif

@@ -49,7 +49,6 @@ static nns_value *fill_batch_size_like(nns_paddle_lowering *l)
     int64_t rank = (int64_t)nns_paddle_integers(l, "shape").count;
     int64_t from = nns_paddle_bounded(l, "input_dim_idx", 0, 0, NNS_MAX_RANK - 1);
     int64_t to = nns_paddle_bounded(l, "output_dim_idx", 0, 0, rank - 1);
-
     nns_value *parts[] = {nns_emit_range_of(b, dims, 0, to),
                           nns_emit_length(b, nns_paddle_input(l, "Input"), from),
                           nns_emit_range_of(b, dims, to + 1, rank)};

@@ -89,7 +89,6 @@ static nns_value *log_softmax(nns_paddle_lowering *l)
 {
     nns_builder *b = l->b;
     nns_softmax_attributes attributes = {nns_paddle_integer(l, "axis", -1), .logarithm = true};
-
     nns_value *x = nns_paddle_input(l, "X");
     nns_value *top = nns_emit_reduce(b, NNS_REDUCE_MAX, x, NNS_INTEGERS(b, attributes.axis), true);
     nns_value *gaps =

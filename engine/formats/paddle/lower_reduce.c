@@ -8,7 +8,6 @@
 
 static nns_value *reduce_of(nns_paddle_lowering *l, nns_value *x)
 {
-
     nns_value *axes = NULL;
     if (!nns_paddle_flag(l, "reduce_all", false))
         axes = nns_paddle_find_attribute(l->op, "dim") ? nns_paddle_list(l, NULL, NULL, "dim")
@@ -33,7 +32,6 @@ static nns_value *reduce_sum(nns_paddle_lowering *l)
 
 static nns_value *mean(nns_paddle_lowering *l)
 {
-
     return nns_emit_reduce(l->b, NNS_REDUCE_MEAN, nns_paddle_input(l, "X"), NULL, false);
 }
 

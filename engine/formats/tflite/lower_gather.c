@@ -117,7 +117,6 @@ static nns_value *reduce_segments(nns_tflite_lowering *l)
     if (l->input_count > 2) {
         count = nns_emit_index_list(b, &l->inputs[2], 1);
     } else {
-
         count = nns_emit_affine(b, nns_emit_reduce(b, NNS_REDUCE_MAX, ids, NULL, true), 1, 1);
     }
     nns_value *sizes[] = {nns_emit_affine(b, count, 1, 1), nns_emit_shape(b, l->inputs[0])};

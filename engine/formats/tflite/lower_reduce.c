@@ -34,7 +34,6 @@ static nns_value *distinct_axes(nns_tflite_lowering *l)
 
 static nns_value *reduce(nns_tflite_lowering *l)
 {
-
     nns_value *x = nns_tflite_input(l, 0), *axes = distinct_axes(l);
     if (nns_tflite_is_rescaled(l, 0))
         NNS_TFLITE_REFUSE(l, "an output in another scale than its input");

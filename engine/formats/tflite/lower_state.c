@@ -5,8 +5,6 @@
 #include "formats/builder_state.h"
 #include "formats/tflite/state.h"
 
-#include <string.h>
-
 typedef struct variable {
     nns_variable *port;
     const nns_tflite_tensor *like; /* without an initializer, it starts as zeros of this form */
@@ -23,14 +21,7 @@ typedef struct nns_tflite_state {
 
 static const char *resource_name(nns_builder *b, const nns_tflite_operator *op)
 {
-    const char *parts[] = {"container", "shared_name"};
-    for (size_t i = 0; i < NNS_COUNT(parts); i++) {
-        const nns_attribute *option = nns_tflite_find_option(op, parts[i]);
-        parts[i] = option && option->strings[0] ? option->strings[0] : "";
-    }
-    return nns_builder_failed(b) ? NULL
-                                 : nns_region_format(&b->scratch, b->err, "%zu %s%s",
-                                                     strlen(parts[0]), parts[0], parts[1]);
+    return nns_builder_failed(b) ? NULL : nns_tflite_variable_key(op, &b->scratch, b->err);
 }
 
 static void add_variable(nns_tflite_loader *loader, nns_names *names, const char *name,

@@ -6,26 +6,19 @@
 
 #include <math.h>
 
-static const nns_tflite_tensor *tensor_at(const nns_tflite_lowering *l, nns_tflite_indices indices,
-                                          size_t index)
-{
-    bool is_given = index < indices.count && indices.items[index] != NNS_NONE;
-    return is_given ? &l->frame->subgraph->tensors[indices.items[index]] : NULL;
-}
-
 const nns_tflite_tensor *nns_tflite_input_tensor(const nns_tflite_lowering *l, size_t index)
 {
-    return tensor_at(l, l->op->inputs, index);
+    return nns_tflite_tensor_at(l->frame->subgraph, l->op->inputs, index);
 }
 
 const nns_tflite_tensor *nns_tflite_output_tensor(const nns_tflite_lowering *l, size_t index)
 {
-    return tensor_at(l, l->op->outputs, index);
+    return nns_tflite_tensor_at(l->frame->subgraph, l->op->outputs, index);
 }
 
 const nns_tflite_tensor *nns_tflite_intermediate(const nns_tflite_lowering *l, size_t index)
 {
-    return tensor_at(l, l->op->intermediates, index);
+    return nns_tflite_tensor_at(l->frame->subgraph, l->op->intermediates, index);
 }
 
 static nns_dtype type_of(const nns_tflite_tensor *tensor)
@@ -145,12 +138,6 @@ double nns_tflite_real(const nns_tflite_lowering *l, const char *name)
     return option ? option->reals[0] : 0;
 }
 
-const char *nns_tflite_string(const nns_tflite_lowering *l, const char *name)
-{
-    const nns_attribute *option = nns_tflite_find_option(l->op, name);
-    return option ? option->strings[0] : "";
-}
-
 int64_t nns_tflite_bounded(nns_tflite_lowering *l, const char *name, int64_t least, int64_t most)
 {
     return nns_builder_bounded(l->b, name, nns_tflite_integer(l, name), least, most);
@@ -168,7 +155,7 @@ nns_tflite_bounds nns_tflite_fused_bounds(nns_tflite_lowering *l)
     if (fused < (int64_t)NNS_COUNT(BOUNDS))
         return BOUNDS[fused];
     NNS_TFLITE_REFUSE(l, "the fused activation %s",
-                      nns_tflite_string(l, "fused_activation_function"));
+                      *nns_tflite_find_option(l->op, "fused_activation_function")->strings);
     return BOUNDS[NNS_TFLITE_FUSED_NONE];
 }
 

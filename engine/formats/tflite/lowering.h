@@ -131,7 +131,6 @@ nns_value *nns_tflite_edges(nns_tflite_lowering *l, size_t index);
 
 int64_t nns_tflite_integer(const nns_tflite_lowering *l, const char *name); /* or flag or enum */
 double nns_tflite_real(const nns_tflite_lowering *l, const char *name);
-const char *nns_tflite_string(const nns_tflite_lowering *l, const char *name);
 
 /* One outside the bounds fails the load, and gives `least`. */
 int64_t nns_tflite_bounded(nns_tflite_lowering *l, const char *name, int64_t least, int64_t most);

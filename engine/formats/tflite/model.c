@@ -12,9 +12,14 @@ static size_t checked_index(nns_tflite_parser *p, int64_t index, size_t count, c
     return 0;
 }
 
-static void parse_code(nns_tflite_parser *p, nns_flat_table table, nns_tflite_code *code)
+const char *nns_tflite_builtin_name(nns_tflite_builtin builtin)
 {
     static const char *const NAMES[] = {NNS_TFLITE_OPERATORS(NNS_TFLITE_NAME)};
+    return NAMES[builtin];
+}
+
+static void parse_code(nns_tflite_parser *p, nns_flat_table table, nns_tflite_code *code)
+{
     /* Old files fill only the first field, and codes that outgrew it leave 127 there. */
     int builtin = (int)nns_max(nns_flat_integer(table, NNS_TFLITE_CODE_OLD_BUILTIN, NNS_INT8, 0),
                                nns_flat_integer(table, NNS_TFLITE_CODE_BUILTIN, NNS_INT32, 0));
@@ -22,7 +27,7 @@ static void parse_code(nns_tflite_parser *p, nns_flat_table table, nns_tflite_co
     if (builtin < 0 || builtin >= NNS_TFLITE_BUILTIN_COUNT)
         name = nns_region_format(p->region, p->file->err, "BUILTIN_%d", builtin);
     else if (builtin != NNS_TFLITE_CUSTOM || !name || !*name)
-        name = NAMES[builtin];
+        name = nns_tflite_builtin_name((nns_tflite_builtin)builtin);
     int version = (int)nns_flat_integer(table, NNS_TFLITE_CODE_VERSION, NNS_INT32, 1);
     *code = (nns_tflite_code){table, builtin, name, version};
 }
@@ -188,4 +193,11 @@ nns_status nns_tflite_parse(const uint8_t *bytes, size_t size, nns_region *regio
     nns_tflite_parser parser = {model, model->file, .region = region};
     NNS_TRY(parse_resources(&parser, model));
     return parse_programs(&parser, model);
+}
+
+const nns_tflite_tensor *nns_tflite_tensor_at(const nns_tflite_subgraph *subgraph,
+                                              nns_tflite_indices indices, size_t position)
+{
+    int index = nns_tflite_index_at(indices, position);
+    return index == NNS_NONE ? NULL : &subgraph->tensors[index];
 }

@@ -102,8 +102,25 @@ typedef struct nns_tflite_model {
 nns_status nns_tflite_parse(const uint8_t *bytes, size_t size, nns_region *region,
                             nns_tflite_model *model, nns_error *err);
 
+/* The tensor at a position, or NNS_NONE if it is omitted or the list is shorter. */
+static inline int nns_tflite_index_at(nns_tflite_indices indices, size_t position)
+{
+    return position < indices.count ? indices.items[position] : NNS_NONE;
+}
+
+/* The same tensor itself, or NULL. */
+const nns_tflite_tensor *nns_tflite_tensor_at(const nns_tflite_subgraph *subgraph,
+                                              nns_tflite_indices indices, size_t position);
+
+/* As the schema spells it. */
+const char *nns_tflite_builtin_name(nns_tflite_builtin builtin);
+
 /* NULL if the operator has no option of that name. */
 const nns_attribute *nns_tflite_find_option(const nns_tflite_operator *op, const char *name);
+
+/* For a VAR_HANDLE: a key that the handles of one variable share. NULL fills `err`. */
+const char *nns_tflite_variable_key(const nns_tflite_operator *op, nns_region *region,
+                                    nns_error *err);
 
 /* Whether its integers, of at most 16 bits, stand for real numbers. A bias does not count. */
 static inline bool nns_tflite_is_quantized(const nns_tflite_tensor *tensor)

@@ -235,3 +235,11 @@ const nns_attribute *nns_tflite_find_option(const nns_tflite_operator *op, const
             return &op->options[i];
     return NULL;
 }
+
+const char *nns_tflite_variable_key(const nns_tflite_operator *op, nns_region *region,
+                                    nns_error *err)
+{
+    const char *container = *nns_tflite_find_option(op, "container")->strings;
+    const char *name = *nns_tflite_find_option(op, "shared_name")->strings;
+    return nns_region_format(region, err, "%zu:%s%s", strlen(container), container, name);
+}

@@ -15,8 +15,7 @@ typedef enum nns_tflite_lstm_part {
     NNS_TFLITE_LSTM_PARTS,
 } nns_tflite_lstm_part;
 
-/* Where one direction's operands lie among the inputs. The place of one that is omitted is past
- * all. */
+/* Where one direction's operands lie among the inputs. An omitted one lies past them all. */
 typedef struct nns_tflite_lstm {
     size_t parts[NNS_TFLITE_LSTM_PARTS][NNS_LSTM_GATES];
     size_t projection, projection_bias, hidden, memory;
