@@ -25,7 +25,7 @@ enum {
 };
 
 #define HTTP_MAX_SEGMENTS 8
-#define HTTP_MAX_HEAD_BYTES (24 << 10)
+#define HTTP_MAX_HEAD_BYTES (64 << 10)
 
 /* The server's, and valid until http_reply. Until then any thread may use its fields. */
 typedef struct http_request {

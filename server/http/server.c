@@ -15,7 +15,7 @@
 
 enum {
     /* A read takes half of it. All is cleared for every request, and then stays resident. */
-    CONNECTION_BYTES = 32 << 10,
+    CONNECTION_BYTES = HTTP_MAX_HEAD_BYTES + (8 << 10),
     LONGEST_PUMP_NS = 200000,
 };
 

@@ -67,7 +67,9 @@ def test_five_thousand_idle_or_trickling_connections_do_not_stop_service(serve, 
     assert "\nnnservd_evictions_total 1\n" in said
     assert is_closed(crowd[0])
     if CAN_CAP:
-        assert daemon.resident_bytes() - resident < CROWD * (20 << 10)
+        # Only a connection that has had an answer holds all of its room for headers.
+        answered = CROWD // len(starts)
+        assert daemon.resident_bytes() - resident < CROWD * (12 << 10) + answered * (72 << 10)
 
 
 def test_an_idle_connection_and_an_unread_answer_are_closed_in_the_end(serve, sockets, zoo):
@@ -202,7 +204,7 @@ def test_a_body_with_no_clear_end_is_refused(daemon, framing):
     "head", ["GET /{} HTTP/1.1", "GET /v2?{} HTTP/1.1", "GET /v2 HTTP/1.1\r\nCookie: {}"]
 )
 def test_heads_that_fill_a_connections_memory_do_no_harm(daemon, head):
-    for size in range(14 << 10, 34 << 10, 999):
+    for size in range(32 << 10, 76 << 10, 1999):
         for unit in ("x", "a=b;&"):
             with connect(daemon) as connection, suppress(ConnectionError):
                 connection.sendall(head.format(unit * (size // len(unit))).encode() + b"\r\n\r\n")
@@ -214,5 +216,6 @@ def test_a_chunk_size_without_end_loses_its_connection(serve, zoo):
     daemon = serve(zoo / "dense", PATIENT)
     with connect(daemon) as connection:
         head = f"POST {INFER} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;"
-        connection.sendall(head.encode() + b"x" * 40_000)
+        with suppress(ConnectionError):
+            connection.sendall(head.encode() + b"x" * 80_000)
         assert is_closed(connection)

@@ -56,8 +56,8 @@ def test_size_of_the_head(daemon):
         connection.sendall(b"GET /v2 HTTP/1.1\r\nPadding: ".ljust(size - 4, b"x") + b"\r\n\r\n")
         return finish(connection)
 
-    get(24576).expect(200)
-    assert "at most 24576 bytes, got 24577" in error(get(24577), 431)
+    get(65536).expect(200)
+    assert "at most 65536 bytes, got 65537" in error(get(65537), 431)
 
 
 def test_size_of_the_json_around_the_data(daemon):
