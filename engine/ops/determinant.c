@@ -56,6 +56,7 @@ static nns_status determinant_reference(const nns_call *call, nns_error *err)
     const nns_tensor *out = call->outputs[0], *space = call->outputs[1];
     int64_t n = space->shape.dims[0], count = nns_shape_count(&out->shape);
     for (int64_t i = 0; i < count; i++) {
+        NNS_TRY(nns_check_now_and_then(call, i, err));
         nns_tensor_read_reals(call->inputs[0], i * n * n, 1, n * n, space->data);
         double determinant = 1;
         if (n)

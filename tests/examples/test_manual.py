@@ -119,6 +119,13 @@ def test_a_request(command, demo, folder):
         words = {"/summary": "Parameters", "/profile": "conv", "/metrics": "nnservd_"}
         word = next((word for route, word in words.items() if route in command), "predictions")
         assert word in printed
+        assert "conv2d" in printed or "/digits/summary" not in command
+
+
+def test_the_readme_asks_every_question():
+    asked = " ".join(commands_of(ROOT / "README.md"))
+    routes = ["digit-image/infer", "digits/infer", "digits/summary", "digits/profile", "/metrics"]
+    assert [route for route in routes if route not in asked] == []
 
 
 @each("secure")

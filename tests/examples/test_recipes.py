@@ -27,16 +27,17 @@ def cook(tmp_path):
     return run
 
 
-def require_hub(repository):
+def require_hub(repository, full):
+    """Only --full holds the hub's outage against us."""
     url = f"{os.environ.get('HF_ENDPOINT', 'https://huggingface.co')}/{repository}/resolve/main"
     probe = ["curl", "--fail", "--silent", "--location", "--max-time", "20", f"{url}/config.json"]
-    if subprocess.run(probe, capture_output=True).returncode != 0:
+    if not full and subprocess.run(probe, capture_output=True).returncode != 0:
         pytest.skip(f"{repository} cannot be fetched")
 
 
 @pytest.mark.downloads
-def test_resnet50_sees_a_cat_and_names_the_cause_of_a_refusal(cook):
-    require_hub("microsoft/resnet-50")
+def test_resnet50_sees_a_cat_and_names_the_cause_of_a_refusal(cook, full):
+    require_hub("microsoft/resnet-50", full)
     (best,) = json.loads(cook("photo").stdout)["top"]
     assert {entry["label"] for entry in best[:3]} == {
         "Egyptian cat",
@@ -50,8 +51,8 @@ def test_resnet50_sees_a_cat_and_names_the_cause_of_a_refusal(cook):
 
 
 @pytest.mark.downloads
-def test_minilm_finds_the_sentence_that_means_the_same(cook):
-    require_hub("Xenova/all-MiniLM-L6-v2")
+def test_minilm_finds_the_sentence_that_means_the_same(cook, full):
+    require_hub("Xenova/all-MiniLM-L6-v2", full)
     lines = cook("embeddings").stdout.splitlines()
     itself, kitten, rates = (float(line.split()[0]) for line in lines)
     assert itself == 1

@@ -44,7 +44,7 @@ int main(void)
     printf("# ONNX operators\n\n"
            "`make docs` writes this page from the loader's tables. Each operator of the default "
            "domain runs from the opset in its row up to opset %d. `Constant` nodes are weights. "
-           "[Model formats](formats.md#onnx) has the limits.\n\n"
+           "[Formats and operators](formats.md#onnx) has the limits.\n\n"
            "| From opset | Operators |\n| --- | ---",
            NNS_ONNX_NEWEST_OPSET);
     for (const nns_onnx_rule *last = NULL, *rule; (rule = rule_after(last)); last = rule) {

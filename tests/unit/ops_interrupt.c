@@ -81,6 +81,7 @@ START_TEST(products_can_be_stopped)
     ASSERT_STOPS(nns_op_attention, &(nns_attention_attributes){0}, ZEROS(NNS_FP64, MANY, 2),
                  ZEROS(NNS_FP64, 2, 2), ZEROS(NNS_FP64, 2, 2));
     ASSERT_STOPS(nns_op_determinant, NULL, ZEROS(NNS_FP32, MANY, MANY));
+    ASSERT_STOPS(nns_op_determinant, NULL, ZEROS(NNS_FP32, MANY, 2, 2));
     nns_cell cell = {.kind = NNS_CELL_SIMPLE};
     ASSERT_STOPS(nns_op_recurrent, &cell, ZEROS(NNS_FP64, MANY, 1, 2), ZEROS(NNS_FP64, 2, 2));
 }
