@@ -12,7 +12,7 @@ $(AARCH64_ROOT_READY): make/unpack-packages make/deps.mk | $(AFTER_DEPS)
 
 emulator = qemu-aarch64 -cpu $(1) -L $(AARCH64_ROOT)
 FOR_AARCH64 = CC='aarch64-linux-gnu-gcc --sysroot=$(AARCH64_ROOT)' AR=aarch64-linux-gnu-ar \
-    AARCH64_ROOT=$(AARCH64_ROOT) ISAS='generic neon' NNSERVD_ISAS='neon generic' \
+    AARCH64_ROOT=$(AARCH64_ROOT) ISAS='generic neon' TESTED_ISAS='neon generic' \
     EMULATOR='$(call emulator,$(AARCH64_CPU))'
 
 .PHONY: test-aarch64 test-aarch64-quick

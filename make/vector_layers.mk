@@ -28,7 +28,7 @@ PLAIN_SUITES = tests/onnx/test_graphs.py tests/onnx/test_quantized_graphs.py \
 test: $(if $(EMULATOR),,test-plain512)
 test-plain512: $(PLAIN)/kernel_harness $(PLAIN)/nnservd $(VENV_READY)
 	@$< --isa avx512 --draws $(if $(FULL),100,30)
-	NNSERVD=$(PLAIN)/nnservd NNSERVD_ISAS=avx512 $(PYTHON) $(PYTEST) $(PLAIN_SUITES)
+	NNSERVD=$(PLAIN)/nnservd TESTED_ISAS=avx512 $(PYTHON) $(PYTEST) $(PLAIN_SUITES)
 
 # ---- tests/unit/vector_layer.c ----
 

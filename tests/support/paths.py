@@ -12,8 +12,8 @@ CPU_FLAGS_OF_ISA = {
 }
 _CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 
-# NNSERVD_ISAS names them, best first, for a binary that does not run on the CPU's own instructions.
-ISAS = os.environ.get("NNSERVD_ISAS", "").split() or [
+# TESTED_ISAS names them, best first, for a binary that does not run on the CPU's own instructions.
+ISAS = os.environ.get("TESTED_ISAS", "").split() or [
     isa for isa, flags in CPU_FLAGS_OF_ISA.items() if flags <= _CPU_FLAGS
 ]
 KERNEL_SETS = [*ISAS, "reference"]
