@@ -2,6 +2,7 @@
 #include "formats/formats.h"
 #include "formats/locate.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -28,15 +29,19 @@ static void match_entry(void *context, int folder, const char *entry)
         snprintf(s->entry, sizeof s->entry, "%s", entry);
 }
 
-static long version_named(const char *name)
+uint64_t nns_version_named(const char *name)
 {
-    return name[0] && !name[strspn(name, "0123456789")] ? strtol(name, NULL, 10) : -1;
+    if (name[0] == '0' || name[strspn(name, "0123456789")])
+        return 0;
+    errno = 0;
+    uint64_t version = strtoull(name, NULL, 10);
+    return errno ? 0 : version;
 }
 
 static void find_latest(void *context, int folder, const char *entry)
 {
     char *latest = context;
-    if (version_named(entry) > version_named(latest) && !nns_entry_is_file(folder, entry))
+    if (nns_version_named(entry) > nns_version_named(latest) && !nns_entry_is_file(folder, entry))
         snprintf(latest, NAME_MAX + 1, "%s", entry);
 }
 
@@ -57,7 +62,7 @@ static bool holds_part(const char *folder, search *s)
 /* The folder above `own` that has the part, or NULL. `own` is cut short on the way. */
 static const char *find_above(char *own, search *s)
 {
-    bool may_be_version = version_named(basename(own)) >= 0;
+    bool may_be_version = nns_version_named(basename(own)) > 0;
     char *above = dirname(own);
     if (holds_part(above, s))
         return above;

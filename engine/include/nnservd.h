@@ -234,10 +234,14 @@ typedef struct nns_model_info {
     size_t variable_count; /* tensors that one run leaves for the next: see nns_state */
     const nns_part *parts; /* each once, and without their own */
     size_t part_count;
+    bool dims_are_hints; /* so a request may differ from an input's fixed dimensions */
 } nns_model_info;
 
 /* Whether `path` is named like a model file, or is a folder that holds one. Reads no file. */
 bool nns_model_is_at(const char *path);
+
+/* The version that a folder of this name holds: a number with no leading zero. Otherwise 0. */
+uint64_t nns_version_named(const char *name);
 
 /*
  * `path` is a model file, a Paddle prefix, or a folder that holds one model. A model with operators

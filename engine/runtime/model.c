@@ -176,7 +176,8 @@ static nns_status describe(nns_model *model, nns_error *err)
                                    .output_count = import->output_count,
                                    .variable_count = import->variable_count,
                                    .parts = model->parts.items,
-                                   .part_count = model->parts.count};
+                                   .part_count = model->parts.count,
+                                   .dims_are_hints = import->dims_are_hints};
     NNS_TRY(nns_graph_build(&model->account, import->net, &model->described, err));
     NNS_TRY(list_unsupported(model, err));
     NNS_TRY(nns_state_compute_initial(model, err));

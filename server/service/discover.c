@@ -1,8 +1,8 @@
 #include "service/discover.h"
 
+#include "util/buffer.h"
 #include "util/fail.h"
 #include "util/log.h"
-#include "util/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -162,15 +162,9 @@ static nns_status visit_folder(search *self, const char *folder, visitor *visit)
     return status;
 }
 
-static bool is_number(const char *text)
-{
-    uint64_t number;
-    return text_to_count(text, &number);
-}
-
 static nns_status visit_version(search *self, const char *entry, const char *path)
 {
-    if (entry[0] == '0' || !is_number(entry) || kind_of(path) != S_IFDIR)
+    if (!nns_version_named(entry) || kind_of(path) != S_IFDIR)
         return NNS_OK;
     self->found++;
     return add(self->models, self->name, entry, path, self->folder, self->err);
@@ -217,7 +211,7 @@ nns_status discover_part(findings *models, const nns_part *part, nns_error *err)
     char above[PATH_MAX];
     snprintf(above, sizeof above, "%s", part->path);
     const char *last = cut_last_part(above);
-    if (is_number(last) && strcmp(basename(above), part->name) == 0)
+    if (nns_version_named(last) && strcmp(basename(above), part->name) == 0)
         return add(models, part->name, last, part->path, above, err);
     return add(models, part->name, DEFAULT_VERSION, part->path, part->path, err);
 }

@@ -130,7 +130,7 @@ static nns_status fit_signature(model_config *self, const char *prefix, const nn
     if (!fitted)
         return fail_no_memory(err);
     nns_model_info *shown = &fitted->shown;
-    bool hints = strcmp(model->format, "paddle") == 0;
+    bool hints = model->dims_are_hints;
     side inputs = {self,  &self->inputs, model->inputs,  model->input_count,
                    hints, NULL,          &fitted->inputs};
     side outputs = {self,  &self->outputs, model->outputs,  model->output_count,

@@ -11,6 +11,7 @@ from tests.server import models, stateful
 from tests.server.repository import factor, hang_up, index, is_stale, loads, order, rewrite
 from tests.server.wire import error, metrics, wait_until
 from tests.support import cli
+from tests.support.paddle_writer import Program
 from tests.support.protocol import json_request
 
 DENSE = model("z_dense", "x", "y")
@@ -214,6 +215,29 @@ def test_a_network_follows_the_highest_version(serve, tmp_path):
     shutil.rmtree(tmp_path / "z_dense/2")
     hang_up(daemon)
     assert factor(daemon, "net") == 1
+
+
+def test_a_folder_that_is_no_version_holds_no_part(serve, tmp_path):
+    models.dense(tmp_path / "z_dense/0")
+    folder = network(tmp_path / "net", DENSE)
+    assert index(serve("--models", tmp_path))["net/1"].startswith("UNAVAILABLE")
+    assert "z_dense" in cli.run("summary", folder, status=1).stderr
+
+
+def test_a_config_may_replace_only_the_dims_that_are_hints(serve, tmp_path):
+    program = Program()
+    program.output(models.scale(program, program.input("x", [-1, 3]), 2, "y"))
+    program.save(tmp_path / "paddle")
+    onnx_product(tmp_path / "onnx", random(3, 2))
+    for part in ("paddle", "onnx"):
+        folder = network(tmp_path / f"around_{part}", model(part, "x", "y"))
+        (folder / "config.pbtxt").write_text('input { name: "x" dims: [-1, 5] }')
+    daemon = serve("--models", tmp_path)
+    for name, width in [("around_paddle", 5), ("around_onnx", 3)]:
+        assert daemon.get(f"/v2/models/{name}").json()["inputs"][0]["shape"] == [-1, width]
+    assert re.findall(r"model '(\w+)' version 1: config.pbtxt", daemon.log) == ["around_onnx"]
+    x = random(2, 5)
+    assert daemon.infer("around_paddle", {"x": x})["y"].tolist() == (2 * x).tolist()
 
 
 def test_a_network_waits_for_a_missing_part(serve, root):

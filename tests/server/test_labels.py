@@ -168,12 +168,14 @@ def test_a_network_has_the_labels_of_its_part(server, root, name):
     )
 
 
-def test_the_command_has_the_labels_of_the_version_that_it_runs(tmp_path):
-    """The engine takes the folder `0` for a version, which a server would not."""
-    labelled(tmp_path, "part", b"a\nb\nc", versions=(0,))
-    network = networks.write(tmp_path / "around", "part")
-    request = json.dumps(json_request({"x0": X}))
-    assert '"b"' in json.dumps(run_json("infer", network, "--request=-", "--top=1", stdin=request))
+@pytest.mark.parametrize("stray", ["03", "3x", "9" * 20])
+def test_the_command_has_the_labels_of_the_version_that_a_server_takes(serve, tmp_path, stray):
+    part = labelled(tmp_path, "part", b"a\nb\nc", versions=(2, stray))
+    (part / stray / "labels.txt").write_text("x\ny\nz")
+    network, body = networks.write(tmp_path / "around", "part"), json_request({"x0": X})
+    answer = run_json("infer", network, "--request=-", "--top=3", stdin=json.dumps(body))
+    assert answer["top"][0][0]["label"] == "b"
+    assert answer == top(serve("--models", tmp_path), "around", body=body)
 
 
 def test_labels_are_reloaded_with_the_model(server, root):
