@@ -55,11 +55,7 @@ static void write_quantization(writer *w, size_t referrer, const nns_quantizatio
 
 static nns_status retype(writer *w, const nns_draft_tensor *tensor, nns_flat_record *record)
 {
-    static const nns_tflite_type TYPES[] = {
-        [NNS_UINT8] = NNS_TFLITE_UINT8, [NNS_INT8] = NNS_TFLITE_INT8,
-        [NNS_INT16] = NNS_TFLITE_INT16, [NNS_INT32] = NNS_TFLITE_INT32,
-        [NNS_INT64] = NNS_TFLITE_INT64, [NNS_FP32] = NNS_TFLITE_FLOAT32};
-    nns_flat_set(record, NNS_TFLITE_TENSOR_TYPE, NNS_FLAT_BYTE, TYPES[tensor->dtype]);
+    nns_flat_set(record, NNS_TFLITE_TENSOR_TYPE, NNS_FLAT_BYTE, nns_tflite_type_of(tensor->dtype));
     renew(record, NNS_TFLITE_TENSOR_QUANTIZATION, tensor->quantization.count);
     renew(record, NNS_TFLITE_TENSOR_SPARSITY, false);
     nns_flat_set(record, NNS_TFLITE_TENSOR_BUFFER, NNS_FLAT_WORD,

@@ -122,6 +122,9 @@ const nns_attribute *nns_tflite_find_option(const nns_tflite_operator *op, const
 const char *nns_tflite_variable_key(const nns_tflite_operator *op, nns_region *region,
                                     nns_error *err);
 
+/* The file's type for elements of `dtype`, unpacked; NNS_TFLITE_TYPE_COUNT if it has none. */
+nns_tflite_type nns_tflite_type_of(nns_dtype dtype);
+
 /* Whether its integers, of at most 16 bits, stand for real numbers. A bias does not count. */
 static inline bool nns_tflite_is_quantized(const nns_tflite_tensor *tensor)
 {

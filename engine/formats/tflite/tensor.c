@@ -17,6 +17,15 @@ static const nns_dtype DTYPES[NNS_TFLITE_TYPE_COUNT] = {
     [NNS_TFLITE_RESOURCE] = NNS_INT32,
 };
 
+/* INT4 and RESOURCE come after the types that they are read as. */
+nns_tflite_type nns_tflite_type_of(nns_dtype dtype)
+{
+    int type = 0;
+    while (type < NNS_TFLITE_TYPE_COUNT && DTYPES[type] != dtype)
+        type++;
+    return (nns_tflite_type)type;
+}
+
 /* The file's name, or else one made of it and the tensor's place in the model. */
 static void name_tensor(nns_tflite_parser *p, const nns_tflite_subgraph *subgraph, size_t index)
 {

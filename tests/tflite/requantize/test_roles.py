@@ -312,3 +312,17 @@ def test_sparse_weights_become_dense(densified, tmp_path):
     conversion = Conversion(tmp_path, graph.finish(dense(graph, graph.input(ROWS, USUAL), weights)))
     conversion.check(lambda calls: [np.array(calls)[:, 0] * diagonal * 0.05])
     assert operator_names(conversion.model) == ["FULLY_CONNECTED"]
+
+
+@pytest.mark.parametrize("dtype", ["int16", "uint16"])
+def test_a_wide_sparse_constant_keeps_its_type(dtype, tmp_path):
+    graph = Graph()
+    diagonal = np.arange(1, 9, dtype=dtype)
+    sparse = graph.tensor(ROWS, (0.25, 0), dtype, buffer=graph.buffer(diagonal.tobytes()))
+    graph.subgraph.tensors[sparse].sparsity = sparse_diagonal(8)
+    wide = graph.apply("DENSIFY", [sparse], ROWS, (0.25, 0), dtype)
+    narrow = graph.apply("QUANTIZE", [wide], ROWS, USUAL)
+    model = Conversion(tmp_path, graph.finish(add(graph, graph.input(ROWS, USUAL), narrow))).model
+    written = model.subgraphs[0].tensors[wide]
+    assert TYPES[written.type] == dtype
+    assert bytes(model.buffers[written.buffer].data) == np.diag(diagonal).tobytes()
