@@ -134,15 +134,19 @@ static nns_status hand_over_inputs(run *r, nns_error *err)
     return NNS_OK;
 }
 
-static nns_status run_submodel(run *r, const nns_node *node, nns_tensor *outputs, nns_error *err)
+static nns_tensor operand_of(const run *r, int value)
 {
-    nns_program *part = &r->program->bodies[nns_node_body(&r->program->graph, node)];
-    nns_port *inputs = NNS_NEW(r->region, nns_port, node->input_count, err);
-    NNS_NEED(inputs, err);
-    for (int i = 0; i < node->input_count; i++) {
-        inputs[i] = (nns_port){part->graph.inputs[i], *r->handed_over[node->inputs[i]]};
+    if (value == NNS_NONE)
+        return (nns_tensor){0};
+    return r->handed_over[value] ? *r->handed_over[value]
+                                 : r->program->graph.values.items[value].constant;
+}
+
+static nns_status run_submodel(run *r, const nns_node *node, nns_program *part,
+                               const nns_port *inputs, nns_tensor *outputs, nns_error *err)
+{
+    for (int i = 0; i < node->input_count; i++)
         NNS_TRY(nns_submodel_check(node->attributes, i, &inputs[i].tensor, err));
-    }
     nns_plan_key key = {.inputs = inputs,
                         .input_count = (size_t)node->input_count,
                         .wanted = part->graph.outputs,
@@ -159,10 +163,15 @@ static nns_status run_submodel(run *r, const nns_node *node, nns_tensor *outputs
 
 static nns_status run_body(run *r, const nns_node *node, nns_tensor *outputs, nns_error *err)
 {
+    nns_program *body = &r->program->bodies[nns_node_body(&r->program->graph, node)];
+    nns_port *arguments = NNS_NEW(r->region, nns_port, node->input_count, err);
+    NNS_NEED(arguments, err);
+    for (int i = 0; i < node->input_count; i++)
+        arguments[i] = (nns_port){body->graph.inputs[i], operand_of(r, node->inputs[i])};
     nns_status status =
         node->type == &nns_op_submodel
-            ? run_submodel(r, node, outputs, err)
-            : nns_run_loop(r->runner, r->program, node, r->handed_over, outputs, r->region, err);
+            ? run_submodel(r, node, body, arguments, outputs, err)
+            : nns_run_loop(r->runner, node, body, arguments, outputs, r->region, err);
     if (status != NNS_OK)
         return nns_fail_in_node(node, err);
     for (int i = 0; i < node->output_count; i++)

@@ -26,14 +26,6 @@ typedef struct loop {
     alignas(16) char region_starts[2][2048];
 } loop;
 
-static nns_tensor find_input(const nns_graph *graph, int value,
-                             const nns_tensor *const *handed_over)
-{
-    if (value == NNS_NONE)
-        return (nns_tensor){0};
-    return handed_over[value] ? *handed_over[value] : graph->values.items[value].constant;
-}
-
 /* Takes the trip count and the condition from the arguments, and puts the body's in their place. */
 static nns_status read_bounds(loop *l, nns_error *err)
 {
@@ -163,30 +155,25 @@ static nns_status run(loop *l, const nns_node *node, nns_tensor *outputs, nns_re
     return NNS_OK;
 }
 
-nns_status nns_run_loop(nns_runner *runner, nns_program *program, const nns_node *node,
-                        const nns_tensor *const *handed_over, nns_tensor *outputs,
-                        nns_region *region, nns_error *err)
+nns_status nns_run_loop(nns_runner *runner, const nns_node *node, nns_program *body,
+                        nns_port *arguments, nns_tensor *outputs, nns_region *region,
+                        nns_error *err)
 {
     const nns_loop_node *attributes = node->attributes;
     loop l = {
         .runner = runner,
         .attributes = attributes,
-        .body = &program->bodies[attributes->body],
+        .body = body,
+        .arguments = arguments,
         .stack_count = node->output_count - attributes->carried_count,
         .regions = {{.budget = region->budget}, {.budget = region->budget}},
     };
-    l.arguments = NNS_NEW(region, nns_port, node->input_count, err);
-    NNS_NEED(l.arguments, err);
     l.stacks = NNS_NEW(region, stack, l.stack_count, err);
     NNS_NEED(l.stacks, err);
-    const nns_graph *body = &l.body->graph;
-    for (int i = 0; i < node->input_count; i++)
-        l.arguments[i] =
-            (nns_port){body->inputs[i], find_input(&program->graph, node->inputs[i], handed_over)};
     l.key = (nns_plan_key){.inputs = l.arguments,
                            .input_count = (size_t)node->input_count,
-                           .wanted = body->outputs,
-                           .wanted_count = (size_t)body->output_count,
+                           .wanted = body->graph.outputs,
+                           .wanted_count = (size_t)body->graph.output_count,
                            .probes = runner->execution->key.probes};
 
     nns_status status = run(&l, node, outputs, region, err);
