@@ -51,6 +51,16 @@ nns_status nns_builder_start(nns_builder *b, nns_region *region, nns_error *err)
     return NNS_OK;
 }
 
+int nns_builder_choice(nns_builder *b, const char *name, const char *value,
+                       const char *const *choices, const char **refusal)
+{
+    for (int i = 0; choices[i]; i++)
+        if (strcmp(value, choices[i]) == 0)
+            return i;
+    NNS_BUILDER_REFUSE(b, *refusal, "%s '%s'", name, value);
+    return 0;
+}
+
 int64_t nns_builder_bounded(nns_builder *b, const char *name, int64_t value, int64_t least,
                             int64_t most)
 {

@@ -96,6 +96,11 @@ static inline bool nns_builder_failed(const nns_builder *b)
 #define NNS_BUILDER_REFUSE(b, reason, ...)                                                         \
     ((void)((reason) || ((reason) = NNS_SCRATCH_FORMAT(b, __VA_ARGS__))))
 
+/* The place of an attribute's value among NULL-ended `choices`. Any other is refused, and gives 0.
+ */
+int nns_builder_choice(nns_builder *b, const char *name, const char *value,
+                       const char *const *choices, const char **refusal);
+
 /* An attribute's value if it lies from `least` to `most`. Any other fails, and gives `least`. */
 int64_t nns_builder_bounded(nns_builder *b, const char *name, int64_t value, int64_t least,
                             int64_t most);

@@ -161,12 +161,8 @@ int64_t nns_onnx_bounded(nns_onnx_lowering *l, const char *name, int64_t absent,
 
 int nns_onnx_choice(nns_onnx_lowering *l, const char *name, const char *const *choices)
 {
-    const char *given = nns_onnx_string(l, name, choices[0]);
-    for (int i = 0; choices[i]; i++)
-        if (strcmp(given, choices[i]) == 0)
-            return i;
-    NNS_ONNX_REFUSE(l, "%s '%s'", name, given);
-    return 0;
+    return nns_builder_choice(l->b, name, nns_onnx_string(l, name, choices[0]), choices,
+                              &l->refusal);
 }
 
 nns_dtype nns_onnx_dtype(nns_onnx_lowering *l, const char *name, nns_dtype absent)

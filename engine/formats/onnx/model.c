@@ -1,4 +1,4 @@
-/* Reads the messages of onnx.proto that make up graphs and functions. */
+/* Reads the graphs of onnx.proto. A function is read anew for each call, in the caller's names. */
 #include "formats/onnx/model.h"
 
 #include <string.h>

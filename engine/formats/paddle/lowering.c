@@ -158,12 +158,8 @@ const char *nns_paddle_string(nns_paddle_lowering *l, const char *name, const ch
 
 int nns_paddle_choice(nns_paddle_lowering *l, const char *name, const char *const *choices)
 {
-    const char *given = nns_paddle_string(l, name, choices[0]);
-    for (int i = 0; choices[i]; i++)
-        if (strcmp(given, choices[i]) == 0)
-            return i;
-    NNS_PADDLE_REFUSE(l, "%s '%s'", name, given);
-    return 0;
+    return nns_builder_choice(l->b, name, nns_paddle_string(l, name, choices[0]), choices,
+                              &l->refusal);
 }
 
 bool nns_paddle_is_channels_last(nns_paddle_lowering *l, const char *name)
