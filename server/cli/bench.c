@@ -1,6 +1,7 @@
 #include "cli/offline.h"
 
 #include "util/fail.h"
+#include "util/figure.h"
 #include "util/samples.h"
 #include "util/text.h"
 

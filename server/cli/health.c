@@ -3,6 +3,7 @@
 #include "util/buffer.h"
 #include "util/fail.h"
 #include "util/macros.h"
+#include "util/whole_file.h"
 
 #include <argz.h>
 #include <errno.h>
@@ -148,14 +149,12 @@ static nns_status check_process(int pid, const settings *otherwise, nns_error *e
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return nns_fail(err, NNS_NOT_FOUND, "cannot read the command line of process %d: %m", pid);
     buffer line = {0};
-    buffer_append_file(&line, file);
-    fclose(file);
-
+    int failure = whole_file_read(path, &line);
     nns_status status = buffer_check(&line, err);
+    if (status == NNS_OK && failure)
+        status = nns_fail(err, NNS_NOT_FOUND, "cannot read the command line of process %d: %s", pid,
+                          strerrordesc_np(failure));
     char **words = calloc(argz_count(line.data, line.size) + 1, sizeof *words);
     if (!words) {
         status = fail_no_memory(err);

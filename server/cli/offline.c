@@ -2,6 +2,7 @@
 
 #include "service/model_labels.h"
 #include "util/fail.h"
+#include "util/whole_file.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,15 +14,11 @@ static const char *request_name(const char *path)
 
 static nns_status read_request(const char *path, buffer *body, nns_error *err)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-    if (!file)
-        return nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path);
-    buffer_append_file(body, file);
-    nns_status status = ferror(file) ? nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %m", path)
-                                     : buffer_check(body, err);
-    if (file != stdin)
-        fclose(file);
-    return status;
+    int failure = whole_file_read(strcmp(path, "-") == 0 ? NULL : path, body);
+    TRY(buffer_check(body, err));
+    return failure
+               ? nns_fail(err, NNS_NOT_FOUND, "cannot read %s: %s", path, strerrordesc_np(failure))
+               : NNS_OK;
 }
 
 typedef struct worker_call {
@@ -40,45 +37,6 @@ static void call_on_worker(void *context, nns_worker *worker)
     operation_end(call->operation);
 }
 
-/* Of a config.pbtxt, a command takes only the names of the labels' files. */
-static nns_status read_own_labels(const finding *found, const nns_model *model, signature **read,
-                                  nns_error *err)
-{
-    model_config none = {0}, listed = {0};
-    nns_status status = found->folder ? model_config_read(&listed, found->folder, err) : NNS_OK;
-    if (status != NNS_OK)
-        model_config_free(&listed);
-    if (status != NNS_NO_MEMORY)
-        status =
-            model_config_fit(&none, found->name, found->version, nns_model_describe(model), err);
-    if (status == NNS_OK)
-        status = model_labels_read(none.signature, &listed, found, NULL, NULL, err);
-    *read = signature_retain(none.signature);
-    model_config_free(&none);
-    model_config_free(&listed);
-    return status;
-}
-
-/* Release `read` also after a failure. */
-static nns_status read_labels(const finding *found, const nns_model *model, signature **read,
-                              nns_error *err)
-{
-    const nns_model_info *info = nns_model_describe(model);
-    nns_status status = read_own_labels(found, model, read, err);
-    for (size_t i = 0; status == NNS_OK && i < info->part_count; i++) {
-        findings part = {0};
-        signature *of_part = NULL;
-        status = discover_part(&part, &info->parts[i], err);
-        if (status == NNS_OK)
-            status = read_labels(part.items, info->parts[i].model, &of_part, err);
-        if (status == NNS_OK)
-            status = label_sets_inherit(&(*read)->labels, &of_part->labels, err);
-        signature_release(of_part);
-        findings_free(&part);
-    }
-    return status;
-}
-
 static nns_status load_and_call(offline *self, const finding *found, operation_function *function,
                                 nns_error *err)
 {
@@ -89,7 +47,7 @@ static nns_status load_and_call(offline *self, const finding *found, operation_f
     work->model_name = found->name;
     work->model_version = found->version;
     if (function == operation_infer)
-        TRY(read_labels(found, work->model, &work->signature, err));
+        TRY(model_labels_read_unserved(found, work->model, &work->signature, err));
 
     worker_call call = {.function = function, .operation = work, .err = err};
     nns_engine_call(work->engine, call_on_worker, &call);

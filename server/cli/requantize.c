@@ -1,6 +1,7 @@
 #include "cli/offline.h"
 
 #include "util/fail.h"
+#include "util/figure.h"
 #include "util/log.h"
 #include "util/replace_file.h"
 #include "util/table.h"

@@ -5,6 +5,7 @@
 #include "codec/infer.h"
 #include "http/listener.h"
 #include "util/fail.h"
+#include "util/figure.h"
 #include "util/log.h"
 #include "util/text.h"
 

@@ -1,8 +1,8 @@
 /* A request's reply, and its line in the access log. */
 #include "http/internal.h"
 
+#include "util/figure.h"
 #include "util/log.h"
-#include "util/text.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The few things in a profile that someone could act on. */
 #include "report/fields.h"
 #include "report/findings.h"
-#include "util/text.h"
+#include "util/figure.h"
 
 #include <string.h>
 

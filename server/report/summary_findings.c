@@ -1,6 +1,7 @@
 /* Where a run's values went wrong: NaNs, infinities, and quantized tensors that clip. */
 #include "report/fields.h"
 #include "report/findings.h"
+#include "util/figure.h"
 #include "util/text.h"
 
 #include <string.h>

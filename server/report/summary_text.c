@@ -1,6 +1,7 @@
 #include "report/fields.h"
 #include "report/findings.h"
 #include "report/writers.h"
+#include "util/figure.h"
 #include "util/table.h"
 #include "util/text.h"
 

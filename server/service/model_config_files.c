@@ -2,14 +2,13 @@
 #include "service/model_config.h"
 
 #include "util/fail.h"
+#include "util/whole_file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_FILENAME "model.onnx"
@@ -81,44 +80,33 @@ static bool finds_model(const model_config *self, const char *folder)
     return found;
 }
 
-/* Only a cause that lasts is the file's own fault. */
-static nns_status fail_to_read(nns_error *err)
+static nns_status fail_to_read(int failure, nns_error *err)
 {
-    if (errno == ENOMEM)
+    if (failure == ENOMEM)
         return fail_no_memory(err);
-    return nns_fail(err, errno == EACCES || errno == ELOOP ? NNS_BAD_MODEL : NNS_INTERNAL,
-                    "cannot read " MODEL_CONFIG_FILE ": %m");
-}
-
-static nns_status read_file(model_config *self, const char *path, size_t size, nns_error *err)
-{
-    /* One more byte than may be shows that there are too many. */
-    size = size > TEXT_PROTO_MAX_BYTES ? TEXT_PROTO_MAX_BYTES + 1 : size;
-    char *text = malloc(size + 1);
-    if (!text)
-        return fail_no_memory(err);
-    FILE *file = fopen(path, "rbe");
-    size = file ? fread(text, 1, size, file) : 0;
-    nns_status status =
-        file && !ferror(file) ? model_config_parse(self, text, size, err) : fail_to_read(err);
-    if (file)
-        fclose(file);
-    free(text);
-    return status;
+    if (failure == WHOLE_FILE_IRREGULAR)
+        return nns_fail(err, NNS_BAD_MODEL, "expected " MODEL_CONFIG_FILE " to be a file");
+    /* Only a cause that lasts is the file's own fault. */
+    return nns_fail(err, failure == EACCES || failure == ELOOP ? NNS_BAD_MODEL : NNS_INTERNAL,
+                    "cannot read " MODEL_CONFIG_FILE ": %s", strerrordesc_np(failure));
 }
 
 nns_status model_config_read(model_config *self, const char *folder, nns_error *err)
 {
     *self = (model_config){0};
     char path[PATH_MAX];
-    struct stat status;
     if (!join(path, folder, MODEL_CONFIG_FILE))
         return NNS_OK;
-    if (stat(path, &status) != 0)
-        return errno == ENOENT || errno == ENOTDIR ? NNS_OK : fail_to_read(err);
-    if (!S_ISREG(status.st_mode))
-        return nns_fail(err, NNS_BAD_MODEL, "expected " MODEL_CONFIG_FILE " to be a file");
-    TRY(read_file(self, path, (size_t)status.st_size, err));
+    buffer text = {0};
+    int failure = whole_file_read_regular(path, TEXT_PROTO_MAX_BYTES, &text);
+    if (failure == ENOENT) {
+        buffer_free(&text);
+        return NNS_OK;
+    }
+    nns_status status = failure ? fail_to_read(failure, err)
+                                : model_config_parse(self, buffer_text(&text), text.size, err);
+    buffer_free(&text);
+    TRY(status);
     const proto_field *foreign = foreign_back_end(self);
     return foreign && !finds_model(self, folder) ? refuse_back_end(foreign, err) : NNS_OK;
 }

@@ -3,6 +3,7 @@
 #include "codec/tensor_names.h"
 #include "util/fail.h"
 #include "util/log.h"
+#include "util/whole_file.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -11,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct search {
     const finding *found;
@@ -21,31 +21,24 @@ typedef struct search {
     label_sets *sets;
 } search;
 
-static nns_status fail_to_read(nns_error *err)
-{
-    return errno == ENOMEM ? fail_no_memory(err)
-                           : nns_fail(err, NNS_BAD_MODEL, "cannot read it: %m");
-}
-
 /* NNS_NOT_FOUND if there is none. */
-static nns_status read_whole(const char *path, buffer *contents, nns_error *err)
+static nns_status read_set(const char *path, label_set *set, nns_error *err)
 {
-    struct stat about;
-    if (stat(path, &about) != 0)
-        return errno == ENOENT || errno == ENOTDIR ? nns_fail(err, NNS_NOT_FOUND, "it is missing")
-                                                   : fail_to_read(err);
-    if (!S_ISREG(about.st_mode) || about.st_size > LABELS_MAX_BYTES)
-        return nns_fail(err, NNS_BAD_MODEL, "expected a file of at most %d bytes",
-                        LABELS_MAX_BYTES);
-    char *room = buffer_reserve(contents, (size_t)about.st_size);
-    if (!room)
-        return fail_no_memory(err);
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return fail_to_read(err);
-    buffer_commit(contents, fread(room, 1, (size_t)about.st_size, file));
-    nns_status status = ferror(file) ? fail_to_read(err) : NNS_OK;
-    fclose(file);
+    buffer contents = {0};
+    int failure = whole_file_read_regular(path, LABELS_MAX_BYTES, &contents);
+    nns_status status;
+    if (failure == ENOENT)
+        status = nns_fail(err, NNS_NOT_FOUND, "it is missing");
+    else if (failure == ENOMEM)
+        status = fail_no_memory(err);
+    else if (failure == WHOLE_FILE_IRREGULAR || contents.size > LABELS_MAX_BYTES)
+        status =
+            nns_fail(err, NNS_BAD_MODEL, "expected a file of at most %d bytes", LABELS_MAX_BYTES);
+    else if (failure)
+        status = nns_fail(err, NNS_BAD_MODEL, "cannot read it: %s", strerrordesc_np(failure));
+    else
+        status = label_set_parse(set, &contents, err);
+    buffer_free(&contents);
     return status;
 }
 
@@ -59,11 +52,7 @@ static nns_status read_nearest(const search *self, const char *name, label_set *
             continue;
         if (self->note)
             TRY(self->note(self->context, path, err));
-        buffer contents = {0};
-        status = read_whole(path, &contents, err);
-        if (status == NNS_OK)
-            status = label_set_parse(set, &contents, err);
-        buffer_free(&contents);
+        status = read_set(path, set, err);
     }
     return status;
 }
@@ -113,4 +102,42 @@ nns_status model_labels_read(signature *shown, const model_config *config, const
             TRY(add_set(&self, listed->label_filename, output->name, err));
     }
     return add_set(&self, LABELS_FILE, NULL, err);
+}
+
+/* Of a config.pbtxt, a command takes only the names of the labels' files. */
+static nns_status read_own_labels(const finding *found, const nns_model *model, signature **read,
+                                  nns_error *err)
+{
+    model_config none = {0}, listed = {0};
+    nns_status status = found->folder ? model_config_read(&listed, found->folder, err) : NNS_OK;
+    if (status != NNS_OK)
+        model_config_free(&listed);
+    if (status != NNS_NO_MEMORY)
+        status =
+            model_config_fit(&none, found->name, found->version, nns_model_describe(model), err);
+    if (status == NNS_OK)
+        status = model_labels_read(none.signature, &listed, found, NULL, NULL, err);
+    *read = signature_retain(none.signature);
+    model_config_free(&none);
+    model_config_free(&listed);
+    return status;
+}
+
+nns_status model_labels_read_unserved(const finding *found, const nns_model *model,
+                                      signature **read, nns_error *err)
+{
+    const nns_model_info *info = nns_model_describe(model);
+    nns_status status = read_own_labels(found, model, read, err);
+    for (size_t i = 0; status == NNS_OK && i < info->part_count; i++) {
+        findings part = {0};
+        signature *of_part = NULL;
+        status = discover_part(&part, &info->parts[i], err);
+        if (status == NNS_OK)
+            status = model_labels_read_unserved(part.items, info->parts[i].model, &of_part, err);
+        if (status == NNS_OK)
+            status = label_sets_inherit(&(*read)->labels, &of_part->labels, err);
+        signature_release(of_part);
+        findings_free(&part);
+    }
+    return status;
 }

@@ -12,4 +12,11 @@
 nns_status model_labels_read(signature *shown, const model_config *config, const finding *found,
                              nns_file_note *note, void *context, nns_error *err);
 
+/*
+ * For a model that a command has loaded by itself: its own signature, with its labels and those of
+ * its parts. Release `read` also after a failure.
+ */
+nns_status model_labels_read_unserved(const finding *found, const nns_model *model,
+                                      signature **read, nns_error *err);
+
 #endif

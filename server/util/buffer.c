@@ -115,12 +115,6 @@ void buffer_repeat(buffer *self, char byte, size_t count)
     }
 }
 
-void buffer_append_file(buffer *self, FILE *file)
-{
-    for (char *room; !feof(file) && !ferror(file) && (room = buffer_reserve(self, BUFSIZ));)
-        buffer_commit(self, fread(room, 1, BUFSIZ, file));
-}
-
 const char *buffer_text(const buffer *self)
 {
     return self->data ? self->data : "";

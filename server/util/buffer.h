@@ -32,9 +32,6 @@ void buffer_printf(buffer *self, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(buffer *self, const char *format, va_list arguments);
 void buffer_repeat(buffer *self, char byte, size_t count);
 
-/* Reads to the file's end, or to an error, which is left for ferror. */
-void buffer_append_file(buffer *self, FILE *file);
-
 /* The contents as a string; never NULL. */
 const char *buffer_text(const buffer *self);
 

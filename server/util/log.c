@@ -1,5 +1,6 @@
 #include "util/log.h"
 
+#include "util/figure.h"
 #include "util/log_queue.h"
 #include "util/text.h"
 

@@ -1,6 +1,7 @@
 /* Reports written from made-up data, so that every character of them is known. */
 #include "report/writers.h"
 #include "support/unit.h"
+#include "util/figure.h"
 #include "util/table.h"
 #include "util/text.h"
 
