@@ -169,8 +169,8 @@ static nns_status start_worker(nns_pool *pool, nns_error *err)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setsigmask_np(&attributes, &all_signals);
-    int failure = pthread_create(&worker->thread, &attributes, work, worker);
+    int failure = pthread_attr_setsigmask_np(&attributes, &all_signals);
+    failure = failure ? failure : pthread_create(&worker->thread, &attributes, work, worker);
     pthread_attr_destroy(&attributes);
     if (failure)
         return nns_fail(err, NNS_INTERNAL, "cannot start worker %d: %s", pool->started + 1,
