@@ -64,6 +64,21 @@ def test_a_file_that_is_cut_anywhere_is_refused(daemon, file):
         (b"\0\0\0\x1cftypavif\0\0\0\0", "but got an AVIF image"),
         (b"<!DOCTYPE html><title>Not found</title>", "but got HTML or XML text"),
         (b"\xff", "of no known format"),
+        (saved(noise(8, 8), "PPM"), "but got a Netpbm image"),
+        (saved(noise(16, 16), "ICO"), "but got an icon file"),
+        (PNG[:8] + chunk(b"CgBI") + PNG[8:], "Apple's own form"),
+        (b"cat.jpg", "but got the text 'cat.jpg'; curl sends"),
+        (b"https://example.org/cat.jpg", "but got a URL"),
+        (b"data:image/png;base64,iVBORw0K", "but got a data URL"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "but got a Git LFS pointer"),
+        (JPEG.translate(None, b"\0\r\n"), "a JPEG image that was sent or saved as text"),
+        (PNG.translate(None, b"\0\r\n"), "use --data-binary and not -d"),
+        (PNG.replace(b"\n", b"\r\n"), "a PNG image that was sent or saved as text"),
+        *(
+            (file.decode(encoding, "replace").encode(), f"a {name} image that was converted")
+            for name, file in (("JPEG", JPEG), ("PNG", PNG))
+            for encoding in ("latin-1", "utf-8")
+        ),
         (JPEG[:-200] + b"\xff\xd9", "premature end of data segment"),
         (claiming(JPEG, 0, 5), "the JPEG image cannot be decoded"),
         (PNG[:100] + bytes(8) + PNG[108:], "the PNG image cannot be decoded"),
