@@ -13,6 +13,7 @@ SOFTMAX = op("softmax", "x", "y")
 WIDE = model("wide", "x", "w")
 CLEAN = document(SOFTMAX, {"ops": [op("top_k", "y", "v", k=1)]})
 TWO = "g (float[N] a, int64[N] b) => (float[N] c, int64[N] d) { c = Neg(a) d = Neg(b) }"
+IMAGE_SHAPES = {"first": "1, 3, 5, 6", "last": "1, 5, 6, 3", "grey": "1, 1, 5, 6"}
 ANY_WIDTH = (
     "g (float[1, W] x) => (float[1, 2] y) <float[2, 2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }"
 )
@@ -21,6 +22,14 @@ ANY_WIDTH = (
 def after_wide(step):
     """`w` has the shape [-1, 5]."""
     return document(WIDE, step)
+
+
+def image_for(part, **attributes):
+    return document(
+        op("resize_image", "pixels", "small", size=[5, 6]),
+        op("normalize_image", "small", "x", **attributes),
+        model(part, "x", "y"),
+    )
 
 
 def nested(depth):
@@ -47,7 +56,8 @@ REFUSALS = [
         "ops[0] (nms): unknown attribute 'iou_treshold': expected iou_threshold, score_threshold, "
         "max_boxes, center_point_box; did you mean 'iou_threshold'?",
     ),
-    (document(SOFTMAX | {"axis": 1}), "ops[0] (softmax): unknown key 'axis'"),
+    (document(SOFTMAX | {"axis": 1}), "(softmax): unknown key 'axis': it belongs within"),
+    (document(SOFTMAX | {"size": 1}), "ops[0] (softmax): unknown key 'size': expected type, "),
     (document({"tpye": "softmax"}), "did you mean 'type'?"),
     (document({"inputs": ["x"]}), 'ops[0]: a step needs a "type", a "model" or "ops"'),
     (document(SOFTMAX | {"model": "wide"}), "unknown key 'model'"),
@@ -131,6 +141,18 @@ REFUSALS = [
         document(op("cast", "x", "i", to="UINT8"), op("mul", ["i", 0.5], "y")),
         "0.5 does not fit the type UINT8",
     ),
+    # Images that a model cannot take
+    (image_for("last"), "needs [1, 5, 6, 3]; it looks like NCHW, but the model takes NHWC"),
+    (image_for("first", layout="NHWC"), "it looks like NHWC, but the model takes NCHW"),
+    (image_for("grey"), "set normalize_image's 'channels' to grey"),
+    (
+        document(op("decode_image", "image", "pixels"), model("last", "pixels", "y")),
+        "needs FP32; put normalize_image between",
+    ),
+    (
+        document(op("reshape", "x", "r", shape=[3, 5, 6]), model("first", "r", "y")),
+        "needs [1, 3, 5, 6]; it has a dimension too few",
+    ),
     # Attributes
     (document(op("top_k", "x", "y")), "the attribute 'k' is missing"),
     (document(op("top_k", "x", "y", k="5")), "'k': expected a number, but got text in quotes"),
@@ -171,6 +193,9 @@ def root(tmp_path_factory):
     onnx_product(folder / "wide", random(4, 5))
     save(parse(TWO), folder / "two")
     save(parse(ANY_WIDTH), folder / "any_width")
+    for name, dims in IMAGE_SHAPES.items():
+        text = f"g (float[{dims}] x) => (float[{dims}] y) {{ y = Neg(x) }}"
+        save(parse(text), folder / name)
     models.dense(folder / "dense")
     models.corrupt(folder / "corrupt")
     network(folder / "returns", model("net", "x", "y"))

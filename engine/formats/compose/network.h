@@ -39,6 +39,7 @@ nns_status nns_network_parse(nns_network *n, json_t *root);
 
 /* ---- parse_attributes.c ---- */
 
+nns_status nns_step_check_no_loose_attribute(nns_step *s, json_t *step);
 nns_status nns_step_parse_attributes(nns_step *s, json_t *attributes);
 
 /* `key` is any name of one that the step's type has. */

@@ -94,6 +94,7 @@ static nns_status parse_operator(nns_network *n, nns_step *s, json_t *object)
     NNS_TRY(read_text(n, object, "type", &name));
     NNS_TRY(find_type(n, s, name));
     const nns_step_type *type = s->type;
+    NNS_TRY(nns_step_check_no_loose_attribute(s, object));
     NNS_TRY(nns_json_check_keys(object, OPERATOR_KEYS, n->b->err));
     NNS_TRY(nns_step_parse_attributes(s, json_object_get(object, "attributes")));
     const json_t *inputs = json_object_get(object, "inputs");

@@ -96,6 +96,19 @@ nns_status nns_step_add_attribute(nns_step *s, const char *key, json_t *value)
     return NNS_APPEND(&s->b->scratch, &s->attributes, err, attribute);
 }
 
+nns_status nns_step_check_no_loose_attribute(nns_step *s, json_t *step)
+{
+    for (void *at = json_object_iter(step); at; at = json_object_iter_next(step, at)) {
+        const char *key = json_object_iter_key(at);
+        nns_choices known = {.nearest.mistaken = key};
+        for (int i = 0; i < NNS_MAX_STEP_ATTRIBUTES && s->type->attributes[i]; i++)
+            if (is_among(s->type->attributes[i], &known))
+                return nns_fail(s->b->err, NNS_BAD_MODEL,
+                                "unknown key '%s': it belongs within \"attributes\"", key);
+    }
+    return NNS_OK;
+}
+
 nns_status nns_step_parse_attributes(nns_step *s, json_t *attributes)
 {
     if (attributes && !json_is_object(attributes))

@@ -37,6 +37,45 @@ static bool follow_hints(nns_step *s, nns_flow *flow, const nns_shape *hints)
     return differs;
 }
 
+/* Whether an image has its colours at `axis`, and not where the model has them. */
+static bool has_channels_at(const nns_shape *shape, int axis, const nns_shape *declared,
+                            int declared_axis)
+{
+    int64_t colours = declared->dims[declared_axis];
+    return shape->rank == 4 && declared->rank == 4 && (colours == 1 || colours == 3) &&
+           shape->dims[axis] == colours && shape->dims[declared_axis] != colours;
+}
+
+/* The step that would mend the commonest mistakes between an image and a model, or NULL. */
+static const char *remedy_for(const nns_tensor_info *given, const nns_tensor_info *declared)
+{
+    const nns_shape *shape = &given->shape, *wanted = &declared->shape;
+    if (given->dtype == NNS_UINT8 && shape->rank == 3 && shape->dims[2] == 3 &&
+        declared->dtype == NNS_FP32 && wanted->rank == 4)
+        return "put normalize_image between pixels and the model";
+    if (shape->rank >= 0 && shape->rank + 1 == wanted->rank)
+        return "it has a dimension too few: normalize_image or reshape adds that of the batch";
+    if (has_channels_at(shape, 1, wanted, 3))
+        return "it looks like NCHW, but the model takes NHWC: set normalize_image's 'layout', or "
+               "transpose";
+    if (has_channels_at(shape, 3, wanted, 1))
+        return "it looks like NHWC, but the model takes NCHW: set normalize_image's 'layout', or "
+               "transpose";
+    for (int axis = 1; axis <= 3 && shape->rank == 4 && wanted->rank == 4; axis += 2)
+        if (shape->dims[axis] == 3 && wanted->dims[axis] == 1)
+            return "the model takes one channel: set normalize_image's 'channels' to grey";
+    return NULL;
+}
+
+/* Ends the message of a failure that the input may have caused. */
+static void add_remedy(nns_step *s, size_t input)
+{
+    const char *remedy = remedy_for(&s->inputs.items[input]->info, &s->part.import->inputs[input]);
+    nns_error fault = *s->b->err;
+    if (remedy)
+        nns_fail(s->b->err, fault.status, "%s; %s", fault.message, remedy);
+}
+
 typedef struct trial {
     nns_summary *summary; /* NULL if too little is known for one */
     bool is_exact;        /* else an open batch was taken as 1 */
@@ -67,10 +106,12 @@ static void try_shapes(nns_step *s, trial *t)
     if (nns_model_summarize(s->part.model, shapes, part->input_count, &t->summary, &err) == NNS_OK)
         return;
     *s->b->err = err;
-    if (!nns_is_memory_failure(err.status))
-        nns_fail_within(s->b->err, "it cannot take the shape %s%s",
-                        nns_shape_format(&s->inputs.items[0]->info.shape).text,
-                        part->input_count > 1 ? " with those of its other inputs" : "");
+    if (nns_is_memory_failure(err.status))
+        return;
+    nns_fail_within(s->b->err, "it cannot take the shape %s%s",
+                    nns_shape_format(&s->inputs.items[0]->info.shape).text,
+                    part->input_count > 1 ? " with those of its other inputs" : "");
+    add_remedy(s, 0);
 }
 
 static nns_shape output_shape(const nns_step *s, const trial *t, size_t index)
@@ -114,6 +155,7 @@ static void describe_model(nns_step *s)
             nns_step_expect(s, flow, NNS_DTYPE_UNKNOWN, declared->shape);
         if (nns_builder_failed(s->b)) {
             nns_fail_within(s->b->err, "input '%s'", declared->name);
+            add_remedy(s, i);
             return;
         }
     }
