@@ -141,9 +141,32 @@ static size_t span_count(const envelope *self)
     return self->spans.size / sizeof(data_span);
 }
 
+/* What a shell or a hand most likely did to the body. `rest` is the text that jansson read. */
+static const char *likely_cause(const buffer *rest, const json_error_t *syntax)
+{
+    const char *start = buffer_text(rest), *first = start + strspn(start, JSON_SPACES);
+    const char *last = start + (syntax->position > 0 ? syntax->position - 1 : 0), *before = last;
+    while (before > start && strchr(JSON_SPACES, before[-1]))
+        before--;
+    if (json_error_code(syntax) == json_error_premature_end_of_input)
+        return "; the body is cut, or a bracket is not closed";
+    if (*first == '\'' || (*first == '{' && !strchr(first, '"')))
+        return "; JSON needs plain double quotes, and a shell may have changed them: send a file "
+               "with -d @FILE";
+    if (*last == '\'' || strstr(syntax->text, "“") || strstr(syntax->text, "”"))
+        return "; JSON needs plain double quotes";
+    if (!strpbrk(first, "{[\n"))
+        return "; if that is a file's name, curl sends the file with -d @FILE";
+    if (*last == '/' || *last == '#')
+        return "; JSON has no comments";
+    return (*last == ']' || *last == '}') && before > start && before[-1] == ','
+               ? "; JSON allows no trailing comma"
+               : "";
+}
+
 /* jansson's position is in the text without the spans; the user needs one in theirs. */
-static nns_status refuse_syntax(const envelope *self, const char *text, const json_error_t *syntax,
-                                nns_error *err)
+static nns_status refuse_syntax(const envelope *self, const char *text, const buffer *rest,
+                                const json_error_t *syntax, nns_error *err)
 {
     const data_span *spans = (const data_span *)self->spans.data;
     const char *fault = text + syntax->position;
@@ -153,8 +176,8 @@ static nns_status refuse_syntax(const envelope *self, const char *text, const js
     size_t line = 1;
     for (const char *end; (end = memchr(text, '\n', (size_t)(fault - text))); text = end + 1)
         line++;
-    return nns_fail(err, NNS_BAD_INPUT, "invalid JSON at line %zu, column %td: %s", line,
-                    fault - text, syntax->text);
+    return nns_fail(err, NNS_BAD_INPUT, "invalid JSON at line %zu, column %td: %s%s", line,
+                    fault - text, syntax->text, likely_cause(rest, syntax));
 }
 
 nns_status envelope_parse(envelope *self, envelope_kind kind, const char *text, size_t size,
@@ -179,7 +202,7 @@ nns_status envelope_parse(envelope *self, envelope_kind kind, const char *text, 
             nns_json_parse(rest.data, rest.size, JSON_REJECT_DUPLICATES, &self->root, &syntax, err);
     if (status == NNS_OK) {
         if (!self->root)
-            status = refuse_syntax(self, text, &syntax, err);
+            status = refuse_syntax(self, text, &rest, &syntax, err);
         else if (!json_is_object(self->root))
             status = nns_fail(err, NNS_BAD_INPUT, "expected a JSON object, got an array");
     }

@@ -38,7 +38,7 @@ static nns_status read_datatype(const json_t *input, nns_dtype *dtype, nns_error
         return NNS_OK;
     return nns_fail(err, NNS_BAD_INPUT,
                     "expected \"datatype\" to be BOOL, UINT8/16/32/64, INT8/16/32/64, FP16/32/64 "
-                    "or BF16, got \"%.40s\"",
+                    "or BF16, or BYTES for an image, got \"%.40s\"",
                     json_string_value(name));
 }
 
@@ -180,6 +180,11 @@ static nns_status read_inputs(decoder *self)
     infer_request *request = self->request;
     nns_error *err = self->err;
     json_t *inputs;
+    if (!json_object_get(request->envelope.root, "inputs") &&
+        json_object_get(request->envelope.root, "instances"))
+        return nns_fail(err, NNS_BAD_INPUT,
+                        "expected \"inputs\", got \"instances\", which go to "
+                        "/v1/models/NAME:predict");
     TRY(member_required(request->envelope.root, "inputs", JSON_ARRAY, &inputs, err));
     TRY(infer_request_make_inputs(request, json_array_size(inputs), err));
 

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define LONGEST_NAME 8192
+#define DATATYPE_KEY "\"datatype\""
 
 typedef struct decoder {
     infer_request *request;
@@ -154,6 +155,11 @@ static nns_status read_inputs(const decoder *self, json_span text)
     bool has_rows = self->request->answer == ANSWER_ROWS;
     if (has_rows && *text.at != '[')
         return refuse_text(self, "\"instances\" to be a list", text);
+    if (!has_rows && json_first_leaf(text) == '{' && *text.at == '[' &&
+        memmem(text.at, json_span_size(text), DATATYPE_KEY, strlen(DATATYPE_KEY)))
+        return nns_fail(self->err, NNS_BAD_INPUT,
+                        "expected nested lists, got tensors with a " DATATYPE_KEY
+                        ", which go to /v2/models/NAME/infer");
     if (starts_with_names(self, text))
         return has_rows ? read_named_rows(self, text) : read_named_columns(self, text);
     if (model->input_count == 1)

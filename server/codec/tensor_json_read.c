@@ -107,6 +107,8 @@ static nns_status refuse_element(const reader *self, const char *at)
 {
     nns_dtype dtype = self->run.tensor->dtype;
     char expected[96] = "true or false";
+    if (*at == ']')
+        return refuse_text(self, "an element, since JSON allows no trailing comma", at);
     if (self->is_float)
         snprintf(expected, sizeof expected, "a number that fits %s", nns_dtype_name(dtype));
     else if (dtype != NNS_BOOL)

@@ -109,6 +109,34 @@ def test_a_name_in_a_request(server, path, body, meant):
     assert suggestion == (f"'{meant}'?" if meant else "")
 
 
+@pytest.mark.parametrize("route", ["/v2/models/first/infer", "/v1/models/first:predict"])
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("'{inputs:[]}'", "a shell may have changed them"),
+        ("{inputs:[]}", "a shell may have changed them"),
+        ("{\"id\": 'a'}", "JSON needs plain double quotes"),
+        ('{"id": \u201ca\u201d}', "JSON needs plain double quotes"),
+        ("/tmp/body.json", "curl sends the file with -d @FILE"),
+        ('// A trial\r\n{"inputs": []}', "JSON has no comments"),
+        ('{"inputs": [],\r\n}', "JSON allows no trailing comma"),
+        ('{"inputs": []', "the body is cut, or a bracket is not closed"),
+    ],
+)
+def test_a_body_that_was_typed(server, route, body, cause):
+    assert cause in error(server.post(route, body.encode()))
+
+
+def test_a_trailing_comma_among_numbers(server):
+    body = json.dumps(zeros(1, 3, 5, 6)).replace("0.0]", "]")
+    assert "no trailing comma" in error(server.post("/v2/models/first/infer", body.encode()))
+
+
+def test_a_body_for_the_other_protocol(server):
+    assert "NAME:predict" in error(server.post("/v2/models/first/infer", {"instances": [[1]]}))
+    assert "NAME/infer" in error(server.post("/v1/models/first:predict", zeros(1, 3, 5, 6)))
+
+
 def test_a_setting(server, tmp_path):
     assert "NNSERVD_MAX_QUEU names no setting; did you mean 'MAX_QUEUE'?" in server.log
     assert "did you mean 'threads'?" in run("serve", "--treads=1", status=2).stderr

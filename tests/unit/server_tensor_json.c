@@ -186,7 +186,7 @@ START_TEST(a_wrong_count_or_bracket_is_refused)
         {"[1,2,3,4,5,6,7" ROOM "]", "expected 4 elements for shape [2, 2], got 7"},
         {"[[1,2],[3,4],[5,6],[7,8]" ROOM "]", "got 8"},
         {"[[1,2],[3,4],[" ROOM "]]", "list of 0 elements"},
-        {"[1,2,3," ROOM "]", "data[3]: expected a number"},
+        {"[1,2,3," ROOM "]", "data[3]: expected an element, since JSON allows no trailing comma"},
         {"[1,2],[3,4" ROOM "]", "goes on after its closing bracket"},
         {"[[1,2],[3,4" ROOM "]", "lacks its closing bracket"},
     };
