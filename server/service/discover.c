@@ -147,10 +147,11 @@ static nns_status visit_folder(search *self, const char *folder, visitor *visit)
     if (count < 0)
         return nns_fail(self->err, NNS_NOT_FOUND, "cannot read the folder %s: %m", folder);
 
+    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
     nns_status status = NNS_OK;
     for (int i = 0; i < count; i++) {
         buffer path = {0};
-        buffer_printf(&path, "%s/%s", folder, entries[i]->d_name);
+        buffer_printf(&path, "%s%s%s", folder, separator, entries[i]->d_name);
         if (status == NNS_OK)
             status = buffer_check(&path, self->err);
         if (status == NNS_OK)
@@ -170,22 +171,39 @@ static nns_status visit_version(search *self, const char *entry, const char *pat
     return add(self->models, self->name, entry, path, self->folder, self->err);
 }
 
-/* Adds the model at `path`, or its versions. NNS_NOT_FOUND if it is neither. */
-static nns_status add_found(findings *models, const char *name, const char *path, nns_error *err)
+static nns_status count_filled_version(search *self, const char *entry, const char *path)
 {
-    if (nns_model_is_at(path))
-        return add(models, name, DEFAULT_VERSION, path, kind_of(path) == S_IFDIR ? path : NULL,
-                   err);
+    self->found += nns_version_named(entry) && nns_model_is_at(path);
+    return NNS_OK;
+}
 
+/* Adds the versions at `path`, or else the model there. NNS_NOT_FOUND if it has neither. */
+static nns_status add_found(findings *models, const char *name, const char *path, bool warns,
+                            nns_error *err)
+{
     search versions = {.models = models, .name = name, .folder = path, .err = err};
+    if (nns_model_is_at(path)) {
+        if (kind_of(path) != S_IFDIR)
+            return add(models, name, DEFAULT_VERSION, path, NULL, err);
+        TRY(visit_folder(&versions, path, count_filled_version));
+        if (versions.found == 0)
+            return add(models, name, DEFAULT_VERSION, path, path, err);
+        if (warns)
+            log_warning("%s has version folders, so the model beside them is not served", path);
+    }
     TRY(visit_folder(&versions, path, visit_version));
-    return versions.found > 0 ? NNS_OK : nns_fail(err, NNS_NOT_FOUND, "%s holds no model", path);
+    if (versions.found == 0)
+        return nns_fail(err, NNS_NOT_FOUND,
+                        "%s holds no model: expected a model file, or version folders named 1, 2 "
+                        "and so on",
+                        path);
+    return NNS_OK;
 }
 
 /* What the user names is added whatever it looks like: if it is no model, loading says why. */
 static nns_status add_named(findings *models, const char *name, const char *path, nns_error *err)
 {
-    nns_status status = add_found(models, name, path, err);
+    nns_status status = add_found(models, name, path, false, err);
     return status == NNS_NOT_FOUND ? add(models, name, DEFAULT_VERSION, path, NULL, err) : status;
 }
 
@@ -219,7 +237,8 @@ nns_status discover_part(findings *models, const nns_part *part, nns_error *err)
 static nns_status visit_entry(search *self, const char *entry, const char *path)
 {
     (void)entry;
-    nns_status status = add_found(self->models, name_after(path).text, path, self->err);
+    nns_status status =
+        add_found(self->models, name_after(path).text, path, self->warns, self->err);
     if (status == NNS_NOT_FOUND && self->warns && kind_of(path) == S_IFDIR)
         log_warning("%s; skipping it", self->err->message);
     return status == NNS_NOT_FOUND ? NNS_OK : status;

@@ -317,13 +317,28 @@ static void serve_versions(rescanner *self, versions *all)
     model_config_free(&policy);
 }
 
-static void keep_unloaded(const rescanner *self, const versions *all)
+/* Else nothing would show why files that came after the unloading are not served. */
+static void list_as_unloaded(rescanner *self, const finding *found)
 {
+    served_model *served = edit_expect(self->loop, self->options.models, found);
+    if (!served)
+        return;
+    withdraw(self, served, true);
+    served->origin.is_wanted = true;
+    log_info("model '%s' version %s stays unloaded until a request loads it", served->name,
+             served->version);
+}
+
+static void keep_unloaded(rescanner *self, const versions *all)
+{
+    bool is_listed = false;
     for (size_t i = 0; i < all->count; i++) {
         served_model *served = entry_of(self, &all->found[i]);
-        if (served)
-            served->origin.is_wanted = true;
+        if (served && !served->is_removed)
+            is_listed = served->origin.is_wanted = true;
     }
+    if (!is_listed && all->count > 0)
+        list_as_unloaded(self, &all->found[all->count - 1]);
 }
 
 static bool is_unwanted(const served_model *served)

@@ -100,6 +100,29 @@ def test_an_unloaded_model_stays_so_and_gives_its_memory_back(server, root):
     assert factor(server, "m") == 2
 
 
+def test_an_unloaded_model_whose_files_come_back_is_listed(server, root):
+    order(server, "m", "unload").expect(200)
+    shutil.rmtree(root / "m")
+    hang_up(server)
+    assert index(server) == {}
+    models.dense(root / "m/2", 2)
+    for _ in range(2):
+        hang_up(server)
+        assert index(server) == {"m/2": "UNAVAILABLE: unloaded"}
+    assert server.log.count("version 2 stays unloaded") == 1
+    order(server, "m").expect(200)
+    assert factor(server, "m") == 2
+
+
+def test_a_plain_folder_gains_its_first_version(server, root):
+    models.corrupt(root / "m/2")
+    hang_up(server)
+    assert factor(server, "m") == 1
+    rewrite(root / "m/2", models.dense, 2)
+    hang_up(server)
+    assert (index(server), factor(server, "m")) == ({"m/2": "READY"}, 2)
+
+
 def test_sighup_takes_what_is_new_changed_and_gone_and_nothing_else(serve, root):
     for name in ("changed", "gone", "versions/1", "versions/2"):
         models.dense(root / name)

@@ -54,6 +54,17 @@ def test_a_folder_mixes_files_folders_and_versions(serve, tmp_path):
     assert "empty holds no model" in daemon.log
 
 
+def test_versions_outrank_a_model_beside_them(serve, tmp_path):
+    for folder, factor in {"m": 7, "m/1": 2, "m/2": 3, "flat": 4}.items():
+        models.dense(tmp_path / folder, factor)
+    (tmp_path / "flat/2024").mkdir()
+    models.dense(tmp_path / "misnamed/v1")
+    daemon = serve("--models", f"{tmp_path}/")
+    assert_serves(daemon, {"m": 3, "m/versions/1": 2, "flat": 4})
+    assert daemon.log.count(f"{tmp_path}/m has version folders, so the model beside") == 1
+    assert "misnamed holds no model: expected a model file, or version folders" in daemon.log
+
+
 def test_a_command_takes_the_highest_version(tmp_path):
     for version in (9, 10):
         models.dense(tmp_path / str(version), version)
