@@ -234,13 +234,23 @@ static enum MHD_Result hand_over(connection *self)
     return MHD_YES;
 }
 
-static enum MHD_Result read_head(connection *self, const char *method, const char *path)
+/* HTTP/1.1 lets a client, such as a proxy, put the scheme and the host before the path. */
+static const char *path_of(const char *target)
+{
+    const char *scheme_end = target + strcspn(target, ":/");
+    if (strncmp(scheme_end, "://", strlen("://")) != 0)
+        return target;
+    const char *path = strchr(scheme_end + strlen("://"), '/');
+    return path ? path : "/";
+}
+
+static enum MHD_Result read_head(connection *self, const char *method, const char *target)
 {
     http_request *request = &self->request;
     const http_options *options = &self->server->options;
     request->method = method;
-    request->path = path;
-    self->decoded_path = strdup(path);
+    request->path = path_of(target);
+    self->decoded_path = strdup(request->path);
     if (!self->decoded_path)
         return MHD_NO;
     request_split_path(request, self->decoded_path);

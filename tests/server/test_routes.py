@@ -18,6 +18,12 @@ def test_server_metadata(daemon):
     assert "binary_tensor_data" in metadata["extensions"]
 
 
+def test_a_target_may_have_the_scheme_and_the_host(daemon):
+    connection = connect(daemon)
+    connection.sendall(b"GET http://test:80/v2/models/dense?a=b HTTP/1.1\r\nHost: test\r\n\r\n")
+    assert finish(connection).expect(200).json()["name"] == "dense"
+
+
 def test_the_page_is_one_document(daemon):
     response = daemon.get("/").expect(200)
     assert response.headers["Content-Type"] == "text/html; charset=utf-8"
