@@ -13,6 +13,8 @@
 /* A message may quote only the start of a key. Less than this is likelier to be its own words. */
 #define LEAST_HIDDEN_BYTES 8
 
+#define EXPECTED_HEADER "expected the header \"Authorization: Bearer KEY\""
+
 struct access_rules {
     const char *path; /* of the keys, or NULL */
     key_set keys;
@@ -28,7 +30,7 @@ static nns_status read_keys(const char *path, key_set *keys, nns_error *err)
         status = keys_parse(keys, text.data, text.size, err);
     secret_free(&text);
     if (status != NNS_OK)
-        return nns_fail_within(err, "keys: %s", path);
+        return nns_fail_within(err, "keys: %s", option_show_secret_path(path));
     if (keys->short_key_line)
         log_warning("keys: %s: line %d: a key of under %d characters may be guessed", path,
                     keys->short_key_line, KEY_ADVISED_BYTES);
@@ -120,7 +122,9 @@ static access_verdict judge_by_key(const access_rules *self, http_request *reque
     size_t size = find_key(request, &key);
     if (size == 0)
         return (access_verdict){ROLE_NONE, HTTP_UNAUTHORIZED,
-                                "expected the header \"Authorization: Bearer KEY\", got no key"};
+                                http_request_header(request, "Authorization")
+                                    ? EXPECTED_HEADER ", got one of another form"
+                                    : EXPECTED_HEADER ", got no key"};
     role held = keys_role_of(&self->keys, key, size);
     if (held == ROLE_NONE)
         return (access_verdict){held, HTTP_UNAUTHORIZED, "the key is not known"};

@@ -20,6 +20,7 @@ typedef struct invocation {
     int pid;
     bool json;
     bool trace;
+    bool has_models_flag;
     char **models; /* the MODEL arguments, borrowed */
     size_t model_count;
 } invocation;

@@ -25,6 +25,11 @@ static nns_status refuse_flag(const command *chosen, const char *flag, size_t si
                     nearest.hint);
 }
 
+static bool is_true_or_false(const char *argument)
+{
+    return argument && (strcasecmp(argument, "true") == 0 || strcasecmp(argument, "false") == 0);
+}
+
 /* Reads the flag at `**cursor`, and leaves the cursor on the last argument that it took. */
 static nns_status read_flag(invocation *self, const command *chosen, char ***cursor, nns_error *err)
 {
@@ -36,11 +41,18 @@ static nns_status read_flag(invocation *self, const command *chosen, char ***cur
         group++;
     if (!row)
         return refuse_flag(chosen, flag, size, err);
+    /* Triton's flag adds a folder each time, so that the last should win would be a surprise. */
+    if (strcmp(row->name, "models") == 0) {
+        if (self->has_models_flag)
+            return nns_fail(err, NNS_BAD_INPUT,
+                            "--models takes one folder; name further models as MODEL arguments");
+        self->has_models_flag = true;
+    }
 
     const char *text = "true";
     if (flag[size] == '=')
         text = flag + size + 1;
-    else if (row->type != OPTION_SWITCH)
+    else if (row->type != OPTION_SWITCH || is_true_or_false((*cursor)[1]))
         text = *++*cursor;
     if (!text)
         return nns_fail(err, NNS_BAD_INPUT, "--%s needs a value: %s", row->name, row->form);
@@ -99,8 +111,12 @@ static nns_status set_defaults(invocation *self, const command *chosen, char **a
     struct winsize terminal;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0)
         self->report.width = MAX(terminal.ws_col, NARROWEST_TEXT);
-    for (const option_group *group = chosen->groups; group->rows; group++)
+    for (const option_group *group = chosen->groups; group->rows; group++) {
         TRY(options_init(group->rows, values_of(self, group), err));
+        /* The file's name is needed before the other variables, which override the file. */
+        if (option_find(group->rows, "config", strlen("config")))
+            TRY(settings_read_environment(group->rows, values_of(self, group), err));
+    }
     return NNS_OK;
 }
 

@@ -17,6 +17,8 @@ static void raise_open_file_limit(void)
 void site_warn_of_idle_settings(const site *self)
 {
     settings_warn_of_mistaken_variables();
+    if (file_set_look(&self->settings_file).visible != self->settings_file.stamp.visible)
+        log_warning("the settings file has changed, but only a restart reads it again");
     for (size_t i = 0; i < self->settings->section_count; i++) {
         const model_section *section = &self->settings->sections[i];
         if (!repository_find(&self->models, section->name, NULL))
@@ -42,8 +44,11 @@ nns_status site_run(const invocation *given, nns_engine *engine,
                                     .argument_count = given->model_count,
                                     .models = &self.models};
     nns_status status = rescan_prepare(&self.loading, err);
+    if (status == NNS_OK && given->config)
+        status = file_set_add(&self.settings_file, given->config, err);
     if (status == NNS_OK)
         status = function(&self, err);
+    file_set_free(&self.settings_file);
     repository_free(&self.models);
     uv_loop_close(&self.loop);
     return status;

@@ -3,10 +3,12 @@
 #define SERVER_CLI_SITE_H
 
 #include "cli/command.h"
+#include "service/file_set.h"
 #include "service/loader.h"
 
 typedef struct site {
     const settings *settings;
+    file_set settings_file; /* as it was at the start; empty without one */
     nns_engine *engine;
     uv_loop_t loop;
     repository models;      /* found, not yet loaded */
@@ -17,6 +19,7 @@ typedef struct site {
 nns_status site_run(const invocation *given, nns_engine *engine,
                     nns_status (*function)(site *self, nns_error *err), nns_error *err);
 
+/* Of settings that have no effect. */
 void site_warn_of_idle_settings(const site *self);
 
 #endif

@@ -1,5 +1,6 @@
 #include "http/certificate.h"
 
+#include "settings/option.h"
 #include "util/fail.h"
 #include "util/log.h"
 #include "util/secret_file.h"
@@ -67,7 +68,9 @@ static nns_status read_pem(const char *setting, const char *path, pem_reader *re
     if (status == NNS_OK)
         status = reader(parts, &(gnutls_datum_t){(uint8_t *)text.data, (unsigned)text.size}, err);
     secret_free(&text);
-    return status == NNS_OK ? NNS_OK : nns_fail_within(err, "%s: %s", setting, path);
+    if (status != NNS_OK)
+        return nns_fail_within(err, "%s: %s", setting, option_show_secret_path(path));
+    return NNS_OK;
 }
 
 static nns_status fill(certificate *self, pair *parts, const char *chain_path, const char *key_path,

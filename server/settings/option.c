@@ -9,8 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SHORTEST_SECONDS 0.001
+#define SECRET_LIKE_BYTES 16
 
 static bool is_named(const option *row, const char *name, size_t name_size)
 {
@@ -218,6 +220,19 @@ nns_status option_set(const option *row, void *values, const char *text, nns_err
         return add_shape(row, text, value, err);
     }
     return accepted ? NNS_OK : refuse(row, text, err);
+}
+
+const char *option_show_secret_path(const char *path)
+{
+    if (*path == '/' || access(path, F_OK) == 0)
+        return path;
+    for (const char *word = path; *word != '\0'; word += strspn(word, "./")) {
+        size_t size = strcspn(word, "./");
+        if (size >= SECRET_LIKE_BYTES)
+            return "expected a file's path, got what may be the secret itself, so it is not shown";
+        word += size;
+    }
+    return path;
 }
 
 nns_status options_init(const option *rows, void *values, nns_error *err)

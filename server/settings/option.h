@@ -47,6 +47,9 @@ void options_offer_names(const option *rows, nns_nearest *nearest);
 /* The error gives the accepted form and what came; the caller adds where that came from. */
 nns_status option_set(const option *row, void *values, const char *text, nns_error *err);
 
+/* For messages: the path, unless it may be the secret itself, given in place of its file's name. */
+const char *option_show_secret_path(const char *path);
+
 /* Gives zeroed `values` their defaults. Release them with options_free. */
 nns_status options_init(const option *rows, void *values, nns_error *err);
 void options_free(const option *rows, void *values);

@@ -153,6 +153,11 @@ def test_forms_of_the_header(guarded, header, status):
     guarded.get("/v2", {"Authorization": header.format(KEYS["infer"])}).expect(status)
 
 
+def test_a_header_without_the_scheme_is_told_from_none(guarded):
+    assert "got no key" in error(guarded.get("/v2"), 401)
+    assert "another form" in error(guarded.get("/v2", {"Authorization": KEYS["infer"]}), 401)
+
+
 def test_a_refusal_shows_nothing_of_what_is_there(guarded):
     paths = [f"{MODEL}/summary", "/v2/models/absent/summary", f"{MODEL}/versions/9/summary"]
     assert len({error(guarded.get(path), 401) for path in [*paths, INFER, "/v3"]}) == 1

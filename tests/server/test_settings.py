@@ -1,9 +1,11 @@
 """Flags, variables and the INI file."""
 
 import re
+from pathlib import Path
 
 import pytest
 
+from tests.server.repository import hang_up
 from tests.server.wire import metrics
 from tests.support.cli import ROOT, run, run_json
 from tests.support.credentials import write_keys
@@ -24,6 +26,54 @@ def test_a_flag_beats_a_variable_which_beats_the_file(serve, zoo, tmp_path):
     assert in_force(NNSERVD_THREADS="") == (3, 2**30)
     assert in_force(NNSERVD_THREADS="2", NNSERVD_MAX_MEMORY_BYTES="64m") == (2, 2**26)
     assert in_force("--threads", 1, NNSERVD_THREADS="2") == (1, 2**30)
+
+
+def test_a_variable_may_name_the_file(serve, zoo, tmp_path):
+    for threads in (1, 3):
+        (tmp_path / f"{threads}.ini").write_text(f"threads = {threads}")
+    env = {"NNSERVD_CONFIG": str(tmp_path / "3.ini")}
+    assert metrics(serve(zoo / "dense", env=env))["nnservd_threads"] == 3
+    flagged = serve(zoo / "dense", "--config", tmp_path / "1.ini", env=env)
+    assert metrics(flagged)["nnservd_threads"] == 1
+    run("summary", zoo / "dense", env={"NNSERVD_CONFIG": str(tmp_path / "absent")})
+
+
+def test_a_reload_warns_of_a_changed_file(serve, zoo, tmp_path):
+    config = tmp_path / "nnservd.ini"
+    config.write_text("threads = 1")
+    daemon = serve(zoo / "dense", "--config", config)
+    hang_up(daemon)
+    assert "warning" not in daemon.log
+    config.write_text("threads = 2")
+    hang_up(daemon)
+    assert "warning: the settings file has changed, but only a restart" in daemon.log
+    assert metrics(daemon)["nnservd_threads"] == 1
+
+
+@pytest.mark.parametrize(("value", "is_on"), [("true", True), ("False", False)])
+def test_a_switch_takes_its_value_as_the_next_argument(serve, zoo, value, is_on):
+    daemon = serve("--no-optimize", value, zoo / "dense")
+    assert ("reference kernels" in daemon.log) == is_on
+    assert "not ready" not in daemon.log
+
+
+def test_a_second_models_folder_is_refused(zoo):
+    assert "takes one folder" in run("check", "--models", zoo, "--models=.", status=2).stderr
+
+
+def test_a_secret_in_place_of_its_path_is_not_shown(certificate):
+    key = "3f9c0b1d7a52e8c4466d90ab"
+    _, chain, _, private = certificate.flags
+    pem = Path(private).read_text()
+    for secret, flags in [
+        (key, ["--keys", key]),
+        (key, ["--keys", f"admin {key}"]),
+        (pem.splitlines()[1], ["--tls-cert", chain, "--tls-key", pem]),
+    ]:
+        message = run("check", *flags, status=1).stderr
+        assert "expected a file's path" in message
+        assert secret not in message
+    assert "conf/keys.txt: cannot" in run("check", "--keys=conf/keys.txt", status=1).stderr
 
 
 def test_a_file_as_people_type_it(serve, zoo, tmp_path):
