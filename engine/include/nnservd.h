@@ -608,6 +608,9 @@ struct json_error_t;
 nns_status nns_json_parse(const char *text, size_t size, size_t flags, struct json_t **root,
                           struct json_error_t *syntax, nns_error *err);
 
+/* A clause to end the message of that syntax error, such as "; JSON has no comments", or "". */
+const char *nns_json_advice(const char *text, size_t size, const struct json_error_t *syntax);
+
 #ifdef __cplusplus
 }
 #endif

@@ -145,23 +145,13 @@ static size_t span_count(const envelope *self)
 static const char *likely_cause(const buffer *rest, const json_error_t *syntax)
 {
     const char *start = buffer_text(rest), *first = start + strspn(start, JSON_SPACES);
-    const char *last = start + (syntax->position > 0 ? syntax->position - 1 : 0), *before = last;
-    while (before > start && strchr(JSON_SPACES, before[-1]))
-        before--;
-    if (json_error_code(syntax) == json_error_premature_end_of_input)
-        return "; the body is cut, or a bracket is not closed";
-    if (*first == '\'' || (*first == '{' && !strchr(first, '"')))
+    bool is_cut = json_error_code(syntax) == json_error_premature_end_of_input;
+    if (!is_cut && (*first == '\'' || (*first == '{' && !strchr(first, '"'))))
         return "; JSON needs plain double quotes, and a shell may have changed them: send a file "
                "with -d @FILE";
-    if (*last == '\'' || strstr(syntax->text, "“") || strstr(syntax->text, "”"))
-        return "; JSON needs plain double quotes";
-    if (!strpbrk(first, "{[\n"))
+    if (!is_cut && !strpbrk(first, "{[\n"))
         return "; if that is a file's name, curl sends the file with -d @FILE";
-    if (*last == '/' || *last == '#')
-        return "; JSON has no comments";
-    return (*last == ']' || *last == '}') && before > start && before[-1] == ','
-               ? "; JSON allows no trailing comma"
-               : "";
+    return nns_json_advice(start, rest->size, syntax);
 }
 
 /* jansson's position is in the text without the spans; the user needs one in theirs. */

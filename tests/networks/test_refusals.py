@@ -169,7 +169,7 @@ REFUSALS = [
     # As editors save it, and as people type it
     (CLEAN.encode("utf-16"), "the file is UTF-16; save it as UTF-8"),
     (CLEAN.encode("utf-16-be"), "the file is UTF-16"),
-    (CLEAN.replace("x", "\xe9", 2).encode("cp1252"), "save the file as UTF-8"),
+    (CLEAN.replace("x", "\xe9", 2).encode("cp1252"), "save it as UTF-8"),
     ("// scores\n" + CLEAN, "line 1, column 1: '[' or '{' expected near '/'; JSON has no comments"),
     (CLEAN.replace('"ops"', '# steps\n"ops"', 1), "JSON has no comments"),
     (CLEAN.replace('"y"', '"y",', 1), "JSON allows no trailing comma"),
@@ -178,7 +178,7 @@ REFUSALS = [
     (CLEAN.replace('"version"', "\u201cversion\u201d"), "JSON needs plain double quotes"),
     (CLEAN.replace(" ", "\xa0"), "that is a no-break space"),
     (CLEAN.replace('"k": 1', '"k": 1, "k": 2'), "duplicate object key"),
-    (CLEAN[:-1], "the file is cut"),
+    (CLEAN[:-1], "it is cut"),
     ("", "the file is empty"),
     # Limits
     (nested(17), "lists and networks nest more than 16 deep"),

@@ -120,7 +120,7 @@ def test_a_name_in_a_request(server, path, body, meant):
         ("/tmp/body.json", "curl sends the file with -d @FILE"),
         ('// A trial\r\n{"inputs": []}', "JSON has no comments"),
         ('{"inputs": [],\r\n}', "JSON allows no trailing comma"),
-        ('{"inputs": []', "the body is cut, or a bracket is not closed"),
+        ('{"inputs": []', "it is cut, or a bracket is not closed"),
     ],
 )
 def test_a_body_that_was_typed(server, route, body, cause):

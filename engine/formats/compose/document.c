@@ -1,8 +1,7 @@
-/* Reads net.json as JSON, and names what editors and habits put in it that JSON forbids. */
+/* Reads net.json as JSON, in the forms that editors save. */
 #include "formats/compose/choices.h"
 #include "formats/compose/network.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -10,25 +9,6 @@
 static bool is_utf16(const uint8_t *text, size_t size)
 {
     return size >= 2 && (!text[0] || !text[1] || (text[0] >= 0xfe && text[1] >= 0xfe));
-}
-
-/* jansson's position is just past the token that it could not take. */
-static const char *likely_cause(const char *text, size_t size, const json_error_t *syntax)
-{
-    size_t at = (size_t)nns_clamp(syntax->position - 1, 0, (int64_t)size - 1), before = at;
-    while (before > 0 && isspace((unsigned char)text[before - 1]))
-        before--;
-    if (json_error_code(syntax) == json_error_invalid_utf8)
-        return "; save the file as UTF-8";
-    if (json_error_code(syntax) == json_error_premature_end_of_input)
-        return "; the file is cut, or a bracket is not closed";
-    if (text[at] == '/' || text[at] == '#')
-        return "; JSON has no comments";
-    if (strchr("]}", text[at]) && before > 0 && text[before - 1] == ',')
-        return "; JSON allows no trailing comma";
-    if (text[at] == '\'' || strstr(syntax->text, "“") || strstr(syntax->text, "”"))
-        return "; JSON needs plain double quotes";
-    return strstr(syntax->text, "\u00a0") ? "; that is a no-break space" : "";
 }
 
 static nns_status parse(const char *text, size_t size, json_t **root, nns_error *err)
@@ -46,7 +26,7 @@ static nns_status parse(const char *text, size_t size, json_t **root, nns_error 
     NNS_TRY(nns_json_parse(text, size, JSON_REJECT_DUPLICATES, root, &syntax, err));
     if (!*root)
         return nns_fail(err, NNS_BAD_MODEL, "line %d, column %d: %s%s", syntax.line, syntax.column,
-                        syntax.text, likely_cause(text, size, &syntax));
+                        syntax.text, nns_json_advice(text, size, &syntax));
     return NNS_OK;
 }
 
