@@ -38,20 +38,29 @@ uint64_t nns_version_named(const char *name)
     return errno ? 0 : version;
 }
 
+typedef struct versions {
+    const char *path;
+    char latest[NAME_MAX + 1]; /* of those that hold a model, or "" */
+} versions;
+
 static void find_latest(void *context, int folder, const char *entry)
 {
-    char *latest = context;
-    if (nns_version_named(entry) > nns_version_named(latest) && !nns_entry_is_file(folder, entry))
-        snprintf(latest, NAME_MAX + 1, "%s", entry);
+    versions *v = context;
+    if (nns_version_named(entry) <= nns_version_named(v->latest) ||
+        nns_entry_is_file(folder, entry))
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", v->path, entry);
+    if (nns_model_is_at(path))
+        snprintf(v->latest, sizeof v->latest, "%s", entry);
 }
 
-/* Triton's layout has one more level, which is a version's number. */
+/* Triton's layout has one more level, which is a version's number. It outranks a file beside it. */
 static const char *latest_version(nns_region *region, const char *path, nns_error *err)
 {
-    char latest[NAME_MAX + 1] = "";
-    if (!nns_model_is_at(path))
-        nns_visit_folder(path, find_latest, latest);
-    return latest[0] ? nns_region_format(region, err, "%s/%s", path, latest) : path;
+    versions v = {.path = path};
+    nns_visit_folder(path, find_latest, &v);
+    return v.latest[0] ? nns_region_format(region, err, "%s/%s", path, v.latest) : path;
 }
 
 static bool holds_part(const char *folder, search *s)

@@ -1,6 +1,7 @@
 #include "cli/invocation.h"
 
 #include "util/fail.h"
+#include "util/log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,11 +42,10 @@ static nns_status read_flag(invocation *self, const command *chosen, char ***cur
         group++;
     if (!row)
         return refuse_flag(chosen, flag, size, err);
-    /* Triton's flag adds a folder each time, so that the last should win would be a surprise. */
+    /* Triton's flag adds a folder each time, so that the last wins may be a surprise. */
     if (strcmp(row->name, "models") == 0) {
         if (self->has_models_flag)
-            return nns_fail(err, NNS_BAD_INPUT,
-                            "--models takes one folder; name further models as MODEL arguments");
+            log_warning("only the last --models counts; name further models as MODEL arguments");
         self->has_models_flag = true;
     }
 

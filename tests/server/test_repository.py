@@ -5,6 +5,7 @@ import json
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.networks import writing
 from tests.server import models
 from tests.server.models import REQUEST, X, Y
 from tests.server.wire import error
@@ -63,6 +64,15 @@ def test_versions_outrank_a_model_beside_them(serve, tmp_path):
     assert_serves(daemon, {"m": 3, "m/versions/1": 2, "flat": 4})
     assert daemon.log.count(f"{tmp_path}/m has version folders, so the model beside") == 1
     assert "misnamed holds no model: expected a model file, or version folders" in daemon.log
+
+
+def test_a_networks_part_is_its_highest_version_that_holds_a_model(tmp_path):
+    for folder, factor in {"m": 7, "m/1": 2, "m/2": 3}.items():
+        models.dense(tmp_path / folder, factor)
+    (tmp_path / "m/2024").mkdir()
+    around = writing.network(tmp_path / "around", writing.model("m", "x", "y"))
+    answer = run_json("infer", around, "--request=-", stdin=json.dumps(REQUEST))
+    assert answer["outputs"][0]["data"] == (3 * Y).ravel().tolist()
 
 
 def test_a_command_takes_the_highest_version(tmp_path):

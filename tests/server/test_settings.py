@@ -57,8 +57,11 @@ def test_a_switch_takes_its_value_as_the_next_argument(serve, zoo, value, is_on)
     assert "not ready" not in daemon.log
 
 
-def test_a_second_models_folder_is_refused(zoo):
-    assert "takes one folder" in run("check", "--models", zoo, "--models=.", status=2).stderr
+def test_a_second_models_folder_replaces_the_first_with_a_warning(zoo, tmp_path):
+    (tmp_path / "last").symlink_to(zoo / "dense")
+    printed = run("check", "--models", zoo, "--models", tmp_path)
+    assert "only the last --models counts" in printed.stderr
+    assert re.findall(r"model '(\w+)'", printed.stdout + printed.stderr) == ["last"]
 
 
 def test_a_secret_in_place_of_its_path_is_not_shown(certificate):
