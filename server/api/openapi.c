@@ -16,10 +16,13 @@ static json_t *with_version(json_t *path_item)
     json_t *model = json_array_get(json_object_get(path_item, "parameters"), 0);
     json_t *version = json_pack("{ss}", "$ref", "#/components/parameters/version");
     json_t *copy = json_pack("{s[Oo]}", "parameters", model, version);
-    if (json_object_update_missing(copy, path_item) == 0)
-        return copy;
-    json_decref(copy);
-    return NULL;
+    /* json_object_update_missing does not tell of a member for which it had no memory. */
+    for (void *at = json_object_iter(path_item); at; at = json_object_iter_next(path_item, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!json_object_get(copy, key))
+            copy = json_with_member(copy, key, json_incref(json_object_iter_value(at)));
+    }
+    return copy;
 }
 
 static json_t *all_paths(json_t *written)
