@@ -48,7 +48,8 @@ static void write_json(buffer *line, const char *level, json_t *fields, const ch
 {
     json_t *event = json_pack("{ss ss so}", "time", timestamp().text, "level", level, "message",
                               json_of_text(message));
-    json_object_update(event, fields);
+    if (fields && json_object_update(event, fields) != 0)
+        buffer_fail(line);
     json_write_ascii(line, event);
 }
 
