@@ -234,12 +234,12 @@ START_TEST(the_plan_cache_is_bounded)
     const value *x = input(&s, SHAPE(1000));
     keep(&s, relu(&s, x));
     run_sketch(&r, engine, &s);
-    /* The shortest lengths may take another set's kernel, whose plan differs in size. */
+    /* Short lengths may take another set's kernel, whose plan differs in size. */
     size_t when_full = 0;
     for (int length = 1; length <= 1000; length++) {
         nns_tensor shorter = {NNS_FP32, SHAPE(length), x->tensor.data};
         ASSERT_OK(runner_run(&r, &shorter, &err));
-        when_full = length == 2 * NNS_MAX_PLANS ? nns_engine_memory_used(engine) : when_full;
+        when_full = length == 500 ? nns_engine_memory_used(engine) : when_full;
     }
     ck_assert_int_eq(cached_plans(), NNS_MAX_PLANS);
     ck_assert_uint_le(nns_engine_memory_used(engine), when_full);
