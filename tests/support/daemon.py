@@ -35,7 +35,7 @@ class Daemon(Client):
         listen: str | None = "127.0.0.1:0",
         tls: ssl.SSLContext | None = None,
     ) -> None:
-        self.log = ""
+        self._log_lines: list[str] = []
         self._log_ended = False
         self._log_changed = threading.Condition()
         self.process = subprocess.Popen(
@@ -53,6 +53,10 @@ class Daemon(Client):
             self._kill()
             raise
         super().__init__(address[1].strip("[]"), int(address[2]), tls)
+
+    @property
+    def log(self) -> str:
+        return "".join(self._log_lines)
 
     def wait_for_log(self, pattern: str) -> re.Match[str]:
         with self._log_changed:
@@ -93,7 +97,7 @@ class Daemon(Client):
         with self.process.stderr as lines:
             for line in lines:
                 with self._log_changed:
-                    self.log += line
+                    self._log_lines.append(line)
                     self._log_changed.notify_all()
         with self._log_changed:
             self._log_ended = True
