@@ -21,7 +21,7 @@ BARE = ["env", "--ignore-environment", "PATH=/usr/local/bin:/usr/sbin:/usr/bin",
 def root(fresh_root, tmp_path):
     """It has the last commit in /srv, and trusts the authorities that this machine has added."""
     root = tmp_path / "root"
-    shell(f"cp -a {fresh_root} {root} && git clone --quiet --bare {ROOT} {root}/srv/nnservd.git")
+    shell(f"cp -a {fresh_root} {root} && git clone --bare --no-local {ROOT} {root}/srv/nnservd.git")
     added = "usr/local/share/ca-certificates"
     shutil.copytree(f"/{added}", root / added, dirs_exist_ok=True)
     tools = "apt-get update && apt-get --yes --no-install-recommends install git make gcc"
