@@ -13,13 +13,12 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests.examples.test_links import PAGES
 from tests.onnx.texts import parse
 from tests.server import models, stateful
 from tests.support.cli import DEMO, IMAGE_DEMO, NNSERVD, PATIENCE_SECONDS, ROOT, environment
 from tests.support.credentials import KEYS, write_certificate, write_keys
 from tests.support.daemon import Daemon
-
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/README.md")]
 
 # Programs that need root or minutes, and the suites that try them.
 ELSEWHERE = {
