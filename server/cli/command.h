@@ -20,8 +20,8 @@ typedef struct invocation {
     int pid;
     bool json;
     bool trace;
-    bool has_models_flag;
-    char **models; /* the MODEL arguments, borrowed */
+    int models_flags; /* how many --models were given */
+    char **models;    /* the MODEL arguments, borrowed */
     size_t model_count;
 } invocation;
 

@@ -42,12 +42,7 @@ static nns_status read_flag(invocation *self, const command *chosen, char ***cur
         group++;
     if (!row)
         return refuse_flag(chosen, flag, size, err);
-    /* Triton's flag adds a folder each time, so that the last wins may be a surprise. */
-    if (strcmp(row->name, "models") == 0) {
-        if (self->has_models_flag)
-            log_warning("only the last --models counts; name further models as MODEL arguments");
-        self->has_models_flag = true;
-    }
+    self->models_flags += strcmp(row->name, "models") == 0;
 
     const char *text = "true";
     if (flag[size] == '=')
@@ -144,6 +139,9 @@ static int read_all(invocation *self, invocation *flags, const command *chosen, 
     if (read_weaker_sources(self, chosen, flags->config, err) != NNS_OK ||
         read_arguments(self, chosen, arguments, err) != NNS_OK)
         return EXIT_FAILURE;
+    /* Triton's flag adds a folder each time, so that the last wins may be a surprise. */
+    if (self->models_flags > 1)
+        log_warning("only the last --models counts; name further models as MODEL arguments");
     if (self->json || self->trace)
         self->report.format = self->json ? REPORT_JSON : REPORT_TRACE;
     return check_usage(self, chosen, err) == NNS_OK ? EXIT_SUCCESS : EXIT_USAGE;

@@ -60,7 +60,7 @@ def test_a_switch_takes_its_value_as_the_next_argument(serve, zoo, value, is_on)
 def test_a_second_models_folder_replaces_the_first_with_a_warning(zoo, tmp_path):
     (tmp_path / "last").symlink_to(zoo / "dense")
     printed = run("check", "--models", zoo, "--models", tmp_path)
-    assert "only the last --models counts" in printed.stderr
+    assert printed.stderr.count("only the last --models counts") == 1
     assert re.findall(r"model '(\w+)'", printed.stdout + printed.stderr) == ["last"]
 
 
